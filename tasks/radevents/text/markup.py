@@ -1,0 +1,76 @@
+"""Read labelled reports from the inline markup that docs/labels.md describes."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from radevents.errors import UsageError
+
+HEADER = re.compile(r"^=== ?(.*)\n?", re.M)
+MARK = re.compile(
+    r"\{(?P<section>[a-z_]+)\}|<(?P<open>[a-z_]+)>(?=.*?</>)|(?P<close></>)"
+    r"|\[(?P<words>[^\[\]|]+)\|(?P<type>\w+)\]|(?P<stray>[{}]|\|\w+\])",
+    re.S,
+)
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    label: str
+
+
+@dataclass
+class LabelledReport:
+    origin: str
+    modality: str
+    exam: str
+    setting: str
+    diagnosis: str
+    text: str = ""
+    sections: list[Span] = field(default_factory=list)
+    sentences: list[Span] = field(default_factory=list)
+    entities: list[Span] = field(default_factory=list)
+
+
+def read_markup(paths: Iterable[Path]) -> list[LabelledReport]:
+    return [report for path in paths for report in parse_markup(path.read_text(encoding="utf-8"), path.name)]
+
+
+def parse_markup(source: str, name: str = "markup") -> list[LabelledReport]:
+    headers = list(HEADER.finditer(source))
+    reports, line, counted = [], 1, 0
+    for header, end in zip(headers, [*(h.start() for h in headers[1:]), len(source)], strict=False):
+        line, counted = line + source.count("\n", counted, header.start()), header.start()
+        fields = [part.strip() for part in header[1].split("|")]
+        if len(fields) != 4:
+            raise UsageError(f"{name}:{line}: a report starts with '=== modality | exam | setting | diagnosis'")
+        report = LabelledReport(f"{name}:{line}", fields[0], fields[1], fields[2], fields[3])
+        _strip_marks(source[header.end() : end].rstrip(), report)
+        reports.append(report)
+    return reports
+
+
+def _strip_marks(marked: str, report: LabelledReport) -> None:
+    text, position = "", 0
+    opened: tuple[int, str] | None = None
+    starts: list[tuple[int, str]] = []
+    for mark in MARK.finditer(marked):
+        text, position = text + marked[position : mark.start()], mark.end()
+        if mark["section"]:
+            starts.append((len(text), mark["section"]))
+        elif mark["open"] and not opened:
+            opened = len(text), mark["open"]
+        elif mark["close"] and opened:
+            report.sentences.append(Span(opened[0], len(text), opened[1]))
+            opened = None
+        elif mark["words"]:
+            report.entities.append(Span(len(text), len(text) + len(mark["words"]), mark["type"]))
+            text += mark["words"]
+        else:
+            raise UsageError(f"{report.origin}: '{mark[0]}' has no partner, or stands inside a mark of its own kind")
+    report.text = text + marked[position:]
+    ends = [*(start for start, _ in starts[1:]), len(report.text)]
+    report.sections = [Span(start, end, label) for (start, label), end in zip(starts, ends, strict=False)]
