@@ -1,0 +1,34 @@
+"""radevents turns radiology reports into event tables."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from radevents.errors import RadeventsError
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from os import PathLike
+
+    import duckdb
+    import pyarrow as pa
+
+__all__ = ["RadeventsError", "connect", "extract"]
+
+
+def extract(reports: Sequence[str] | pa.Table, *, operating_point: str = "balanced") -> dict[str, pa.Table]:
+    """Extract every table from a list of texts, or from a table with the columns of an extract.
+
+    Texts get their position in the list as report_id. A row that the nightly job would reject raises RadeventsError.
+    """
+    from radevents.pipeline.direct import extract_reports
+
+    return extract_reports(reports, {"recommendations": {"operating_point": operating_point}})
+
+
+def connect(home: str | PathLike[str] | None = None) -> duckdb.DuckDBPyConnection:
+    """A read-only connection to a home's warehouse. It keeps showing the version that was current when it opened."""
+    from radevents.lake.database import open_warehouse
+    from radevents.lake.home import Home
+
+    return open_warehouse(Home.at(home))

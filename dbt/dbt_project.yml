@@ -1,0 +1,15 @@
+name: radevents
+profile: radevents  # written for each run, and pointing at the run's private database
+
+flags:
+  send_anonymous_usage_stats: false
+
+models:
+  radevents:
+    +materialized: table
+    staging:
+      +materialized: view
+
+vars:
+  operating_points: [high_recall, balanced, high_precision]
+  entity_types: [reason, test, time]

@@ -1,0 +1,63 @@
+models:
+  - name: report_versions
+    description: One row per row of stg_versions, without its text, and what becomes of it.
+    columns:
+      - name: arrival_no
+        description: The order of arrival.
+      - name: outcome
+        description: loaded; duplicate when an earlier row said the same; or rejected.
+        data_tests:
+          - accepted_values:
+              name: outcome_is_known
+              arguments: {values: [loaded, duplicate, rejected]}
+      - name: reason
+        description: Why it is rejected.
+
+  - name: current_reports
+    description: >
+      One row per report of stg_versions that is not withdrawn, with the columns of the warehouse's `reports`. The
+      current version is the last by updated_time, then status, then arrival. A preliminary one never replaces a final
+      one, and addenda are appended.
+    columns:
+      - name: report_key
+        description: The report.
+        data_tests: [unique]
+      - name: text
+        description: The current version's text, then its addenda.
+        data_tests: [not_null]
+      - name: content_key
+        description: Changes when anything in the row does.
+      - name: first_arrival_no
+        description: When the report first arrived.
+
+  - name: changed_reports
+    description: One row per report that tonight adds, replaces or withdraws.
+    columns:
+      - name: report_key
+        description: The report.
+        data_tests: [unique]
+      - name: revision
+        description: The stored revision that is superseded. NULL for a new report.
+
+  - name: corpus_folds
+    description: One row per report, with its collection and fold. Neither changes as the corpus grows.
+    config:
+      tags: [published]
+    columns:
+      - name: report_key
+        data_type: varchar
+        description: The report.
+      - name: collection
+        data_type: integer
+        description: The numbered collection of 1,000 that it was drawn into, from 1. NULL for modalities left out.
+      - name: fold
+        data_type: integer
+        description: 1 to 5, by a hash of the patient (else the report), so that a patient is in one fold.
+        data_tests:
+          - accepted_values:
+              name: fold_is_one_of_five
+              arguments: {values: [1, 2, 3, 4, 5], quote: false}
+      - name: place_no
+        data_type: bigint
+        description: Its place in the order of drawing, from 1.
+        data_tests: [unique]

@@ -1,0 +1,18 @@
+-- The measures that output_corpus.json checks, of the rows that tonight adds.
+select
+    'reports' as subject,
+    (
+        select count(*) from added.reports anti join added.sections using (report_key)
+        where regexp_matches(text, '[a-zA-Z0-9]')
+    ) as reports_without_sections,
+    (
+        select count(*) from added.recommendations anti join added.sentences using (report_key, sentence_no, start_char)
+    ) as recommendations_without_sentence,
+    (
+        select count(*) from added.recommendations
+        where
+            criticality is null or interval_days is null or probability not between 0 and 1
+            or (report_time is not null and not coalesce(due_date between window_start and window_end, false))
+    ) as incomplete_recommendations,
+    ((select count(*) from whole.reports) - (select coalesce(sum(reports), 0) from main.modality_stats))::bigint
+        as reports_not_in_statistics

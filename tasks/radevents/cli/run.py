@@ -1,0 +1,45 @@
+"""radevents run"""
+
+import os
+import sys
+from argparse import Namespace
+from typing import Any
+
+from radevents.cli.display import progress_bars
+from radevents.lake.database import open_warehouse
+from radevents.lake.home import Home
+from radevents.pipeline.nightly import run_nightly
+
+MOST_DEFAULT_WORKERS = 8
+
+
+def main(options: Namespace) -> int:
+    workers = options.workers or min(os.cpu_count() or 1, MOST_DEFAULT_WORKERS)
+    how = {"institution": options.institution, "day": options.date, "workers": workers}
+    return run_and_summarise(Home.at(options.home), files=options.files, **how)
+
+
+def run_and_summarise(home: Home, **how: Any) -> int:
+    with progress_bars() as progress:
+        record = run_nightly(home, progress=progress, **how)
+    if record["status"] == "failed":
+        print(
+            f"radevents: the run failed, and the warehouse keeps its earlier data. {record['message']}", file=sys.stderr
+        )
+        return 1
+    if record["files"]:
+        rows = "{rows_loaded:,} loaded, {rows_duplicate:,} known already, {rows_rejected:,} rejected".format_map(record)
+        print(f"Files: {record['files']:,}. Rows: {rows}.")
+    else:
+        print(f"Nothing is new in {home.inbox}.")
+    with open_warehouse(home) as connection:
+        counts = "select (select count(*) from reports), (select count(*) from recommendations)"
+        [(reports, recommendations)] = connection.execute(counts).fetchall()
+        reasons = 'select source_file, reason, count(*), min("row") from rejects where run_id = ? and "row" is not null'
+        found = connection.execute(f"{reasons} group by all order by 3 desc, 1, 2 limit 5", [record["run_id"]])
+        for name, reason, count, first in found.fetchall():
+            print(f"  {name}, {f'{count:,} rows from row' if count > 1 else 'row'} {first}: {reason}")
+    print(f"{home.warehouse} holds {reports:,} reports and {recommendations:,} recommendations.")
+    if record["status"] == "partial":
+        print(f"radevents: some input was set aside, and the rest is published. {record['message']}", file=sys.stderr)
+    return int(record["status"] != "succeeded")

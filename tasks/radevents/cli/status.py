@@ -1,0 +1,35 @@
+"""radevents status"""
+
+from argparse import Namespace
+
+from radevents.cli.display import show
+from radevents.lake.database import open_warehouse
+from radevents.lake.home import Home
+
+LAST_RUN = "run_id = (select max_by(run_id, finished_at) from runs)"
+PARTS = {
+    "Last runs": """
+        select strftime(started_at, '%Y-%m-%d %H:%M') as "started (UTC)", status, files, rows_loaded as loaded,
+            rows_duplicate as duplicate, rows_rejected as rejected
+        from runs order by finished_at desc limit 5""",
+    "The last run's message": f"select message from runs where {LAST_RUN} and message is not null",
+    "Reports": "select institution, sum(reports) as reports from modality_stats group by all order by all",
+    "Rejects, newest first": """
+        select source_file, count("row") as rows, reason from rejects
+        group by all order by max(run_id) desc, 1, 3 limit 10""",
+    "Checks of the last run": f"""
+        select gate, count(*) filter (is_passed) as passed, count(*) filter (not is_passed) as failed
+        from quality_checks where {LAST_RUN} group by all order by all""",
+    "Failed checks": f"select subject, check_name, observed from quality_checks where {LAST_RUN} and not is_passed",
+    "Models in use": "select extractor, fingerprint, card ->> 'options' as options from models",
+}
+
+
+def main(options: Namespace) -> int:
+    home = Home.at(options.home)
+    with open_warehouse(home) as connection:
+        filled = [title for title, query in PARTS.items() if connection.execute(query).fetchall()]
+        print(home.root if filled else f"{home.root} has had no run yet.")
+        for title in filled:
+            show(connection.sql(PARTS[title]), title)
+    return 0

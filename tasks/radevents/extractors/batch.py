@@ -1,0 +1,86 @@
+"""The reports that extractors work on together: tokenised once, with the tables made so far."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from radevents.tables import REPORTS, Table
+from radevents.text.markup import LabelledReport, Span
+from radevents.text.tokens import Tokens
+
+
+class Ranges(NamedTuple):
+    """Ranges of the batch's tokens."""
+
+    firsts: np.ndarray
+    ends: np.ndarray
+
+    def take(self, which: np.ndarray) -> "Ranges":
+        return Ranges(self.firsts[which], self.ends[which])
+
+
+class Batch:
+    def __init__(self, reports: pa.Table) -> None:
+        self.reports = reports.combine_chunks()
+        self.tokens = Tokens(reports["text"].fill_null("").to_pylist())
+        self.tables: dict[str, pa.Table] = {}
+
+    @classmethod
+    def of_labelled(cls, labelled: Sequence[LabelledReport]) -> Self:
+        fixed = {"language": "en", "report_type": "radiology"}
+        rows = [{**fixed, **vars(report), "report_key": str(n)} for n, report in enumerate(labelled)]
+        return cls(REPORTS.from_rows(rows))
+
+    def add(self, tables: Mapping[str, pa.Table]) -> None:
+        for name, table in tables.items():
+            self.tables[name] = pa.concat_tables([self.tables[name], table]) if name in self.tables else table
+
+    def reports_where(self, column: str, value: str) -> np.ndarray:
+        return pc.equal(self.reports[column], value).fill_null(False).to_numpy()
+
+    def owners_of(self, table: pa.Table) -> np.ndarray:
+        return pc.index_in(table["report_key"], self.reports["report_key"]).to_numpy()
+
+    def ranges_of(self, table: pa.Table) -> Ranges:
+        spans = table["start_char"].to_numpy(), table["end_char"].to_numpy()
+        return Ranges(*self.tokens.covering(self.owners_of(table), *spans))
+
+    def locate(self, spans: Sequence[Sequence[Span]]) -> tuple[Ranges, np.ndarray]:
+        """The tokens and labels of each report's labelled spans."""
+        places = np.array([(n, s.start, s.end) for n, some in enumerate(spans) for s in some], np.int64).reshape(-1, 3)
+        return Ranges(*self.tokens.covering(*places.T)), np.array([s.label for some in spans for s in some], object)
+
+    @cached_property
+    def sentences(self) -> Ranges:
+        return self.ranges_of(self.tables["sentences"])
+
+    def build(self, table: Table, ranges: Ranges, **columns: Any) -> pa.Table:
+        """A row for each range. Its span, text, sentence and report fill the columns that are not given."""
+        owners = self.tokens.owners[ranges.firsts]
+        for name in table.columns.keys() - columns.keys():
+            if name == "start_char":
+                columns[name] = self.tokens.starts[ranges.firsts]
+            elif name == "end_char":
+                columns[name] = self.tokens.ends[ranges.ends - 1]
+            elif name == "text":
+                columns[name] = self.tokens.quote(*ranges)
+            elif name in ("sentence_no", "section"):
+                columns[name] = self.tables["sentences"][name].take(self.sentence_at(ranges.firsts))
+            else:
+                columns[name] = self.reports[name].take(owners)
+        return table.build(columns)
+
+    def sentence_rows(self, table: pa.Table) -> np.ndarray:
+        """For each row of a table, the place of its sentence among the batch's."""
+        firsts = np.searchsorted(self.tokens.owners[self.sentences.firsts], self.owners_of(table))
+        return firsts + table["sentence_no"].to_numpy()
+
+    def sentences_in(self, table: pa.Table) -> np.ndarray:
+        return np.bincount(self.sentence_rows(table), minlength=len(self.sentences.firsts)) > 0
+
+    def sentence_at(self, tokens: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.sentences.firsts, tokens, "right") - 1

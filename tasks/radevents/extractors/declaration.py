@@ -1,0 +1,48 @@
+"""What an extractor tells the platform about itself. Reading this loads no model code."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from radevents.tables import SENTENCE_KEY, Table
+
+FOLDER = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Extractor:
+    """The folder of this name holds model.py, with train(folder, labels, upstream) and a class Model(folder, options).
+
+    Model.apply takes a Batch and returns an Arrow table for each of the outputs. Every TOML file beside model.py is
+    copied into the model's folder, so that a trained model is whole without the package's data.
+    """
+
+    name: str
+    tables: tuple[Table, ...]
+    needs: tuple[str, ...] = ()
+    # Boolean columns that it adds to `sentences`, with comments. Each is output as a table of the true sentences.
+    flags: Mapping[str, str] = field(default_factory=dict)
+    # Extractors whose starter labels it trains on, besides its own.
+    also_trains_on: tuple[str, ...] = ()
+    # Settings under [name] in radevents.toml, with their allowed values. The first is the default.
+    options: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # Settings that name a site's own copy of a data file, each with a function that refuses a bad one.
+    replaceable: Mapping[str, Callable[[Path], Any]] = field(default_factory=dict)
+
+    @property
+    def folder(self) -> Path:
+        return FOLDER / self.name
+
+    @property
+    def outputs(self) -> dict[str, Table]:
+        flags = [Table(n, comment, SENTENCE_KEY, tuple(SENTENCE_KEY)) for n, comment in self.flags.items()]
+        return {table.name: table for table in (*self.tables, *flags)}
+
+    def starter_files(self) -> list[Path]:
+        return [p for name in (self.name, *self.also_trains_on) for p in sorted(FOLDER.glob(f"{name}/starter/*.txt"))]
+
+    def code(self) -> ModuleType:
+        return import_module(f"{__package__}.{self.name}.model")

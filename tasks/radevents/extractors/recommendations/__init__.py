@@ -1,0 +1,57 @@
+"""Follow-up recommendations: which sentences advise a next step, what and when, and how much it matters."""
+
+from radevents.extractors.declaration import Extractor
+from radevents.extractors.recommendations.rules import read_rules
+from radevents.extractors.sections import SECTION
+from radevents.tables import BOOL, DATE, ENTITIES, FLOAT, INT, REPORT_CONTEXT, SENTENCE_KEY, SPAN, TEXT, Columns, Table
+
+# The lowest probability that each operating point accepts.
+OPERATING_POINTS = {"balanced": 0.5, "high_recall": 0.15, "high_precision": 0.85}
+CRITICALITIES = ("important", "contingent", "likely_reported", "unimportant")
+ENTITY_TYPES = ("Reason", "Test", "Time")
+
+PROBABILITY: Columns = {"probability": (FLOAT, "The model's probability that the sentence is a recommendation.")}
+RECOMMENDATIONS = Table(
+    "recommendations",
+    "One row per sentence that advises a next step, at the chosen operating point.",
+    {
+        **SENTENCE_KEY,
+        **REPORT_CONTEXT,
+        **SECTION,
+        **SPAN,
+        "text": (TEXT, "The sentence's words."),
+        **PROBABILITY,
+        "reason": (TEXT, "The finding or purpose that the sentence gives. Several are joined by '; '."),
+        "test": (TEXT, "The test that the sentence advises. Several are joined by '; '."),
+        "timeframe": (TEXT, "When the sentence says to do it. Several are joined by '; '."),
+        "criticality": (TEXT, f"One of: {', '.join(CRITICALITIES)}."),
+        "follow_up_test": (TEXT, "The test advised, else the exam itself. After '+' stand exams that the rules add."),
+        "interval_days": (INT, "Days until it is due: the stated time (the end of a range), else the rules' default."),
+        "is_interval_stated": (BOOL, "True when the interval comes from the sentence, false when it is a default."),
+        "due_date": (DATE, "The exam's date plus interval_days. NULL without a report_time."),
+        "window_start": (DATE, "The first day on which the follow-up is on time."),
+        "window_end": (DATE, "The last day on which the follow-up is on time."),
+        "rule": (TEXT, "The test rule and the timeframe rule that fired, joined by '; '."),
+    },
+    key=tuple(SENTENCE_KEY),
+)
+CANDIDATES = Table(
+    "recommendation_candidates",
+    "One row per sentence that is a recommendation at any operating point, whichever is chosen.",
+    {
+        **SENTENCE_KEY,
+        **PROBABILITY,
+        **{f"is_{point}": (BOOL, f"Whether the {point} operating point accepts it.") for point in OPERATING_POINTS},
+        **{f"{kind.lower()}_count": (INT, f"How many {kind} entities it holds.") for kind in ENTITY_TYPES},
+    },
+    key=tuple(SENTENCE_KEY),
+)
+EXTRACTOR = Extractor(
+    "recommendations",
+    (RECOMMENDATIONS, CANDIDATES, ENTITIES),
+    needs=("sections",),
+    flags={"no_follow_up": "True when the sentence says that no follow-up is needed."},
+    also_trains_on=("sections",),
+    options={"operating_point": tuple(OPERATING_POINTS)},
+    replaceable={"rules": read_rules},
+)

@@ -1,0 +1,151 @@
+"""What the three learned stages see of a sentence."""
+
+from itertools import combinations
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from radevents.extractors.batch import Batch, Ranges
+from radevents.extractors.sections import CATEGORIES
+from radevents.learn.classifier import Channel
+from radevents.learn.ranges import owners_of, spread
+from radevents.learn.tagger import Column
+from radevents.text.lexicon import Lexicon
+from radevents.text.tokens import Tokens
+
+STEM_LENGTH = 6
+WORD_WINDOW = (-2, -1, 0, 1, 2)
+
+
+class Features:
+    def __init__(self, batch: Batch, cues: Lexicon) -> None:
+        self.batch, self.tokens, self.sentences, self.lexicon = batch, batch.tokens, batch.sentences, cues
+        self.cues, lengths = cues.find(self.tokens)
+        self.cue_starts = np.where(lengths > 0, self.cues, 0)
+        self.stems = [form[:STEM_LENGTH] for form in self.tokens.forms]
+        self.sections = pc.index_in(batch.tables["sentences"]["section"], pa.array(CATEGORIES)).to_numpy()
+
+    def of_sentences(self) -> dict[str, Channel]:
+        tokens, names = self.tokens, self.lexicon.names
+        firsts, ends = self.sentences
+        # The sentence with each cue as its class, and its other words as they are.
+        mixed = np.where(self.cues > 0, self.cue_starts, tokens.ids + len(names))
+        return {
+            "words": Channel(tokens.ids, tokens.forms, firsts, ends, longest=3, weight=0.6),
+            "stems": Channel(tokens.ids, self.stems, firsts, ends, weight=0.6),
+            "mixed": Channel(mixed, [*(name.upper() for name in names), *tokens.forms], firsts, ends, 3, weight=0.6),
+            "cues": Channel(self.cue_starts, names, firsts, ends, longest=2),
+            "cue_pairs": self._cue_pairs(self.sentences),
+            "opening": Channel(mixed, [*(name.upper() for name in names), *tokens.forms], firsts, firsts + 1),
+            "section": Channel.of_values(self.sections, CATEGORIES),
+        }
+
+    def _cue_pairs(self, ranges: Ranges) -> Channel:
+        """Every two classes that share a sentence, however far apart."""
+        names = self.lexicon.names
+        positions, bounds = spread(*ranges)
+        found = self.cue_starts[positions]
+        sets = np.zeros(len(ranges.firsts), np.int64)
+        np.bitwise_or.at(sets, owners_of(bounds)[found > 0], 1 << found[found > 0].astype(np.int64))
+        distinct, which = np.unique(sets, return_inverse=True)
+        members = ([name for n, name in enumerate(names) if bits >> n & 1] for bits in distinct.tolist())
+        pairs = Channel.of_lists([f"{a}+{b}" for a, b in combinations(some, 2)] for some in members)
+        return pairs._replace(starts=pairs.starts[which], ends=pairs.ends[which], weight=0.6)
+
+    def of_tokens(self, which: np.ndarray) -> tuple[dict[str, Column], np.ndarray, np.ndarray]:
+        """Columns over the tokens of some sentences, the sentences' bounds among them, and the tokens' numbers."""
+        tokens, names = self.tokens, self.lexicon.names
+        positions, bounds = spread(*self.sentences.take(which))
+        ids, cues, owners = tokens.ids[positions], self.cues[positions], owners_of(bounds)
+        at = np.arange(len(positions))
+
+        def nearest(is_wanted: np.ndarray, values: np.ndarray, step: int) -> np.ndarray:
+            """The value at the last wanted token before each (step 1) or the next after it (step -1), else 0."""
+            last = np.maximum.accumulate(np.where(is_wanted[::step], at, 0))
+            source = at[::step][np.roll(last, 1)][::step]
+            return np.where(
+                (owners[source] == owners) & is_wanted[source] & ((at - source) * step > 0), values[source], 0
+            )
+
+        def spelling(word: int) -> list[str]:
+            form = tokens.forms[word]
+            return [f"stem {form[:STEM_LENGTH]}", f"end {form[-3:]}", f"end {form[-2:]}"]
+
+        def two_cues(pair: int) -> list[str]:
+            return [f"{names[pair // len(names)]} {names[pair % len(names)]}"]
+
+        # Short words and punctuation are what open and close phrases.
+        is_short = np.array([len(form) <= 4 and form != "0" for form in tokens.forms], bool)[ids] & (cues == 0)
+        before, after = nearest(cues > 0, cues, 1), nearest(cues > 0, cues, -1)
+        columns = {
+            "word": Column(ids, lambda word: [tokens.forms[word]], WORD_WINDOW),
+            "spelling": Column(ids, spelling),
+            "cue": Column(cues, lambda cue: [names[cue]], (-3, *WORD_WINDOW, 3)),
+            "cue_before": Column(before * len(names) + cues, two_cues),
+            "cue_after": Column(after * len(names) + cues, two_cues),
+            "between": Column(before * len(names) + after, two_cues),
+            "last_cue": Column(before, lambda cue: [names[cue]]),
+            "next_cue": Column(after, lambda cue: [names[cue]]),
+            "short_before": Column(nearest(is_short, ids + 1, 1), lambda n: [tokens.forms[n - 1] if n else ""]),
+            "short_after": Column(nearest(is_short, ids + 1, -1), lambda n: [tokens.forms[n - 1] if n else ""]),
+            "edge": Column((at == bounds[owners]) + 2 * (at == bounds[owners + 1] - 1), offsets=(0, 1)),
+        }
+        return columns, bounds, positions
+
+    def of_templates(self, which: np.ndarray, tests: list[str], timeframes: list[str]) -> dict[str, Channel]:
+        """For criticality: the sentence, the one before, and what is known of the order."""
+        tokens, names = self.tokens, self.lexicon.names
+        own, before = self.sentences.take(which), self.before(which)
+        both = Ranges(np.where(before.firsts < before.ends, before.firsts, own.firsts), own.ends)
+        reports = self.batch.reports.take(tokens.owners[own.firsts])
+        orders = Tokens(self._reasons_for_exams(which, reports["diagnosis"].to_pylist()))
+        order_bounds = orders.bounds[:-1], orders.bounds[1:]
+        advised = Tokens(tests)
+        shared = [
+            ["shared"] * bool(stems & {self.stems[word] for word in tokens.ids[first:end].tolist()})
+            for stems, first, end in zip(_long_stems(orders), *both, strict=True)
+        ]
+        return {
+            "words": Channel(tokens.ids, tokens.forms, *own, longest=2, weight=0.5),
+            "cues": Channel(self.cue_starts, names, *own, longest=2),
+            "cue_pairs": self._cue_pairs(both),
+            "stems_around": Channel(tokens.ids, self.stems, *both, weight=0.6),
+            "cues_around": Channel(self.cue_starts, names, *both),
+            "diagnosis": Channel(orders.ids, [f[:STEM_LENGTH] for f in orders.forms], *order_bounds, weight=0.3),
+            "diagnosis_shared": Channel.of_lists(shared),
+            "test": Channel(advised.ids, advised.forms, advised.bounds[:-1], advised.bounds[1:], weight=0.5),
+            "timeframe": Channel.of_lists([name] for name in timeframes),
+            **{
+                column: Channel.of_lists(([value or ""] for value in reports[column].to_pylist()), weight=0.3)
+                for column in ("setting", "modality")
+            },
+        }
+
+    def before(self, which: np.ndarray) -> Ranges:
+        """The sentence before each, which usually names the finding. Empty at the start of a section."""
+        firsts, earlier = self.sentences.firsts, np.maximum(which - 1, 0)
+        is_near = (which > 0) & (self.tokens.owners[firsts[earlier]] == self.tokens.owners[firsts[which]])
+        is_near &= (self.sections[earlier] == self.sections[which]) | self.is_in(which, "recommendation")
+        return Ranges(firsts[earlier], np.where(is_near, self.sentences.ends[earlier], firsts[earlier]))
+
+    def is_in(self, which: np.ndarray, *sections: str) -> np.ndarray:
+        return np.isin(self.sections[which], [CATEGORIES.index(section) for section in sections])
+
+    def _reasons_for_exams(self, which: np.ndarray, diagnoses: list[str | None]) -> list[str]:
+        """The order's diagnosis. Where the extract has none, the report's own indication stands in."""
+        owners = self.tokens.owners[self.sentences.firsts]
+        asked = np.flatnonzero(
+            self.is_in(np.arange(len(owners)), "indication", "history") & np.isin(owners, owners[which])
+        )
+        stated: dict[int, str] = {}
+        for owner, text in zip(owners[asked].tolist(), self.tokens.quote(*self.sentences.take(asked)), strict=True):
+            stated[owner] = f"{stated.get(owner, '')} {text}"[:500]
+        return [given or stated.get(owner, "") for given, owner in zip(diagnoses, owners[which].tolist(), strict=True)]
+
+
+def _long_stems(tokens: Tokens) -> list[set[str]]:
+    stems = [form[:STEM_LENGTH] if len(form) >= STEM_LENGTH else "" for form in tokens.forms]
+    return [{stems[word] for word in some.tolist()} - {""} for some in np.split(tokens.ids, tokens.bounds[1:-1])][
+        : len(tokens.texts)
+    ]

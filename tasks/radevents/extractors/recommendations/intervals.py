@@ -1,0 +1,43 @@
+"""Read a stated time ("6-12 months", "annual") as days."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+LONGEST_DAYS = 20 * 365
+
+
+class IntervalReader:
+    def __init__(self, lexicon: Mapping[str, Any]) -> None:
+        self.numbers, self.units, self.periods = (
+            {word.replace("_", " "): float(value) for value, words in lexicon[part].items() for word in words.split()}
+            for part in ("numbers", "units", "periods")
+        )
+        number = rf"(?:(?<![\d.])\d{{1,3}}(?:\.\d+)?|\b(?:{_any(self.numbers)})\b)"
+        unit = rf"(?:{_any(self.units)})\b"
+        link = _any(lexicon["range_words"].split())
+        self.pattern = re.compile(
+            rf"(?:(?P<low>{number})[ -]*(?P<low_unit>{unit})? ?(?:{link})[ -]*)?"
+            rf"(?P<high>{number})\)?[ -]*(?P<unit>{unit})"
+            rf"|\b(?P<period>{_any(self.periods)})\b"
+        )
+
+    def first(self, phrases: Iterable[str]) -> tuple[float, float] | None:
+        """The two ends, in days, of the first phrase that states a time."""
+        for phrase in phrases:
+            for found in self.pattern.finditer(" ".join(phrase.lower().split())):
+                if found["period"]:
+                    return self.periods[found["period"]], self.periods[found["period"]]
+                high = self._days(found["high"], found["unit"])
+                low = self._days(found["low"], found["low_unit"] or found["unit"]) if found["low"] else high
+                if max(low, high) <= LONGEST_DAYS:
+                    return min(low, high), max(low, high, 1)
+        return None
+
+    def _days(self, number: str, unit: str) -> float:
+        count, days = self.numbers.get(number) or float(number), self.units[unit]
+        return count // 12 * 365 + count % 12 * days if days == self.units["month"] else count * days
+
+
+def _any(words: Iterable[str]) -> str:
+    return "|".join(map(re.escape, sorted(words, key=len, reverse=True)))

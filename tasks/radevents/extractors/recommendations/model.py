@@ -1,0 +1,99 @@
+"""Apply the three learned stages, then the rules for test and timeframe."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from radevents.extractors.batch import Batch, Ranges
+from radevents.extractors.recommendations import CANDIDATES, ENTITY_TYPES, EXTRACTOR, OPERATING_POINTS, RECOMMENDATIONS
+from radevents.extractors.recommendations.features import Features
+from radevents.extractors.recommendations.templates import Templates
+from radevents.extractors.recommendations.training import ADVICE, NO_FOLLOW_UP, train
+from radevents.learn.classifier import Classifier
+from radevents.learn.ranges import rank_in_group
+from radevents.learn.tagger import Tagger
+from radevents.tables import ENTITIES
+from radevents.text.lexicon import Lexicon, read_toml
+
+__all__ = ["Model", "train"]
+ORDER_SECTIONS = ("exam", "indication", "history", "comparison", "technique")
+
+
+class Model:
+    def __init__(self, folder: Path, options: Mapping[str, str]) -> None:
+        self.threshold = OPERATING_POINTS[options["operating_point"]]
+        self.cues, self.templates = Lexicon(read_toml(folder / "lexicon.toml")["cues"]), Templates(folder)
+        self.sentences, self.entities = Classifier.load(folder / "sentences"), Tagger.load(folder / "entities")
+        self.criticality = Classifier.load(folder / "criticality")
+
+    def apply(self, batch: Batch) -> dict[str, pa.Table]:
+        features = Features(batch, self.cues)
+        probabilities = self.sentences.probabilities(features.of_sentences()) * self._may_advise(features)[:, None]
+        advice, declined = (probabilities[:, self.sentences.labels.index(label)] for label in (ADVICE, NO_FOLLOW_UP))
+        advice = advice.round(4)
+        candidates = np.flatnonzero(advice >= min(OPERATING_POINTS.values()))
+        chosen = np.flatnonzero(advice >= self.threshold)
+
+        columns, bounds, positions = features.of_tokens(candidates)
+        starts, ends, types = self.entities.spans(columns, bounds)
+        spans = Ranges(positions[starts], positions[ends - 1] + 1)
+        holders = batch.sentence_at(spans.firsts)
+        counts = {
+            f"{kind.lower()}_count": np.bincount(holders[types == kind], minlength=len(advice))[candidates]
+            for kind in ENTITY_TYPES
+        }
+        is_shown = advice[holders] >= self.threshold
+        spans, types, holders = spans.take(is_shown), types[is_shown], holders[is_shown]
+        return {
+            "recommendations": self._recommendations(features, chosen, advice[chosen], spans, types),
+            "recommendation_candidates": batch.build(
+                CANDIDATES,
+                batch.sentences.take(candidates),
+                probability=advice[candidates],
+                **{f"is_{point}": advice[candidates] >= lowest for point, lowest in OPERATING_POINTS.items()},
+                **counts,
+            ),
+            "entities": batch.build(
+                ENTITIES,
+                spans,
+                entity_no=rank_in_group(holders),
+                type=types.tolist(),
+                head_no=pa.nulls(len(types)),
+                relation=pa.nulls(len(types)),
+            ),
+            "no_follow_up": batch.build(
+                EXTRACTOR.outputs["no_follow_up"], batch.sentences.take((declined > 0.5) & (advice < self.threshold))
+            ),
+        }
+
+    def _may_advise(self, features: Features) -> np.ndarray:
+        """What follows a header such as INDICATION is the order. Later sentences may be findings with no header."""
+        batch = features.batch
+        owners = batch.tokens.owners[batch.sentences.firsts]
+        is_read = batch.reports_where("language", "en") & batch.reports_where("report_type", "radiology")
+        opens = (np.diff(features.sections, prepend=-1) != 0) | (np.diff(owners, prepend=-1) != 0)
+        return is_read[owners] & ~(opens & features.is_in(np.arange(len(owners)), *ORDER_SECTIONS))
+
+    def _recommendations(
+        self, features: Features, chosen: np.ndarray, probabilities: np.ndarray, spans: Ranges, types: np.ndarray
+    ) -> pa.Table:
+        batch = features.batch
+        rows = self.templates.fill(features, chosen, spans, types)
+        columns: dict[str, Any] = {
+            name: [getattr(row, name) for row in rows]
+            for name in ("reason", "test", "timeframe", "follow_up_test", "is_interval_stated", "rule")
+        }
+        for name, part in (("due_date", "days"), ("window_start", "earliest"), ("window_end", "latest")):
+            columns[name] = [row.day and row.day + timedelta(getattr(row.interval, part)) for row in rows]
+        return batch.build(
+            RECOMMENDATIONS,
+            batch.sentences.take(chosen),
+            probability=probabilities,
+            criticality=self.criticality.apply(self.templates.channels(features, chosen, rows)).tolist(),
+            interval_days=[row.interval.days for row in rows],
+            **columns,
+        )

@@ -1,0 +1,62 @@
+"""The event template of a recommendation: its entities, and the test and timeframe that follow from them."""
+
+from collections import defaultdict
+from datetime import date
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from radevents.extractors.batch import Ranges
+from radevents.extractors.recommendations import ENTITY_TYPES
+from radevents.extractors.recommendations.features import Features
+from radevents.extractors.recommendations.intervals import IntervalReader
+from radevents.extractors.recommendations.rules import Case, Interval, read_rules
+from radevents.learn.classifier import Channel
+from radevents.text.lexicon import read_toml
+
+
+class Template(NamedTuple):
+    reason: str | None
+    test: str | None
+    timeframe: str | None
+    follow_up_test: str | None
+    day: date | None
+    interval: Interval
+    is_interval_stated: bool
+    rule: str
+
+
+class Templates:
+    def __init__(self, folder: Path) -> None:
+        self.rules = read_rules(folder / "rules.toml")
+        self.intervals = IntervalReader(read_toml(folder / "lexicon.toml")["intervals"])
+
+    def fill(self, features: Features, which: np.ndarray, entities: Ranges, types: np.ndarray) -> list[Template]:
+        batch, tokens = features.batch, features.tokens
+        phrases = defaultdict(list)
+        for sentence, kind, text in zip(
+            batch.sentence_at(entities.firsts), types, tokens.quote(*entities), strict=True
+        ):
+            phrases[sentence, kind].append(" ".join(text.split()))
+        own, before = batch.sentences.take(which), features.before(which)
+        columns = ["setting", "exam", "body_region", "report_time"]
+        reports = batch.reports.select(columns).take(tokens.owners[own.firsts]).to_pylist()
+        context = tokens.quote(np.where(before.firsts < before.ends, before.firsts, own.firsts), own.ends)
+        rows = []
+        for sentence, report, text, wider in zip(which, reports, tokens.quote(*own), context, strict=True):
+            reason, test, timeframe = ("; ".join(phrases[sentence, kind]) or None for kind in ENTITY_TYPES)
+            topics = self.rules.topics_in(text) or self.rules.topics_in(wider)
+            about = topics | self.rules.topics_in(report["exam"] or "") | {report["body_region"]}
+            case = Case(report["setting"], about, report["exam"], test)
+            stated = self.intervals.first([*phrases[sentence, "Time"], *phrases[sentence, "Test"]])
+            follow_up_test, test_rule = self.rules.test_for(case)
+            interval, time_rule = self.rules.interval_for(case, stated)
+            day = report["report_time"] and report["report_time"].date()
+            rule = f"{test_rule}; {time_rule}"
+            rows.append(Template(reason, test, timeframe, follow_up_test, day, interval, bool(stated), rule))
+        return rows
+
+    def channels(self, features: Features, which: np.ndarray, rows: list[Template]) -> dict[str, Channel]:
+        timeframes = [f"{row.is_interval_stated} {row.interval.days.bit_length()}" for row in rows]
+        return features.of_templates(which, [row.follow_up_test or "" for row in rows], timeframes)

@@ -1,0 +1,49 @@
+"""Train the sentence classifier, the entity tagger and the criticality classifier."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from radevents.extractors.batch import Batch
+from radevents.extractors.recommendations import CRITICALITIES
+from radevents.extractors.recommendations.features import Features
+from radevents.extractors.recommendations.templates import Templates
+from radevents.learn.classifier import Classifier
+from radevents.learn.ranges import spread
+from radevents.learn.tagger import Tagger, bio_tags
+from radevents.text.lexicon import Lexicon, read_toml
+from radevents.text.markup import read_markup
+
+ADVICE, NO_FOLLOW_UP, OTHER = "recommendation", "no_follow_up", "other"
+
+
+def train(folder: Path, starter: Sequence[Path], upstream: Mapping[str, Any]) -> dict[str, int]:
+    labelled = read_markup(starter)
+    batch = Batch.of_labelled(labelled)
+    batch.add(upstream["sections"].apply(batch))
+    features = Features(batch, Lexicon(read_toml(folder / "lexicon.toml")["cues"]))
+
+    # Each of the splitter's sentences takes the label of its middle token.
+    marked, labels = batch.locate([report.sentences for report in labelled])
+    label_at = np.full(len(batch.tokens), OTHER, object)
+    label_at[spread(*marked)[0]] = np.repeat(labels, marked.ends - marked.firsts)
+    marks = label_at[(batch.sentences.firsts + batch.sentences.ends) // 2 - 1]
+    is_advice = np.isin(marks, CRITICALITIES)
+    targets = np.where(is_advice, ADVICE, np.where(marks == NO_FOLLOW_UP, NO_FOLLOW_UP, OTHER)).tolist()
+    sentences = Classifier.train(features.of_sentences(), targets, top=20_000, strength=3, negative=OTHER, k=10)
+    sentences.save(folder / "sentences")
+
+    advice = np.flatnonzero(is_advice)
+    entities, types = batch.locate([report.entities for report in labelled])
+    tags = np.array(bio_tags(len(batch.tokens), zip(*entities, types, strict=True)))
+    columns, bounds, positions = features.of_tokens(advice)
+    Tagger.train(columns, bounds, tags[positions].tolist(), l1=0.05, l2=1.0).save(folder / "entities")
+
+    templates = Templates(folder)
+    channels = templates.channels(features, advice, templates.fill(features, advice, entities, types))
+    criticality = Classifier.train(channels, marks[advice].tolist(), top=3000, strength=0.3, is_balanced=True)
+    criticality.save(folder / "criticality")
+    return {"reports": len(labelled), **Counter(targets), **Counter(types.tolist())}

@@ -1,0 +1,117 @@
+"""Find sections in two learned steps (which lines begin one, then what each is), and split them into sentences."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from radevents.extractors.batch import Batch, Ranges
+from radevents.extractors.sections import CATEGORIES, SECTIONS, SENTENCES
+from radevents.extractors.sections.lines import Lines, find_lines
+from radevents.learn.ranges import group_bounds, rank_in_group
+from radevents.learn.tagger import Column, Tagger
+from radevents.text.lexicon import Lexicon, read_toml
+from radevents.text.markup import read_markup
+from radevents.text.sentences import SentenceSplitter
+from radevents.text.tokens import Tokens
+
+FINDINGS = CATEGORIES.index("findings")
+
+
+def train(folder: Path, starter: Sequence[Path], upstream: Mapping[str, Any]) -> dict[str, int]:
+    labelled = read_markup(starter)
+    batch = Batch.of_labelled(labelled)
+    tokens, headers = batch.tokens, Lexicon(read_toml(folder / "lexicon.toml")["headers"])
+    gold, categories = batch.locate([report.sections for report in labelled])
+    lines = find_lines(tokens, headers)
+    begins = np.isin(lines.firsts, gold.firsts)
+    tags = np.where(begins, "begin", "inside").tolist()
+    Tagger.train(*_features(tokens, lines, headers), tags, l2=0.5).save(folder / "boundaries")
+    sections = _join(lines, begins, len(tokens))
+    tags = categories[np.searchsorted(gold.firsts, sections.firsts, "right") - 1].tolist()
+    Tagger.train(*_features(tokens, sections, headers), tags, l2=0.5).save(folder / "categories")
+    return {"reports": len(labelled), "sections": len(tags)}
+
+
+class Model:
+    def __init__(self, folder: Path, options: Mapping[str, str]) -> None:
+        lexicon = read_toml(folder / "lexicon.toml")
+        self.headers, self.splitter = Lexicon(lexicon["headers"]), SentenceSplitter(lexicon["sentences"])
+        self.boundaries, self.categories = Tagger.load(folder / "boundaries"), Tagger.load(folder / "categories")
+
+    def apply(self, batch: Batch) -> dict[str, pa.Table]:
+        tokens = batch.tokens
+        sections, categories = self._sections(tokens, batch.reports_where("language", "en"))
+        # An unknown label may be an organ or a finding, so it stays in its sentence.
+        bodies = np.where(sections.header_classes > 0, sections.header_ends, sections.firsts)
+        sentences = Ranges(*self.splitter.split(tokens, bodies, sections.ends))
+        names = pa.array(CATEGORIES).take(categories)
+        return {
+            "sections": batch.build(SECTIONS, Ranges(sections.firsts, sections.ends), section=names),
+            "sentences": batch.build(
+                SENTENCES,
+                sentences,
+                sentence_no=rank_in_group(tokens.owners[sentences.firsts]),
+                section=names.take(np.searchsorted(sections.firsts, sentences.firsts, "right") - 1),
+            ),
+        }
+
+    def _sections(self, tokens: Tokens, is_english: np.ndarray) -> tuple[Lines, np.ndarray]:
+        lines = find_lines(tokens, self.headers)
+        owners = tokens.owners[lines.firsts]
+        begins = self.boundaries.apply(*_features(tokens, lines, self.headers)) == self.boundaries.labels.index("begin")
+        # A header that names what a report is read for is never passed over.
+        begins |= np.isin(lines.header_classes, [self.headers.names.index(n) for n in ("findings", "impression")]) & (
+            lines.has_colon
+        )
+        has_header = (
+            np.bincount(
+                owners[begins & (lines.hints > 0) & (lines.header_ends > lines.firsts)], minlength=len(is_english)
+            )
+            > 0
+        )
+        is_read = has_header & is_english
+        sections = _join(lines, (begins & is_read[owners]) | (rank_in_group(owners) == 0), len(tokens))
+        tags = self.categories.apply(*_features(tokens, sections, self.headers))
+        categories = np.array([CATEGORIES.index(label) for label in self.categories.labels])[tags]
+        return sections, np.where(is_read[tokens.owners[sections.firsts]], categories, FINDINGS)
+
+
+def _join(lines: Lines, begins: np.ndarray, token_count: int) -> Lines:
+    """Sections, as the lines that begin them, stretched to the next."""
+    chosen = Lines(*(column[begins] for column in lines))
+    return chosen._replace(ends=np.append(chosen.firsts[1:], token_count)[: len(chosen.firsts)])
+
+
+def _features(tokens: Tokens, parts: Lines, headers: Lexicon) -> tuple[dict[str, Column], np.ndarray]:
+    """Of lines or of whole sections, and the bounds of each report among them."""
+    owners = tokens.owners[parts.firsts]
+    bounds = group_bounds(owners, len(tokens.texts))
+    kinds = np.where(parts.has_colon, 2, parts.header_ends > parts.firsts)
+    rank = rank_in_group(owners)
+    bodies = np.maximum(parts.header_ends, parts.heads)
+
+    def word(at: np.ndarray, limit: np.ndarray) -> Column:
+        values = np.where(at < limit, tokens.ids[np.minimum(at, parts.ends - 1)] + 1, 0)
+        return Column(values, lambda value: [tokens.forms[value - 1] if value else ""])
+
+    def header_class(value: int) -> list[str]:
+        name = headers.names[value // 3]
+        return [name, f"{name} {value % 3}", f"known {bool(name)} {value % 3}"]
+
+    columns = {
+        "header_class": Column(parts.header_classes * 3 + kinds, header_class, (-1, 0, 1)),
+        "hint": Column(parts.hints * 3 + kinds, header_class),
+        "first": word(parts.heads, parts.ends),
+        "second": word(parts.heads + 1, parts.ends),
+        "header_last": word(np.maximum(parts.header_ends - 2, 0), np.where(parts.has_colon, parts.ends, 0)),
+        **{f"body_{n}": word(bodies + n, parts.ends) for n in range(3)},
+        "last": word(parts.ends - 1, parts.ends)._replace(offsets=(-1, 0)),
+        "layout": Column(tokens.gaps[parts.firsts] * 3 + kinds, offsets=(0, 1)),
+        "case": Column(tokens.shapes[parts.heads] * 3 + kinds),
+        "length": Column(np.log2(parts.ends - bodies + 1).astype(np.int64), offsets=(-1, 0)),
+        "position": Column(np.minimum(rank, 3) * 3 + np.minimum(np.diff(bounds)[owners] - rank - 1, 2)),
+    }
+    return columns, bounds

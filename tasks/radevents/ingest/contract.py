@@ -1,0 +1,145 @@
+"""Bring rows under the extract contract: codes, times, keys, and the reason why a bad row is refused."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+
+from radevents.ingest.exams import exam_in, modality_of, region_of
+from radevents.ingest.rows import Rows
+from radevents.ingest.times import NUMERIC, local_and_universal, parse_time, settle_date_order
+from radevents.ingest.vocabulary import CODED, COLUMNS, plain, spellings_of_codes
+from radevents.settings import Settings, Source
+from radevents.tables import BIG, REPORTS, TEXT, TIME, Table
+
+LONGEST_TEXT = 1_000_000
+KEY_LENGTH = 20
+DEFAULTS = {"status": "final", "report_type": "radiology", "language": "en"}
+TIMES = ("report_time", "updated_time")
+MISSING = {"", "null", "NULL", "None", "NaN", "nan", "NAN", "NaT", "NA", "N/A", "n/a", "#N/A", "\\N", "-"}
+SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
+SURROGATE = re.compile("[\ud800-\udfff]")
+
+ARRIVALS = Table(
+    "arrivals",
+    "One row per row of an extract.",
+    {
+        **REPORTS.columns,
+        "updated_utc": (TIME, "updated_time on one clock, for sorting."),
+        "patient_name": (TEXT, "Never published."),
+        "birth_date": (TEXT, "As it was written. Never published."),
+        "version_key": (TEXT, "Equal for rows that say the same."),
+        "row": (BIG, "The row's number in its file."),
+        "reason": (TEXT, "Why the row is refused, else NULL."),
+    },
+)
+
+
+def key_of(*parts: str) -> str:
+    return hashlib.sha256("\x1f".join(parts).encode("utf-8", "replace")).hexdigest()[:KEY_LENGTH]
+
+
+def conform(
+    read: Callable[[], Iterable[Rows]], institution: str, settings: Settings, *, needs_text: bool = True
+) -> Iterator[pa.Table]:
+    """A row that names an institution with settings of its own is read by those, and any other by the file's."""
+
+    def by_source() -> Iterator[tuple[str, Rows]]:
+        for rows in read():
+            named = _each_distinct(_tidy, rows.columns.get("institution", []))
+            if settings.sources.keys().isdisjoint(named):
+                yield institution, rows
+                continue
+            names = [name if name in settings.sources else institution for name in named]
+            for name in dict.fromkeys(names):
+                yield name, rows.take([position for position, other in enumerate(names) if other == name])
+
+    @cache
+    def date_order(name: str) -> str | None:
+        """Costs a second pass, so it is asked only when a date depends on it."""
+        columns = (rows.columns.get(column, ()) for other, rows in by_source() if other == name for column in TIMES)
+        return settings.source(name).date_order or settle_date_order(filter(None, chain.from_iterable(columns)), name)
+
+    for name, rows in by_source():
+        yield _conform(rows, name, settings.source(name), partial(date_order, name), needs_text)
+
+
+def _conform(
+    rows: Rows, institution: str, source: Source, date_order: Callable[[], str | None], needs_text: bool
+) -> pa.Table:
+    count, reasons = len(rows.numbers), dict(rows.problems)
+    columns: dict[str, list[Any]] = {
+        name: _each_distinct(_tidy, rows.columns[name]) if name in rows.columns else [None] * count
+        for name in COLUMNS
+        if name != "text"
+    }
+    texts = columns["text"] = [
+        text if not text or text.isascii() else SURROGATE.sub("\ufffd", text)
+        for text in rows.columns.get("text") or [None] * count
+    ]
+
+    def refuse(reason: str, is_bad: Iterable[object]) -> None:
+        for position, bad in enumerate(is_bad):
+            if bad:
+                reasons.setdefault(position, reason)
+
+    refuse("report_id is empty", (value is None for value in columns["report_id"]))
+    for name in ("report_id", "patient_id"):
+        reason = f"{name} has lost digits to scientific notation: export the column as text"
+        refuse(reason, (value and SCIENTIFIC.fullmatch(value) for value in columns[name]))
+    sent_modalities = columns["modality"]
+    for name in CODED:
+        sent = columns[name]
+        columns[name] = _each_distinct(partial(_code, name, spellings_of_codes(name, source.codes.get(name, {}))), sent)
+        if name in DEFAULTS:  # these decide how a report is read, so an unknown one is not passed over
+            reason = f"{name} has an unknown code: map it under codes.{name} for this source in radevents.toml"
+            refuse(reason, (code is None for code in columns[name]))
+    if needs_text:
+        is_blank = (not text or text.isspace() or text in MISSING for text in texts)
+        refuse("text is empty", (a and b != "withdrawn" for a, b in zip(is_blank, columns["status"], strict=True)))
+    refuse(f"text is longer than {LONGEST_TEXT:,} characters", (text and len(text) > LONGEST_TEXT for text in texts))
+
+    def times_of(value: str | None) -> tuple[Any, Any]:
+        moment = value and parse_time(value, date_order() if NUMERIC.search(value) else None)
+        return local_and_universal(moment, source) if moment else (None, None)
+
+    for name in TIMES:
+        pairs = _each_distinct(times_of, columns[name])
+        refuse(f"{name} is not a date", (v and not pair[0] for v, pair in zip(columns[name], pairs, strict=True)))
+        columns[name], columns["updated_utc"] = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+
+    places = columns["institution"] = [value or institution for value in columns["institution"]]
+    said = zip(*(map(str, columns[name]) for name in COLUMNS), strict=True)
+    columns["version_key"] = [key_of(*parts) for parts in said]
+    columns["report_key"] = [key_of("report", a, b or "") for a, b in zip(places, columns["report_id"], strict=True)]
+    columns["patient_key"] = [b and key_of("patient", a, b) for a, b in zip(places, columns["patient_id"], strict=True)]
+
+    exams = columns["exam"] = [exam or exam_in(text or "") for exam, text in zip(columns["exam"], texts, strict=True)]
+    columns["modality"] = [
+        code or (sent and modality_of(sent)) or (exam and modality_of(exam)) or (sent and "OT")
+        for code, sent, exam in zip(columns["modality"], sent_modalities, exams, strict=True)
+    ]
+    columns["body_region"] = [exam and region_of(exam) for exam in exams]
+    return ARRIVALS.build({**columns, "row": rows.numbers, "reason": [reasons.get(n) for n in range(count)]})
+
+
+def _each_distinct(change: Callable[[Any], Any], values: list[Any]) -> list[Any]:
+    changed = {value: change(value) for value in set(values)}
+    return [changed[value] for value in values]
+
+
+def _tidy(value: str | None) -> str | None:
+    if value is None:
+        return None
+    value = SURROGATE.sub("\ufffd", value.strip())
+    if value.startswith('="') and value.endswith('"'):  # how spreadsheets are told to keep leading zeros
+        value = value[2:-1]
+    return None if value in MISSING else value
+
+
+def _code(column: str, spellings: dict[str, str], value: str | None) -> str | None:
+    return DEFAULTS.get(column) if value is None else spellings.get(plain(value))

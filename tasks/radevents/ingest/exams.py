@@ -1,0 +1,37 @@
+"""Infer what an extract leaves out about the exam."""
+
+import re
+from functools import lru_cache
+
+from radevents.ingest.vocabulary import VOCABULARY
+
+MODALITIES, REGIONS = (
+    {name: re.compile(rf"\b(?:{pattern})\b", re.I) for name, pattern in VOCABULARY["exams"][part].items()}
+    for part in ("modality", "body_region")
+)
+EXAM_HEADER = re.compile(
+    r"(?:^|(?<=[\n.]))[ \t]*(?i:exam|examination|study|procedure)[ \t]*:\s*"
+    r"(?![A-Z ]+:)([^\n:]{2,120}?)(?=[.;]?[ \t]*(?:[\r\n]|$)|\. |\.?\s+(?:[A-Z]{4,}|[A-Z][a-z]+):)"
+)
+TITLE = re.compile(r"\s*([^\n.:]{2,60}?)[ \t]*\r?\n")
+
+
+@lru_cache(maxsize=20_000)
+def modality_of(exam: str) -> str | None:
+    exam = exam.replace("_", " ")
+    return next((name for name, pattern in MODALITIES.items() if pattern.search(exam)), None)
+
+
+@lru_cache(maxsize=20_000)
+def region_of(exam: str) -> str | None:
+    exam = exam.replace("_", " ")
+    found = [(m.start(), -m.end(), name) for name, pattern in REGIONS.items() if (m := pattern.search(exam))]
+    return min(found)[2] if found else None
+
+
+def exam_in(text: str) -> str | None:
+    """What follows a header such as EXAM near the top, else a title line that names a modality and a region."""
+    if found := EXAM_HEADER.search(text, 0, 400):
+        return found[1]
+    title = TITLE.match(text, 0, 200)
+    return title[1] if title and modality_of(title[1]) and region_of(title[1]) else None

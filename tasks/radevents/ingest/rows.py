@@ -1,0 +1,53 @@
+"""What every reader gives: rows of text under the contract's column names."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from radevents.errors import UnreadableFile
+from radevents.ingest.vocabulary import REQUIRED, map_columns, plain
+from radevents.settings import Source
+
+CHUNK_ROWS = 10_000
+
+
+@dataclass
+class Rows:
+    numbers: list[int] = field(default_factory=list)  # as a person would count them in the file
+    columns: dict[str, list[str | None]] = field(default_factory=dict)
+    problems: dict[int, str] = field(default_factory=dict)  # position -> why the row could not be read
+
+    def take(self, positions: list[int]) -> "Rows":
+        return Rows(
+            [self.numbers[at] for at in positions],
+            {name: [values[at] for at in positions] for name, values in self.columns.items()},
+            {new: self.problems[at] for new, at in enumerate(positions) if at in self.problems},
+        )
+
+
+def find_columns(header: list[str], source: Source) -> dict[str, int]:
+    places = map_columns(header, source.columns)
+    for column, name in source.columns.items():
+        if column not in places:
+            raise UnreadableFile(f"there is no column '{name}', which radevents.toml names for {column}")
+    # A list of withdrawals needs no text.
+    if missing := [c for c in REQUIRED if c not in places and not (c == "text" and "status" in places)]:
+        raise UnreadableFile(
+            f"no column was recognised as {' or '.join(missing)}: rename it, or map it under `columns` for this source"
+            " in radevents.toml"
+        )
+    names = [plain(name) for name in header]
+    for column, place in places.items():
+        if names.count(names[place]) > 1:
+            raise UnreadableFile(f"two columns have the name that is read as {column}: remove or rename one")
+    return places
+
+
+def as_text(values: Iterable[Any]) -> list[str | None]:
+    return [value if value is None or type(value) is str else _as_text(value) for value in values]
+
+
+def _as_text(value: Any) -> str | None:
+    if isinstance(value, float):  # a column of whole numbers with a gap in it
+        return str(int(value)) if value.is_integer() and value < 2**53 else f"{value:.15G}"
+    return value.decode("utf-8", "replace") if isinstance(value, bytes) else str(value)

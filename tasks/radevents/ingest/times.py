@@ -1,0 +1,79 @@
+"""Read dates and times in their usual spellings. Day and month are never guessed."""
+
+import re
+import warnings
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from dateutil import parser
+
+from radevents.errors import UnreadableFile
+from radevents.settings import Source
+
+NUMERIC = re.compile(r"(?<![\d/.:-])(\d{1,2}) ?([-/. ]) ?(\d{1,2}) ?\2 ?(\d{4}|\d{2})(?![\d:])")
+COMPACT = re.compile(r"(\d{8})(\d{4}(?:\d\d)?(?:\.\d+)?(?:[-+]\d{4})?)")
+SPREADSHEET_DAYS = re.compile(r"[2-6]\d{4}(?:[.,]\d+)?")
+EPOCH = re.compile(r"1\d{9}(?:\d{3})?")
+YEARS = range(1880, 2200)
+
+
+def settle_date_order(values: Iterable[str], institution: str) -> str | None:
+    """The one order that a file's dates allow, or None when none of them depends on it."""
+    pairs = {(int(found[1]), int(found[3])) for value in values if (found := NUMERIC.search(value))}
+    is_day_first = any(12 < a <= 31 and b <= 12 for a, b in pairs)
+    is_month_first = any(12 < b <= 31 and a <= 12 for a, b in pairs)
+    if is_day_first != is_month_first:
+        return "dmy" if is_day_first else "mdy"
+    if is_day_first or any(a != b and a <= 12 and b <= 12 for a, b in pairs):
+        problem = "its dates have both orders" if is_day_first else "its dates could have the day or the month first"
+        raise UnreadableFile(
+            f'{problem}: set date_order = "dmy" or "mdy" under [sources.{institution}] in radevents.toml'
+        )
+    return None
+
+
+def parse_time(value: str, order: str | None) -> datetime | None:
+    if found := COMPACT.fullmatch(value):
+        value = f"{found[1]}T{found[2]}"
+    try:
+        moment = _parse(value, order)
+    except (ValueError, OverflowError):
+        return None
+    return moment if moment.year in YEARS else None
+
+
+def _parse(value: str, order: str | None) -> datetime:
+    if SPREADSHEET_DAYS.fullmatch(value):
+        return datetime(1899, 12, 30) + timedelta(seconds=round(float(value.replace(",", ".")) * 86400))
+    if EPOCH.fullmatch(value):
+        return datetime.fromtimestamp(int(value[:10]), UTC)
+    try:
+        return datetime.fromisoformat(value)
+    except ValueError:
+        if value.isdigit():
+            raise
+    if found := NUMERIC.search(value):
+        parts = dict(zip(order or "dmy", (found[1], found[3], found[4]), strict=True))
+        rest = f"{value[: found.start()]} {value[found.end() :].lstrip('T,')}"
+        year = datetime.strptime(parts["y"], "%y" if len(parts["y"]) == 2 else "%Y").year
+        value = f"{datetime(year, int(parts['m']), int(parts['d'])):%Y-%m-%d} {rest}"
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # a zone's letters, such as EST: the clock time is the source's own
+        # Two different defaults agree only if the value gave its own year, month and day.
+        first, second = (parser.parse(value, default=datetime(*day)) for day in ((2000, 1, 1), (2004, 3, 3)))
+    if first != second:
+        raise ValueError
+    return first
+
+
+def local_and_universal(moment: datetime, source: Source) -> tuple[datetime, datetime]:
+    """The time on the site's clocks, and one that sorts rightly across changes of offset."""
+    if moment.tzinfo is None:
+        zone = source.time_zone or source.site_time_zone
+        if zone is None:
+            return moment, moment
+        moment = moment.replace(tzinfo=ZoneInfo(zone))
+    site = source.site_time_zone or source.time_zone
+    local = moment.astimezone(ZoneInfo(site)) if site else moment
+    return local.replace(tzinfo=None), moment.astimezone(UTC).replace(tzinfo=None)

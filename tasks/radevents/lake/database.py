@@ -1,0 +1,40 @@
+"""Open DuckDB the same way everywhere, and quote what goes into SQL."""
+
+import glob
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from radevents.errors import UsageError
+from radevents.lake.home import Home
+
+OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
+WORKING: dict[str, Any] = {**OFFLINE, "memory_limit": "1500MB", "preserve_insertion_order": False}
+
+
+def open_database(folder: Path, name: str | None = None) -> duckdb.DuckDBPyConnection:
+    """For the pipeline's own work. What does not fit in memory spills into the folder, and nowhere else."""
+    config = {**WORKING, "temp_directory": str(folder / "spill")}
+    return duckdb.connect(folder / name if name else ":memory:", config=config)
+
+
+def open_warehouse(home: Home) -> duckdb.DuckDBPyConnection:
+    if not home.warehouse.exists():
+        raise UsageError(
+            f"there is no warehouse in {home.root}: name a home with --home, or make one with `radevents run`"
+        )
+    # A second connect(path) in one process would be given the file that the first one opened.
+    connection = duckdb.connect(config=OFFLINE)
+    connection.execute(f"attach {literal(home.warehouse)} as warehouse (read_only); use warehouse")
+    return connection
+
+
+def literal(value: object) -> str:
+    return "'" + str(value).replace("'", "''") + "'"
+
+
+def parquet(paths: Iterable[Path], options: str = "") -> str:
+    listed = ", ".join(literal(glob.escape(str(path))) for path in paths)
+    return f"read_parquet([{listed}], hive_partitioning = false{options})"

@@ -1,0 +1,66 @@
+"""A manifest lists the exact files of one version of a home. Writing the next one is the commit."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from radevents.errors import RadeventsError
+from radevents.lake.home import Home, replacing
+
+FORMAT_VERSION = 1
+
+
+@dataclass
+class Manifest:
+    version: int = 0
+    format_version: int = FORMAT_VERSION
+    run_id: str | None = None
+    files: dict[str, list[str]] = field(default_factory=dict)  # table -> paths from the home
+    shards: dict[str, int] = field(default_factory=dict)  # name -> how many reports it was written with
+    models: dict[str, str] = field(default_factory=dict)  # extractor -> fingerprint
+    next_models: dict[str, str] = field(default_factory=dict)  # those that history is being extracted with
+    inbox: dict[str, str] = field(default_factory=dict)  # file -> its size, time and settings when it was read
+    patient_links: str = ""  # a hash of the settings that joined patients
+
+    def paths(self, home: Home, table: str) -> list[Path]:
+        return [home.root / name for name in self.files.get(table, [])]
+
+    def add(self, home: Home, table: str, path: Path) -> None:
+        self.files.setdefault(table, []).append(home.relative(path))
+
+
+def manifest_path(home: Home, version: int) -> Path:
+    return home.manifests / f"{version:08d}.json"
+
+
+def versions(home: Home) -> list[int]:
+    return sorted(int(path.stem) for path in home.manifests.glob("[0-9]*.json"))
+
+
+def read_manifest(home: Home, version: int | None = None) -> Manifest:
+    """The current one, unless a version is named."""
+    version = max(versions(home), default=0) if version is None else version
+    if not version:
+        return Manifest()
+    stored = json.loads(manifest_path(home, version).read_text(encoding="utf-8"))
+    if stored["format_version"] > FORMAT_VERSION:
+        raise RadeventsError(f"{home.root} was written by a newer radevents: upgrade to open it")
+    return Manifest(**stored)
+
+
+def write_manifest(home: Home, manifest: Manifest) -> None:
+    """Call with the publishing lock held, having checked that its parent is current."""
+    with replacing(manifest_path(home, manifest.version)) as draft:
+        draft.write_text(json.dumps(asdict(manifest)), encoding="utf-8")
+
+
+def shard_path(home: Home, shard: str) -> Path:
+    return home.published / "reports" / f"{shard}.parquet"
+
+
+def results_folder(home: Home, extractor: str, fingerprint: str) -> Path:
+    return home.published / "extracted" / f"{extractor}-{fingerprint}"
+
+
+def result_path(home: Home, extractor: str, fingerprint: str, table: str, shard: str) -> Path:
+    return results_folder(home, extractor, fingerprint) / table / f"{shard}.parquet"

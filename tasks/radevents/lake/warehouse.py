@@ -1,0 +1,55 @@
+"""Write the small DuckDB file of views that readers open, and remove files that no recent version needs."""
+
+import shutil
+import time
+from itertools import pairwise
+
+from filelock import FileLock
+
+from radevents.lake.catalog import warehouse_views
+from radevents.lake.database import literal, open_database
+from radevents.lake.home import Home, replacing
+from radevents.lake.manifest import Manifest, manifest_path, read_manifest, results_folder, versions
+
+KEPT_SECONDS = 7 * 24 * 3600
+
+
+def publishing_lock(home: Home) -> FileLock:
+    return FileLock(home.private / "publishing.lock")
+
+
+def write_warehouse(home: Home, manifest: Manifest) -> None:
+    with replacing(home.warehouse) as draft:
+        with open_database(home.private) as connection:
+            # The oldest storage format, so that the DuckDB inside an analyst's tool can open it.
+            connection.execute(f"attach {literal(draft)} as warehouse (storage_version 'v1.0.0'); use warehouse; begin")
+            for name, (table, query) in warehouse_views(home, manifest).items():
+                connection.execute(f"create view {name} as {query}; comment on view {name} is {literal(table.comment)}")
+                for column, (_, comment) in table.columns.items():
+                    connection.execute(f'comment on column {name}."{column}" is {literal(comment)}')
+            connection.execute("commit; use memory; detach warehouse")
+        draft.chmod(0o444)
+
+
+def create_home(home: Home) -> None:
+    home.create()
+    with publishing_lock(home):
+        if not home.warehouse.exists():
+            write_warehouse(home, read_manifest(home))
+
+
+def sweep(home: Home) -> None:
+    """A version stays readable for seven days after the next one replaced it."""
+    oldest = time.time() - KEPT_SECONDS
+    for version, successor in pairwise(versions(home)):
+        if manifest_path(home, successor).stat().st_mtime < oldest:
+            manifest_path(home, version).unlink()
+    kept = [read_manifest(home, version) for version in versions(home)]
+    needed = {home.root / name for manifest in kept for names in manifest.files.values() for name in names}
+    unfinished = {results_folder(home, *model) for manifest in kept for model in manifest.next_models.items()}
+    for path in home.published.rglob("*.parquet"):
+        if path not in needed and unfinished.isdisjoint(path.parents) and path.stat().st_mtime < oldest:
+            path.unlink()
+    for folder in home.runs.iterdir():
+        if folder.stat().st_mtime < oldest:
+            shutil.rmtree(folder)

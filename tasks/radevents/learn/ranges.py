@@ -1,0 +1,32 @@
+"""Index arithmetic on many ranges at once."""
+
+import numpy as np
+
+
+def bounds_of(lengths: np.ndarray) -> np.ndarray:
+    """Where each run starts when runs of these lengths lie end to end, and then where the last one ends."""
+    bounds = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=bounds[1:])
+    return bounds
+
+
+def owners_of(bounds: np.ndarray) -> np.ndarray:
+    """The run that each position lies in."""
+    return np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+
+
+def spread(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every position in the ranges, end to end, and the bounds of each range among them."""
+    lengths = ends - starts
+    bounds = bounds_of(lengths)
+    return np.arange(bounds[-1]) + np.repeat(starts - bounds[:-1], lengths), bounds
+
+
+def group_bounds(owners: np.ndarray, groups: int) -> np.ndarray:
+    """The inverse of owners_of."""
+    return np.searchsorted(owners, np.arange(groups + 1))
+
+
+def rank_in_group(owners: np.ndarray) -> np.ndarray:
+    """Count from 0 within each run of equal, ascending owners."""
+    return np.arange(len(owners)) - np.searchsorted(owners, owners)

@@ -1,0 +1,189 @@
+"""A linear-chain CRF: trained by CRFsuite, and applied to a whole batch in one compiled loop."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numba
+import numpy as np
+
+from radevents.learn.ranges import bounds_of
+from radevents.learn.weights import load_weights, save_weights
+
+
+def _itself(value: int) -> Iterable[str]:
+    return (str(value),)
+
+
+class Column(NamedTuple):
+    """A small whole number at each position. Its features are worked out once for each distinct number."""
+
+    values: np.ndarray
+    describe: Callable[[int], Iterable[str]] = _itself
+    offsets: tuple[int, ...] = (0,)
+
+    def distinct(self) -> tuple[np.ndarray, list[Iterable[str]]]:
+        values = self.values.astype(np.int64, copy=False)
+        is_used = np.bincount(values) > 0
+        return (np.cumsum(is_used) - 1)[values], [self.describe(value) for value in np.flatnonzero(is_used).tolist()]
+
+
+Columns = Mapping[str, Column]
+
+
+def crfsuite_items(columns: Columns, bounds: np.ndarray, codes: dict[tuple[str, int, str], str]) -> list[list[Any]]:
+    """The sequences as CRFsuite takes them. It sees only the codes, so its temporary file holds no word."""
+    items: list[list[str]] = [[] for _ in range(bounds[-1])]
+    sequences = list(pairwise(bounds.tolist()))
+    for name, column in columns.items():
+        ids, described = column.distinct()
+        features, at = [list(some) for some in described], ids.tolist()
+        for slot, offset in enumerate(column.offsets):
+            coded = [[codes.setdefault((name, slot, f), str(len(codes))) for f in some] for some in features]
+            for start, end in sequences:
+                for position in range(max(start, start - offset), min(end, end - offset)):
+                    items[position] += coded[at[position + offset]]
+    return [items[start:end] for start, end in sequences]
+
+
+@dataclass
+class Tagger:
+    labels: list[str]
+    rows: dict[str, dict[str, int]]  # column -> feature -> row of its weights
+    weights: dict[str, np.ndarray]  # column -> [feature, offset, label]
+    transitions: np.ndarray
+
+    @classmethod
+    def train(
+        cls, columns: Columns, bounds: np.ndarray, tags: Sequence[str], l1: float = 0.05, l2: float = 0.1
+    ) -> Self:
+        codes: dict[tuple[str, int, str], str] = {}
+        return cls.from_crfsuite(fit_crfsuite(columns, bounds, tags, codes, l1, l2), columns, codes)
+
+    @classmethod
+    def from_crfsuite(cls, crf: Any, columns: Columns, codes: dict[tuple[str, int, str], str]) -> Self:
+        labels, meanings = sorted(crf.classes_), list(codes)
+        learned = [(*meanings[int(code)], labels.index(tag), w) for (code, tag), w in crf.state_features_.items()]
+        rows: dict[str, dict[str, int]] = {name: {} for name in columns}
+        for name, _, feature, _, _ in learned:
+            rows[name].setdefault(feature, len(rows[name]))
+        weights = {n: np.zeros((len(rows[n]), len(c.offsets), len(labels)), np.float32) for n, c in columns.items()}
+        for name, slot, feature, label, weight in learned:
+            weights[name][rows[name][feature], slot, label] = weight
+        transitions = np.array([[crf.transition_features_.get((a, b), 0) for b in labels] for a in labels], np.float32)
+        return cls(labels, rows, weights, transitions)
+
+    def apply(self, columns: Columns, bounds: np.ndarray) -> np.ndarray:
+        """For each position, the index of its label."""
+        scores = np.zeros((bounds[-1], len(self.labels)), np.float32)
+        for name, column in columns.items():
+            ids, described = column.distinct()
+            row_of = self.rows[name]
+            known = [[row_of[f] for f in features if f in row_of] for features in described]
+            rows = np.array([row for some in known for row in some], np.int64)
+            row_bounds = bounds_of(np.array([len(some) for some in known], np.int64))
+            _add_scores(scores, bounds, ids, np.array(column.offsets), self.weights[name], rows, row_bounds)
+        return _viterbi(scores, bounds, self.transitions)
+
+    def spans(self, columns: Columns, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Read BIO labels as starts, ends and types. An I with no B before it starts a span."""
+        tags = self.apply(columns, bounds)
+        types, type_of = np.unique([label[2:] for label in self.labels], return_inverse=True)
+        kinds = type_of[tags]
+        continues = np.zeros(len(tags) + 1, bool)
+        continues[1:-1] = np.array([label[0] == "I" for label in self.labels])[tags[1:]] & (kinds[1:] == kinds[:-1])
+        continues[bounds] = False
+        inside = (types != "")[kinds]
+        starts = np.flatnonzero(inside & ~continues[:-1])
+        return starts, np.flatnonzero(inside & ~continues[1:]) + 1, types[kinds[starts]]
+
+    def save(self, stem: Path) -> None:
+        names = {"labels": self.labels, "rows": self.rows}
+        save_weights(stem, names, {"transitions": self.transitions, **self.weights})
+
+    @classmethod
+    def load(cls, stem: Path) -> Self:
+        names, arrays = load_weights(stem)
+        return cls(names["labels"], names["rows"], {n: arrays[n] for n in names["rows"]}, arrays["transitions"])
+
+
+def fit_crfsuite(
+    columns: Columns,
+    bounds: np.ndarray,
+    tags: Sequence[str],
+    codes: dict[tuple[str, int, str], str],
+    l1: float,
+    l2: float,
+) -> Any:
+    from sklearn_crfsuite import CRF
+
+    crf = CRF(c1=l1, c2=l2, max_iterations=80, all_possible_transitions=True)
+    crf.fit(crfsuite_items(columns, bounds, codes), [list(tags[a:b]) for a, b in pairwise(bounds)])
+    return crf
+
+
+def bio_tags(length: int, spans: Iterable[tuple[int, int, str]]) -> list[str]:
+    tags = ["O"] * length
+    for start, end, label in spans:
+        tags[start:end] = [f"{'I' if at > start else 'B'}-{label}" for at in range(start, end)]
+    return tags
+
+
+@numba.njit(cache=True)
+def _add_scores(
+    scores: np.ndarray,
+    bounds: np.ndarray,
+    ids: np.ndarray,
+    offsets: np.ndarray,
+    weights: np.ndarray,
+    rows: np.ndarray,
+    row_bounds: np.ndarray,
+) -> None:
+    labels = scores.shape[1]
+    table = np.zeros((len(row_bounds) - 1, len(offsets), labels), np.float32)
+    for value in range(len(table)):
+        for at in range(row_bounds[value], row_bounds[value + 1]):
+            for slot in range(len(offsets)):
+                for label in range(labels):
+                    table[value, slot, label] += weights[rows[at], slot, label]
+    for sequence in range(len(bounds) - 1):
+        start, end = bounds[sequence], bounds[sequence + 1]
+        for position in range(start, end):
+            for slot in range(len(offsets)):
+                source = position + offsets[slot]
+                if start <= source < end:
+                    value = ids[source]
+                    for label in range(labels):
+                        scores[position, label] += table[value, slot, label]
+
+
+@numba.njit(cache=True)
+def _viterbi(scores: np.ndarray, bounds: np.ndarray, transitions: np.ndarray) -> np.ndarray:
+    """Overwrites the scores with those of the best paths, less the best so far, so that long runs lose no precision."""
+    labels = scores.shape[1]
+    tags = np.zeros(len(scores), np.int64)
+    best = np.empty(labels, np.float32)
+    for sequence in range(len(bounds) - 1):
+        start, end = bounds[sequence], bounds[sequence + 1]
+        for position in range(start + 1, end):
+            top = np.float32(-1e30)
+            for label in range(labels):
+                best[label] = -1e30
+            for before in range(labels):
+                score = scores[position - 1, before]
+                top = max(top, score)
+                for label in range(labels):
+                    best[label] = max(best[label], score + transitions[before, label])
+            for label in range(labels):
+                scores[position, label] += best[label] - top
+        for position in range(end - 1, start - 1, -1):
+            top = np.float32(-1e30)
+            for label in range(labels):
+                score = scores[position, label]
+                if position + 1 < end:
+                    score += transitions[label, tags[position + 1]]
+                if score > top:
+                    top, tags[position] = score, label
+    return tags

@@ -1,0 +1,159 @@
+"""Extraction with no home: `radevents.extract` and `radevents extract`."""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from radevents.errors import UnreadableFile, UsageError
+from radevents.extractors import EXTRACTORS, FLAGS
+from radevents.extractors.batch import Batch
+from radevents.extractors.store import Options, cache_folder, cached_models
+from radevents.ingest.columnar import read_batches
+from radevents.ingest.contract import ARRIVALS, conform
+from radevents.ingest.rows import CHUNK_ROWS
+from radevents.lake.catalog import REJECTS, stored_rows
+from radevents.lake.database import open_database
+from radevents.lake.home import replacing
+from radevents.pipeline.dbt import plain_sql
+from radevents.pipeline.ingest import NUMBERED, store_arrivals
+from radevents.pipeline.patients import patient_links
+from radevents.pipeline.run import DEFAULT_INSTITUTION, Delivery, printable, require_files
+from radevents.settings import Settings, Source
+from radevents.tables import REPORTS, TEXT
+
+
+def extract_reports(reports: Any, options: Options) -> dict[str, pa.Table]:
+    table = _as_table(reports)
+    try:
+        rows = conform(
+            lambda: read_batches(table.schema, table.to_batches(CHUNK_ROWS), Source()),
+            DEFAULT_INSTITUTION,
+            Settings(),
+            needs_text=False,
+        )
+        arrivals = pa.concat_tables([ARRIVALS.schema.empty_table(), *rows])
+    except UnreadableFile as problem:
+        raise UsageError(f"the table cannot be read: {problem}") from None
+    current = _current(arrivals)
+    models = _models(tuple((name, tuple(chosen.items())) for name, chosen in options.items()), cache_folder())
+    parts = [_extract(current.slice(at, CHUNK_ROWS), models) for at in range(0, max(1, len(current)), CHUNK_ROWS)]
+    return {name: pa.concat_tables(part[name] for part in parts) for name in parts[0]}
+
+
+def extract_files(
+    files: Sequence[Path],
+    out: Path,
+    institution: str | None,
+    settings: Settings,
+    progress: Callable[[str, int, int], None],
+) -> dict[str, int]:
+    """Write each table, and `rejects`, into a folder. Returns how many rows each has."""
+    require_files(files)
+    out.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".work-", dir=out)))
+        deliveries = [
+            Delivery(n, str(f), printable(f.name), institution or DEFAULT_INSTITUTION) for n, f in enumerate(files)
+        ]
+        for delivery in deliveries:
+            progress("Reading extracts", delivery.number, len(files))
+            if problem := store_arrivals(delivery, settings, scratch / f"{delivery.number}.parquet")[1]:
+                raise UnreadableFile(f"{delivery.name}: {problem}")
+        progress("Reading extracts", len(files), len(files))
+        connection = stack.enter_context(open_database(scratch))
+        connection.execute(f"create view sent as {stored_rows(NUMBERED, sorted(scratch.glob('*.parquet')))}")
+        _resolve_versions(connection, settings)
+        refused = "select file_no, row, reason, institution from sent where reason is not null union all by name"
+        refused += " select file_no, row, reason from report_versions where reason is not null order by file_no, row"
+        rows = connection.sql(refused).to_arrow_table().to_pylist()
+        rejects = REJECTS.from_rows([{**row, "source_file": deliveries[row["file_no"]].name} for row in rows])
+
+        progress("Preparing models", 0, 1)
+        store, fingerprints = cached_models(settings.extractors)
+        models = [store.load(*model) for model in fingerprints.items()]
+        progress("Preparing models", 1, 1)
+        empty = {**_extract(REPORTS.schema.empty_table(), models), "rejects": rejects}
+        targets = {name: out / f"{name}.parquet" for name in empty}
+        if clash := next(
+            (f for f in files for target in targets.values() if target.exists() and f.samefile(target)), None
+        ):
+            raise UsageError(f"{clash} would be overwritten: choose another folder for --out")
+        writers, counts = {}, {**dict.fromkeys(empty, 0), "rejects": len(rejects)}
+        for name, table in empty.items():
+            draft = stack.enter_context(replacing(targets[name]))
+            draft.touch(0o600)
+            writers[name] = stack.enter_context(pq.ParquetWriter(draft, table.schema, compression="zstd"))
+        writers["rejects"].write(rejects)
+        [(total,)] = connection.execute("select count(*) from current_reports").fetchall()
+        for reports in connection.sql(CURRENT).to_arrow_reader(CHUNK_ROWS):
+            for name, table in _extract(pa.Table.from_batches([reports]), models).items():
+                writers[name].write(table)
+                counts[name] += len(table)
+            progress("Extracting", counts["reports"], total)
+    return counts
+
+
+CURRENT = f"select {', '.join(REPORTS.columns)} from current_reports order by first_arrival_no"
+
+
+def _as_table(reports: Any) -> pa.Table:
+    if hasattr(reports, "__arrow_c_stream__") and (hasattr(reports, "columns") or hasattr(reports, "schema")):
+        return pa.table(reports)
+    texts = None if isinstance(reports, str | bytes | dict) or not hasattr(reports, "__iter__") else list(reports)
+    if texts is None or not all(isinstance(text, str) for text in texts):
+        raise UsageError("extract takes a list of texts, or a table with report_id and text")
+    cleaned = [text if text.isascii() else text.encode("utf-8", "replace").decode() for text in texts]
+    return pa.table({"report_id": pa.array(map(str, range(len(texts))), TEXT), "text": pa.array(cleaned, TEXT)})
+
+
+def _current(arrivals: pa.Table) -> pa.Table:
+    _refuse(arrivals)
+    is_plain = len(arrivals["report_key"].unique()) == len(arrivals)
+    if is_plain and "withdrawn" not in arrivals["status"].unique().to_pylist():
+        return arrivals.select(list(REPORTS.columns))
+    with tempfile.TemporaryDirectory() as scratch, open_database(Path(scratch)) as connection:
+        connection.register("sent", arrivals.append_column("file_no", pa.repeat(0, len(arrivals))))
+        _resolve_versions(connection, Settings())
+        _refuse(connection.sql("select row, reason from report_versions order by row").to_arrow_table())
+        return connection.sql(CURRENT).to_arrow_table().cast(REPORTS.schema)
+
+
+def _refuse(rows: pa.Table) -> None:
+    if rows["reason"].null_count < len(rows):
+        first = rows.select(["row", "reason"]).drop_null().to_pylist()[0]
+        raise UsageError(f"the report at index {first['row'] - 1} cannot be read: {first['reason']}")
+
+
+def _resolve_versions(connection: duckdb.DuckDBPyConnection, settings: Settings) -> None:
+    """From the rows in `sent` to `current_reports`, by the dbt project's own SQL."""
+    connection.register("patient_links", patient_links(settings))
+    connection.execute("create view stg_versions as select *, 1 as revision from sent where reason is null")
+    for model in ("report_versions", "current_reports"):
+        connection.execute(f"create table {model} as {plain_sql(model)}")
+
+
+@cache
+def _models(options: tuple[Any, ...], _cache_folder: Path) -> list[Any]:
+    for name, chosen in options:
+        for key, value in chosen:
+            if value not in EXTRACTORS[name].options[key]:
+                raise UsageError(f"{key} must be one of {', '.join(EXTRACTORS[name].options[key])}")
+    store, fingerprints = cached_models({name: dict(chosen) for name, chosen in options})
+    return [store.load(*model) for model in fingerprints.items()]
+
+
+def _extract(reports: pa.Table, models: list[Any]) -> dict[str, pa.Table]:
+    batch = Batch(reports)
+    for model in models:
+        batch.add(model.apply(batch))
+    tables = {"reports": reports, **batch.tables}
+    for flag in FLAGS:
+        tables["sentences"] = tables["sentences"].append_column(flag, [batch.sentences_in(tables.pop(flag))])
+    return tables

@@ -1,0 +1,54 @@
+"""Run a Great Expectations suite over a table of measures.
+
+The measures are counts and shares worked out in SQL, a row for each thing checked, so GX never holds a report.
+"""
+
+import json
+import os
+from typing import Any
+
+import pyarrow as pa
+
+from radevents.bundled import EXPECTATIONS
+from radevents.errors import GateClosed
+
+Check = dict[str, Any]  # a row of quality_checks, less its run
+
+
+def measures_sql(suite: str) -> str:
+    return (EXPECTATIONS / f"{suite}.sql").read_text(encoding="utf-8")
+
+
+def validate(suite_name: str, gate: str, measures: pa.Table) -> list[Check]:
+    """A check for each expectation and row, with the row's other columns. A NULL measure is not checked."""
+    if not len(measures):
+        return []
+    os.environ["GX_ANALYTICS_ENABLED"] = "false"
+    import great_expectations as gx
+    from great_expectations.data_context.types.base import ProgressBarsConfig
+
+    context = gx.get_context(mode="ephemeral")
+    context.variables.progress_bars = ProgressBarsConfig(globally=False)
+    suite = gx.ExpectationSuite(**json.loads((EXPECTATIONS / f"{suite_name}.json").read_text(encoding="utf-8")))
+    asset = context.data_sources.add_pandas("measures").add_dataframe_asset(suite_name)
+    batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": measures.to_pandas()})
+    checks = []
+    for result in batch.validate(suite, result_format="COMPLETE").results:
+        expectation: Any = result.expectation_config
+        failed = set(result.result.get("unexpected_index_list", ()))
+        for number, row in enumerate(measures.to_pylist()):
+            if (observed := row[expectation.kwargs["column"]]) is not None:
+                is_passed = number not in failed if failed else bool(result.success)
+                named = {"check_name": expectation.meta["name"], "description": expectation.description}
+                checks.append({**row, **named, "gate": gate, "is_passed": is_passed, "observed": float(observed)})
+    return checks
+
+
+def name_failures(checks: list[Check]) -> str:
+    failed = [f"{c['subject']} failed {c['check_name']} ({c['description']})" for c in checks if not c["is_passed"]]
+    return "; ".join([*failed[:5], *[f"and {len(failed) - 5} more"] * (len(failed) > 5)])
+
+
+def stop_if_failed(checks: list[Check]) -> None:
+    if failures := name_failures(checks):
+        raise GateClosed(failures)

@@ -1,0 +1,65 @@
+"""Step: run, over each shard, the extractors whose results for it are missing."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import pyarrow as pa
+
+from radevents.extractors import EXTRACTORS
+from radevents.extractors.store import Fingerprints, ModelStore
+from radevents.lake.home import Home
+from radevents.lake.manifest import result_path, shard_path
+from radevents.lake.parquet import read_table, write_table
+from radevents.pipeline.run import Run
+
+MOST_TASKS = 512  # Airflow maps a task at most 1,024 times
+
+
+def plan(run: Run) -> list[str]:
+    """When history is too long to extract again in one night, nights go on under the models in use until it is done."""
+    home, parent, shards, wanted = run.home, run.parent, run.draft("corpus").shards, run.load("models")
+    new = [shard for shard in shards if shard not in parent.shards]
+    behind = [shard for shard in parent.shards if wanted != parent.models and not _is_done(home, shard, wanted, wanted)]
+    tonight, budget = [], run.settings.backfill_reports
+    can_wait = ModelStore(home.models).can_run(parent.models)
+    for shard in behind:
+        if budget > 0 or not can_wait:
+            tonight.append(shard)
+            budget -= shards[shard]
+    shown = wanted if tonight == behind else parent.models
+    jobs = [(shard, [shown, wanted]) for shard in new] + [(shard, [wanted]) for shard in tonight]
+    tasks = {str(number): jobs[number::MOST_TASKS] for number in range(min(len(jobs), MOST_TASKS))}
+    run.save("extraction", {"shown": shown, "tasks": tasks, "reports": sum(shards[shard] for shard, _ in jobs)})
+    return list(tasks)
+
+
+def execute(run: Run, task: str) -> None:
+    for shard, model_sets in run.load("extraction")["tasks"][task]:
+        for fingerprints in model_sets:
+            if not _is_done(run.home, shard, fingerprints, fingerprints):
+                _extract(run.home, shard, fingerprints)
+
+
+def _extract(home: Home, shard: str, fingerprints: Fingerprints) -> None:
+    from radevents.extractors.batch import Batch
+
+    batch, store = Batch(read_table(shard_path(home, shard))), ModelStore(home.models)
+    for name, fingerprint in fingerprints.items():
+        paths = _paths(home, shard, name, fingerprint)
+        if _is_done(home, shard, [name], fingerprints):
+            batch.add({table: read_table(path).drop_columns("revision") for table, path in paths.items()})
+            continue
+        tables = store.load(name, fingerprint).apply(batch)
+        for table, rows in tables.items():
+            write_table(
+                paths[table], rows.append_column("revision", pa.repeat(batch.reports["revision"][0], len(rows)))
+            )
+        batch.add(tables)
+
+
+def _paths(home: Home, shard: str, name: str, fingerprint: str) -> dict[str, Path]:
+    return {table: result_path(home, name, fingerprint, table, shard) for table in EXTRACTORS[name].outputs}
+
+
+def _is_done(home: Home, shard: str, names: Iterable[str], fingerprints: Fingerprints) -> bool:
+    return all(path.exists() for name in names for path in _paths(home, shard, name, fingerprints[name]).values())

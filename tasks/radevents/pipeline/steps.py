@@ -1,0 +1,64 @@
+"""The steps of the nightly job and their order, for both the CLI and the DAG.
+
+A run is begin, then STEPS, then publish, which runs whatever became of the others. Each step is the module of its name,
+with a function `execute(run)`. A mapped step has `plan(run)`, which lists its parts, and `execute(run, part)`. Steps
+share nothing but the run's folder, and give the same result when they are tried again.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+from radevents.errors import RadeventsError, describe
+from radevents.pipeline.run import Run
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    title: str
+    is_mapped: bool = False
+
+    def plan(self, run: Run) -> list[str]:
+        return self._call("plan", run)
+
+    def execute(self, run: Run, *part: str) -> None:
+        self._call("execute", run, *part)
+
+    def _call(self, function: str, run: Run, *part: str) -> Any:
+        try:
+            with without_report_text():
+                return getattr(import_module(f"{__package__}.{self.name}"), function)(run, *part)
+        except RadeventsError as error:
+            run.save("error", f"{self.name}: {error}")
+            raise
+
+
+STEPS = (
+    Step("ingest", "Reading extracts", is_mapped=True),
+    Step("check_input", "Checking input"),
+    Step("build_corpus", "Building the corpus"),
+    Step("train", "Preparing models"),
+    Step("extract", "Extracting", is_mapped=True),
+    Step("build_marts", "Building marts"),
+    Step("check_output", "Checking output"),
+)
+
+
+@contextmanager
+def without_report_text() -> Iterator[None]:
+    """Keep other libraries' messages, which may quote a report, out of logs."""
+    try:
+        yield
+    except RadeventsError:
+        raise
+    except Exception as error:
+        problem = RadeventsError(describe(error))
+    else:
+        return
+    try:
+        raise problem from None
+    finally:
+        problem.__context__ = None

@@ -1,0 +1,78 @@
+"""How a table is declared: its name, what a row is, and a comment for each column."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+
+TEXT, INT, FLOAT, BOOL, DATE, TIME = pa.string(), pa.int32(), pa.float64(), pa.bool_(), pa.date32(), pa.timestamp("us")
+BIG = pa.int64()
+Columns = Mapping[str, tuple[pa.DataType, str]]
+
+REPORT_KEY: Columns = {"report_key": (TEXT, "The report: stable, and unique across institutions.")}
+SENTENCE_KEY: Columns = {**REPORT_KEY, "sentence_no": (INT, "The sentence's place in its report, from 0.")}
+SPAN: Columns = {
+    "start_char": (INT, "Where it starts in reports.text, in code points from 0."),
+    "end_char": (INT, "Where it ends in reports.text, exclusive."),
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    comment: str
+    columns: Columns
+    key: tuple[str, ...] = ()
+
+    @cached_property
+    def schema(self) -> pa.Schema:
+        return pa.schema([(name, kind) for name, (kind, _) in self.columns.items()])
+
+    def build(self, columns: Mapping[str, Any]) -> pa.Table:
+        return pa.table({name: columns[name] for name in self.columns}, schema=self.schema)
+
+    def from_rows(self, rows: Sequence[Mapping[str, Any]]) -> pa.Table:
+        return pa.Table.from_pylist(rows, schema=self.schema)
+
+
+REPORTS = Table(
+    "reports",
+    "One row per report, in its current version.",
+    {
+        **REPORT_KEY,
+        "patient_key": (TEXT, "The person: stable, and unique across institutions. NULL without a patient id."),
+        "institution": (TEXT, "Who sent the report."),
+        "report_id": (TEXT, "The institution's own id for the report."),
+        "patient_id": (TEXT, "The institution's own id for the patient."),
+        "report_time": (TIME, "When the exam was done, in the site's local time."),
+        "updated_time": (TIME, "When this version was written."),
+        "status": (TEXT, "preliminary, final, corrected or addendum."),
+        "modality": (TEXT, "DICOM code: CR, DX, CT, MR, US, NM, PT, RF, XA, MG or OT. Inferred when not sent."),
+        "exam": (TEXT, "The exam's description. Taken from the text when not sent."),
+        "body_region": (TEXT, "The first body region that the exam names."),
+        "setting": (TEXT, "emergency, inpatient or outpatient."),
+        "department": (TEXT, "The unit that ordered the exam."),
+        "diagnosis": (TEXT, "The reason for the order."),
+        "report_type": (TEXT, "radiology or note."),
+        "language": (TEXT, "en or sv."),
+        "text": (TEXT, "The report, with any addenda appended. All offsets point into it."),
+    },
+    key=("report_key",),
+)
+REPORT_CONTEXT: Columns = {c: REPORTS.columns[c] for c in ("institution", "patient_key", "report_time", "modality")}
+ENTITIES = Table(
+    "entities",
+    "One row per entity: a span of a sentence that plays a part in a recommendation.",
+    {
+        **SENTENCE_KEY,
+        "entity_no": (INT, "The entity's number within its sentence, from 0."),
+        "type": (TEXT, "Reason, Test or Time."),
+        **SPAN,
+        "text": (TEXT, "The entity's words."),
+        "head_no": (INT, "The entity_no of its head. NULL when it has none."),
+        "relation": (TEXT, "The arc from its head. NULL when it has none."),
+    },
+    key=("report_key", "sentence_no", "entity_no"),
+)

@@ -1,0 +1,70 @@
+"""Word lists, read from TOML: each key names a class, and its value lists words, with _ for a space in a phrase."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+
+from radevents.text.tokens import Gap, Tokens
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+
+
+class Lexicon:
+    """Finds the longest phrase at each place, in any letter case. A phrase in two classes belongs to the first."""
+
+    def __init__(self, classes: Mapping[str, str]) -> None:
+        self.names = ["", *classes]
+        entries = [(entry, n) for n, listed in enumerate(classes.values(), 1) for entry in listed.split()]
+        tokens = Tokens([entry.replace("_", " ") for entry, _ in entries])
+        self._words = {word: n for n, word in enumerate(dict.fromkeys(tokens.lower), 1)}
+        words = [self._words[tokens.lower[word]] for word in tokens.ids.tolist()]
+        steps: dict[int, int] = {}
+        class_at = {}
+        for (_, number), start, end in zip(entries, tokens.bounds.tolist(), tokens.bounds[1:].tolist(), strict=False):
+            node = 0
+            for word in words[start:end]:
+                node = steps.setdefault(node << 32 | word, len(steps) + 1)
+            class_at.setdefault(node, number)
+        self._steps = np.array(sorted(steps), np.int64)
+        self._targets = np.array([steps[step] for step in sorted(steps)], np.int32)
+        self._first = np.array([steps.get(word, 0) for word in range(len(self._words) + 1)], np.int32)
+        self._classes = np.array([class_at.get(node, 0) for node in range(len(steps) + 1)], np.int32)
+
+    def find(self, tokens: Tokens, breaks: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Each token's class as an index into names, and the length of the phrase that starts at it, or 0."""
+        words = np.array([self._words.get(word, 0) for word in tokens.lower], np.int64)[tokens.ids]
+        breaks = tokens.gaps >= Gap.BLANK_LINE if breaks is None else breaks
+        return _find(words, breaks, self._first, self._steps, self._targets, self._classes)
+
+
+@numba.njit(cache=True)
+def _find(
+    words: np.ndarray,
+    breaks: np.ndarray,
+    first: np.ndarray,
+    steps: np.ndarray,
+    targets: np.ndarray,
+    classes: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    found, lengths = np.zeros(len(words), np.int32), np.zeros(len(words), np.int32)
+    start = 0
+    while start < len(words):
+        node, at, best = first[words[start]], start + 1, 0
+        while node:
+            if classes[node]:
+                best, lengths[start] = classes[node], at - start
+            if at == len(words) or breaks[at] or not words[at]:
+                break
+            step = np.int64(node) << 32 | words[at]
+            place = np.searchsorted(steps, step)
+            node, at = targets[place] if place < len(steps) and steps[place] == step else 0, at + 1
+        for at in range(start, start + lengths[start]):
+            found[at] = best
+        start += max(1, lengths[start])
+    return found, lengths

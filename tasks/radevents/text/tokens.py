@@ -1,0 +1,157 @@
+"""Split a batch of texts into tokens, held as columns. A text is never changed, so offsets stay true."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from enum import IntEnum
+from functools import cached_property
+
+import numba
+import numpy as np
+
+from radevents.learn.ranges import bounds_of, group_bounds
+
+SPACE, NEWLINE, LETTER, DIGIT, SYMBOL = range(5)
+POINT, COMMA, APOSTROPHE, CURLY_APOSTROPHE, CR, LF = map(ord, ".,'\u2019\r\n")
+NUMERAL = re.compile(r"\d+")
+
+
+class Gap(IntEnum):
+    """What stands before a token."""
+
+    NONE = 0
+    SPACE = 1
+    WIDE = 2
+    LINE = 3
+    BLANK_LINE = 4
+    START = 5
+
+
+class Shape(IntEnum):
+    LOWER = 0
+    TITLE = 1
+    UPPER = 2
+    NUMBER = 3
+    SYMBOL = 4
+
+
+class Tokens:
+    """Token n is words[ids[n]], and lies in text owners[n] from starts[n] to ends[n]."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.texts = texts
+        joined = "".join(texts)
+        points = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
+        classes = np.zeros(int(points.max(initial=0)) + 1, np.uint8)
+        for point in [*range(min(128, len(classes))), *np.unique(points[points > 127]).tolist()]:
+            classes[point] = _character_class(chr(point))
+        self._text_starts = bounds_of(np.array([len(text) for text in texts], np.int64))
+        self._starts, self._ends, self.owners, self.gaps = _split(points, classes, self._text_starts)
+        self.ids, firsts = _number_words(points, self._starts, self._ends)
+        self.words = [joined[a:b] for a, b in np.stack([self._starts[firsts], self._ends[firsts]], 1).tolist()]
+        self.starts = (self._starts - self._text_starts[self.owners]).astype(np.int32)
+        self.ends = (self._ends - self._text_starts[self.owners]).astype(np.int32)
+        self.bounds = group_bounds(self.owners, len(texts))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def lower(self) -> list[str]:
+        return [word.lower().replace("\u2019", "'") for word in self.words]
+
+    @cached_property
+    def forms(self) -> list[str]:
+        """Each word in lower case, with all numbers alike."""
+        return [NUMERAL.sub("0", word) if word[0].isdigit() else word for word in self.lower]
+
+    @cached_property
+    def shapes(self) -> np.ndarray:
+        """A Shape for each token."""
+        return np.array([_shape(word) for word in self.words], np.uint8)[self.ids]
+
+    def where(self, test: Callable[[str], bool]) -> np.ndarray:
+        """For each token, whether its lower case passes the test."""
+        return np.array([test(word) for word in self.lower], bool)[self.ids]
+
+    def covering(self, owners: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The ranges of tokens that spans of characters touch."""
+        shift = self._text_starts[owners]
+        return np.searchsorted(self._ends, shift + starts, "right"), np.searchsorted(self._starts, shift + ends)
+
+    def quote(self, firsts: np.ndarray, ends: np.ndarray) -> list[str]:
+        """The text of ranges of tokens."""
+        spans = (self.owners[firsts].tolist(), self.starts[firsts].tolist(), self.ends[ends - 1].tolist())
+        return [self.texts[owner][start:end] for owner, start, end in zip(*spans, strict=True)]
+
+
+def _shape(word: str) -> int:
+    if word[0].isalpha():
+        return Shape.LOWER if not word[0].isupper() else Shape.UPPER if word[1:].isupper() else Shape.TITLE
+    return Shape.NUMBER if word[0].isdigit() else Shape.SYMBOL
+
+
+def _character_class(character: str) -> int:
+    category = unicodedata.category(character)
+    if character in "\n\r\v\f\x85\u2028\u2029":
+        return NEWLINE
+    if character.isspace() or category in ("Cc", "Cf"):
+        return SPACE
+    return DIGIT if category == "Nd" else LETTER if category[0] in "LM" else SYMBOL
+
+
+@numba.njit(cache=True)
+def _split(
+    points: np.ndarray, classes: np.ndarray, bounds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """A token is a run of letters ("don't"), a number ("1.5") or one other character."""
+    starts, ends = np.empty(len(points), np.int64), np.empty(len(points), np.int64)
+    owners, gaps, count = np.empty(len(points), np.int32), np.empty(len(points), np.uint8), 0
+    for text in range(len(bounds) - 1):
+        at, end, first, spaces, lines = bounds[text], bounds[text + 1], count, 0, 0
+        while at < end:
+            start, kind = at, classes[points[at]]
+            at += 1
+            if kind == SPACE:
+                spaces += 1
+                continue
+            if kind == NEWLINE:
+                lines += not (points[start] == CR and at < end and points[at] == LF)
+                continue
+            while kind != SYMBOL and at < end:
+                point = points[at]
+                if classes[point] != kind:
+                    one, other = (POINT, COMMA) if kind == DIGIT else (APOSTROPHE, CURLY_APOSTROPHE)
+                    if (point != one and point != other) or at + 1 == end or classes[points[at + 1]] != kind:
+                        break
+                at += 1
+            gap = Gap.WIDE.value + min(lines, 2) if lines else min(spaces, Gap.WIDE.value)
+            gaps[count] = Gap.START.value if count == first else gap
+            starts[count], ends[count], owners[count] = start, at, text
+            count, spaces, lines = count + 1, 0, 0
+    return starts[:count].copy(), ends[:count].copy(), owners[:count].copy(), gaps[:count].copy()
+
+
+@numba.njit(cache=True)
+def _number_words(points: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give equal tokens one number, and return the first token of each."""
+    size = 2 * len(starts) + 1
+    slots = np.full(size, -1, np.int32)
+    ids, firsts, count = np.empty(len(starts), np.int32), np.empty(len(starts), np.int64), 0
+    for token in range(len(starts)):
+        start, length, code = starts[token], ends[token] - starts[token], 0
+        for at in range(start, start + length):
+            code = (code * 1000003 + points[at]) & 0xFFFFFFFFFF
+        slot = code % size
+        while slots[slot] >= 0:
+            other, same = firsts[slots[slot]], 0
+            if ends[other] - starts[other] == length:
+                while same < length and points[start + same] == points[starts[other] + same]:
+                    same += 1
+            if same == length:
+                break
+            slot = (slot + 1) % size
+        if slots[slot] < 0:
+            slots[slot], firsts[count], count = count, token, count + 1
+        ids[token] = slots[slot]
+    return ids, firsts[:count]
