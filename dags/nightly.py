@@ -68,7 +68,7 @@ def radevents_nightly() -> None:
         return record["message"]
 
     @task(retries=0)
-    def report_input_set_aside(message: str | None) -> None:
+    def report_input_set_aside(message: Any) -> None:
         if message:
             raise AirflowFailException(message)
 

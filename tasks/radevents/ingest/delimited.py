@@ -28,7 +28,8 @@ def read_delimited(path: Path, source: Source) -> Iterator[Rows]:
     needed = max(places.get(column, 0) for column in REQUIRED)
     records = enumerate(read_records(chain(top[at + 1 :], lines), separator), at + 2)
     while chunk := list(islice(records, CHUNK_ROWS)):
-        rows, kept = Rows(), []
+        rows = Rows()
+        kept: list[list[str]] = []
         for number, (record, problem) in chunk:
             if not any(map(str.strip, record)) or record == header:
                 continue

@@ -75,9 +75,11 @@ class Tagger:
         transitions = np.array([[crf.transition_features_.get((a, b), 0) for b in labels] for a in labels], np.float32)
         return cls(labels, rows, weights, transitions)
 
-    def apply(self, columns: Columns, bounds: np.ndarray) -> np.ndarray:
-        """For each position, the index of its label."""
+    def apply(self, columns: Columns, bounds: np.ndarray, fixed: np.ndarray | None = None) -> np.ndarray:
+        """For each position, the index of its label. A fixed index of 0 or more is taken as given."""
         scores = np.zeros((bounds[-1], len(self.labels)), np.float32)
+        if fixed is not None:
+            scores[fixed >= 0, fixed[fixed >= 0]] = 1000
         for name, column in columns.items():
             ids, described = column.distinct()
             row_of = self.rows[name]

@@ -4,6 +4,7 @@ The measures are counts and shares worked out in SQL, a row for each thing check
 """
 
 import json
+import logging
 import os
 from typing import Any
 
@@ -24,6 +25,7 @@ def validate(suite_name: str, gate: str, measures: pa.Table) -> list[Check]:
     if not len(measures):
         return []
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
+    logging.getLogger("great_expectations.data_context.types.base").disabled = True  # it sets its own level to INFO
     import great_expectations as gx
     from great_expectations.data_context.types.base import ProgressBarsConfig
 

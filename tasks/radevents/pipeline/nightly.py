@@ -53,7 +53,7 @@ def run_nightly(
 
 
 def _execute(run: Run, step: Step, workers: int, progress: Progress) -> None:
-    parts = [(part,) for part in step.plan(run)] if step.is_mapped else [()]
+    parts: list[tuple[str, ...]] = [(part,) for part in step.plan(run)] if step.is_mapped else [()]
     progress(step.title, 0, len(parts))
     if min(workers, len(parts)) > 1 and run.load("extraction", {}).get("reports", 0) >= WORTH_A_POOL:
         # Forking would copy DuckDB's threads' locks.

@@ -25,7 +25,7 @@ class Lexicon:
         self._words = {word: n for n, word in enumerate(dict.fromkeys(tokens.lower), 1)}
         words = [self._words[tokens.lower[word]] for word in tokens.ids.tolist()]
         steps: dict[int, int] = {}
-        class_at = {}
+        class_at: dict[int, int] = {}
         for (_, number), start, end in zip(entries, tokens.bounds.tolist(), tokens.bounds[1:].tolist(), strict=False):
             node = 0
             for word in words[start:end]:

@@ -10,8 +10,8 @@ from radevents.errors import UsageError
 
 HEADER = re.compile(r"^=== ?(.*)\n?", re.M)
 MARK = re.compile(
-    r"\{(?P<section>[a-z_]+)\}|<(?P<open>[a-z_]+)>(?=.*?</>)|(?P<close></>)"
-    r"|\[(?P<words>[^\[\]|]+)\|(?P<type>\w+)\]|(?P<stray>[{}]|\|\w+\])",
+    r"\{(?P<section>[a-z_]+)\}|<(?P<open>[a-z_]+)>|(?P<close></>)"
+    r"|\[(?P<words>[^\[\]|]+)\|(?P<type>\w+)\]|(?P<stray>[{}]|\|(?:\w+\]|[A-Z]))",
     re.S,
 )
 
@@ -71,6 +71,8 @@ def _strip_marks(marked: str, report: LabelledReport) -> None:
             text += mark["words"]
         else:
             raise UsageError(f"{report.origin}: '{mark[0]}' has no partner, or stands inside a mark of its own kind")
+    if opened:
+        raise UsageError(f"{report.origin}: '<{opened[1]}>' is never closed")
     report.text = text + marked[position:]
     ends = [*(start for start, _ in starts[1:]), len(report.text)]
     report.sections = [Span(start, end, label) for (start, label), end in zip(starts, ends, strict=False)]

@@ -74,6 +74,12 @@ class Tokens:
         """For each token, whether its lower case passes the test."""
         return np.array([test(word) for word in self.lower], bool)[self.ids]
 
+    def mask(self, which: np.ndarray) -> None:
+        """For training: let these tokens read as a de-identifier's placeholder."""
+        self.ids[which], self.words = len(self.words), [*self.words, "XXXX"]
+        for derived in ("lower", "forms", "shapes"):
+            vars(self).pop(derived, None)
+
     def covering(self, owners: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The ranges of tokens that spans of characters touch."""
         shift = self._text_starts[owners]

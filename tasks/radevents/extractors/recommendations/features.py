@@ -1,5 +1,6 @@
 """What the three learned stages see of a sentence."""
 
+from collections.abc import Callable, Mapping
 from itertools import combinations
 
 import numpy as np
@@ -18,13 +19,38 @@ STEM_LENGTH = 6
 WORD_WINDOW = (-2, -1, 0, 1, 2)
 
 
+class Cues(Lexicon):
+    def __init__(self, lexicon: Mapping[str, Mapping[str, str]]) -> None:
+        super().__init__(lexicon["cues"])
+        self.groups = {name: set(classes.split()) for name, classes in lexicon["groups"].items()}
+
+    def groups_of(self, classes: list[str]) -> list[str]:
+        held = [f"{'-+'[not members.isdisjoint(classes)]}{name}" for name, members in self.groups.items()]
+        return [*held, *_pairs(held), " ".join(held)]
+
+
+def _pairs(names: list[str]) -> list[str]:
+    return [f"{a} {b}" for a, b in combinations(names, 2)]
+
+
 class Features:
-    def __init__(self, batch: Batch, cues: Lexicon) -> None:
+    def __init__(self, batch: Batch, cues: Cues) -> None:
         self.batch, self.tokens, self.sentences, self.lexicon = batch, batch.tokens, batch.sentences, cues
         self.cues, lengths = cues.find(self.tokens)
+        self._join_earlier_exams()
         self.cue_starts = np.where(lengths > 0, self.cues, 0)
         self.stems = [form[:STEM_LENGTH] for form in self.tokens.forms]
         self.sections = pc.index_in(batch.tables["sentences"]["section"], pa.array(CATEGORIES)).to_numpy()
+
+    def _join_earlier_exams(self) -> None:
+        """In "prior chest films" the films are no step to take."""
+        prior, imaging = (self.lexicon.names.index(name) for name in ("prior", "imaging"))
+        marks = np.flatnonzero((self.cues > 0) | self.tokens.where({"or", ",", "."}.__contains__))
+        for _ in range(2):
+            before, after = marks[:-1], marks[1:]
+            self.cues[after[(self.cues[before] == prior) & (self.cues[after] == imaging) & (after - before <= 3)]] = (
+                prior
+            )
 
     def of_sentences(self) -> dict[str, Channel]:
         tokens, names = self.tokens, self.lexicon.names
@@ -36,13 +62,14 @@ class Features:
             "stems": Channel(tokens.ids, self.stems, firsts, ends, weight=0.6),
             "mixed": Channel(mixed, [*(name.upper() for name in names), *tokens.forms], firsts, ends, 3, weight=0.6),
             "cues": Channel(self.cue_starts, names, firsts, ends, longest=2),
-            "cue_pairs": self._cue_pairs(self.sentences),
+            "cue_pairs": self._sets(self.sentences, _pairs, weight=0.4),
+            "groups": self._sets(self.sentences, self.lexicon.groups_of, weight=1.5),
             "opening": Channel(mixed, [*(name.upper() for name in names), *tokens.forms], firsts, firsts + 1),
             "section": Channel.of_values(self.sections, CATEGORIES),
         }
 
-    def _cue_pairs(self, ranges: Ranges) -> Channel:
-        """Every two classes that share a sentence, however far apart."""
+    def _sets(self, ranges: Ranges, describe: Callable[[list[str]], list[str]], weight: float) -> Channel:
+        """Features of the set of classes in each range, worked out once for each distinct set."""
         names = self.lexicon.names
         positions, bounds = spread(*ranges)
         found = self.cue_starts[positions]
@@ -50,8 +77,8 @@ class Features:
         np.bitwise_or.at(sets, owners_of(bounds)[found > 0], 1 << found[found > 0].astype(np.int64))
         distinct, which = np.unique(sets, return_inverse=True)
         members = ([name for n, name in enumerate(names) if bits >> n & 1] for bits in distinct.tolist())
-        pairs = Channel.of_lists([f"{a}+{b}" for a, b in combinations(some, 2)] for some in members)
-        return pairs._replace(starts=pairs.starts[which], ends=pairs.ends[which], weight=0.6)
+        described = Channel.of_lists(map(describe, members))
+        return described._replace(starts=described.starts[which], ends=described.ends[which], weight=weight)
 
     def of_tokens(self, which: np.ndarray) -> tuple[dict[str, Column], np.ndarray, np.ndarray]:
         """Columns over the tokens of some sentences, the sentences' bounds among them, and the tokens' numbers."""
@@ -109,7 +136,7 @@ class Features:
         return {
             "words": Channel(tokens.ids, tokens.forms, *own, longest=2, weight=0.5),
             "cues": Channel(self.cue_starts, names, *own, longest=2),
-            "cue_pairs": self._cue_pairs(both),
+            "cue_pairs": self._sets(both, _pairs, weight=0.4),
             "stems_around": Channel(tokens.ids, self.stems, *both, weight=0.6),
             "cues_around": Channel(self.cue_starts, names, *both),
             "diagnosis": Channel(orders.ids, [f[:STEM_LENGTH] for f in orders.forms], *order_bounds, weight=0.3),

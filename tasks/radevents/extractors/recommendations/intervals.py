@@ -16,9 +16,11 @@ class IntervalReader:
         number = rf"(?:(?<![\d.])\d{{1,3}}(?:\.\d+)?|\b(?:{_any(self.numbers)})\b)"
         unit = rf"(?:{_any(self.units)})\b"
         link = _any(lexicon["range_words"].split())
+        age = rf"'?[ -](?:{_any(word.replace('_', ' ') for word in lexicon['age_words'].split())})"
         self.pattern = re.compile(
+            rf"(?:(?P<first>{number})(?:(?:,| and|, and) {number})*?(?:,| and|, and) )?"  # of "3, 6 and 12 months"
             rf"(?:(?P<low>{number})[ -]*(?P<low_unit>{unit})? ?(?:{link})[ -]*)?"
-            rf"(?P<high>{number})\)?[ -]*(?P<unit>{unit})"
+            rf"(?P<high>{number})\)?[ -]*(?P<unit>{unit})(?!{age})"
             rf"|\b(?P<period>{_any(self.periods)})\b"
         )
 
@@ -28,8 +30,9 @@ class IntervalReader:
             for found in self.pattern.finditer(" ".join(phrase.lower().split())):
                 if found["period"]:
                     return self.periods[found["period"]], self.periods[found["period"]]
-                high = self._days(found["high"], found["unit"])
-                low = self._days(found["low"], found["low_unit"] or found["unit"]) if found["low"] else high
+                low = high = self._days(found["first"] or found["high"], found["unit"])
+                if found["low"] and not found["first"]:
+                    low = self._days(found["low"], found["low_unit"] or found["unit"])
                 if max(low, high) <= LONGEST_DAYS:
                     return min(low, high), max(low, high, 1)
         return None

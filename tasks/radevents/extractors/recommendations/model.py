@@ -10,23 +10,25 @@ import pyarrow as pa
 
 from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.recommendations import CANDIDATES, ENTITY_TYPES, EXTRACTOR, OPERATING_POINTS, RECOMMENDATIONS
-from radevents.extractors.recommendations.features import Features
+from radevents.extractors.recommendations.features import Cues, Features
 from radevents.extractors.recommendations.templates import Templates
 from radevents.extractors.recommendations.training import ADVICE, NO_FOLLOW_UP, train
+from radevents.extractors.sections import ORDER_SECTIONS
 from radevents.learn.classifier import Classifier
 from radevents.learn.ranges import rank_in_group
 from radevents.learn.tagger import Tagger
 from radevents.tables import ENTITIES
-from radevents.text.lexicon import Lexicon, read_toml
+from radevents.text.lexicon import read_toml
 
 __all__ = ["Model", "train"]
-ORDER_SECTIONS = ("exam", "indication", "history", "comparison", "technique")
 
 
 class Model:
     def __init__(self, folder: Path, options: Mapping[str, str]) -> None:
         self.threshold = OPERATING_POINTS[options["operating_point"]]
-        self.cues, self.templates = Lexicon(read_toml(folder / "lexicon.toml")["cues"]), Templates(folder)
+        lexicon = read_toml(folder / "lexicon.toml")
+        self.cues, self.templates = Cues(lexicon), Templates(folder)
+        self.span_words = {part: set(words.split()) for part, words in lexicon["spans"].items()}
         self.sentences, self.entities = Classifier.load(folder / "sentences"), Tagger.load(folder / "entities")
         self.criticality = Classifier.load(folder / "criticality")
 
@@ -40,7 +42,7 @@ class Model:
 
         columns, bounds, positions = features.of_tokens(candidates)
         starts, ends, types = self.entities.spans(columns, bounds)
-        spans = Ranges(positions[starts], positions[ends - 1] + 1)
+        spans, types = self._tidy(batch, Ranges(positions[starts], positions[ends - 1] + 1), types)
         holders = batch.sentence_at(spans.firsts)
         counts = {
             f"{kind.lower()}_count": np.bincount(holders[types == kind], minlength=len(advice))[candidates]
@@ -69,6 +71,20 @@ class Model:
                 EXTRACTOR.outputs["no_follow_up"], batch.sentences.take((declined > 0.5) & (advice < self.threshold))
             ),
         }
+
+    def _tidy(self, batch: Batch, spans: Ranges, types: np.ndarray) -> tuple[Ranges, np.ndarray]:
+        """Spans leave out articles and punctuation, and one such as "for further evaluation" says nothing."""
+        listed = {part: batch.tokens.where(words.__contains__) for part, words in self.span_words.items()}
+        is_edge, is_kept = listed["edges"], np.zeros(len(types), bool)
+        firsts, ends = spans
+        while (loose := (firsts < ends) & is_edge[np.minimum(firsts, ends - 1)]).any():
+            firsts = firsts + loose
+        while (loose := (firsts < ends) & is_edge[ends - 1]).any():
+            ends = ends - loose
+        for kind in ENTITY_TYPES:
+            content = np.append(0, np.cumsum(~listed[kind] & ~is_edge))
+            is_kept |= (types == kind) & (content[ends] > content[firsts])
+        return Ranges(firsts, ends).take(is_kept), types[is_kept]
 
     def _may_advise(self, features: Features) -> np.ndarray:
         """What follows a header such as INDICATION is the order. Later sentences may be findings with no header."""

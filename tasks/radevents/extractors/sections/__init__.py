@@ -7,6 +7,8 @@ CATEGORIES = (
     *("exam", "indication", "history", "comparison", "technique", "findings", "impression"),
     *("recommendation", "addendum", "communication", "other"),
 )
+ORDER_SECTIONS = ("exam", "indication", "history", "comparison", "technique")
+CLOSING_SECTIONS = ("communication", "other")
 SECTION: Columns = {"section": (TEXT, f"One of: {', '.join(CATEGORIES)}.")}
 SECTIONS = Table(
     "sections",

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from radevents.extractors.batch import Batch, Ranges
-from radevents.extractors.sections import CATEGORIES, SECTIONS, SENTENCES
+from radevents.extractors.sections import CATEGORIES, CLOSING_SECTIONS, ORDER_SECTIONS, SECTIONS, SENTENCES
 from radevents.extractors.sections.lines import Lines, find_lines
 from radevents.learn.ranges import group_bounds, rank_in_group
 from radevents.learn.tagger import Column, Tagger
@@ -18,6 +18,7 @@ from radevents.text.sentences import SentenceSplitter
 from radevents.text.tokens import Tokens
 
 FINDINGS = CATEGORIES.index("findings")
+CLOSING_WITHIN = 15  # tokens
 
 
 def train(folder: Path, starter: Sequence[Path], upstream: Mapping[str, Any]) -> dict[str, int]:
@@ -39,6 +40,8 @@ class Model:
     def __init__(self, folder: Path, options: Mapping[str, str]) -> None:
         lexicon = read_toml(folder / "lexicon.toml")
         self.headers, self.splitter = Lexicon(lexicon["headers"]), SentenceSplitter(lexicon["sentences"])
+        self.closings = Lexicon(lexicon["closings"])
+        self.named = np.array([CATEGORIES.index(name) if name in CATEGORIES else -1 for name in self.headers.names])
         self.boundaries, self.categories = Tagger.load(folder / "boundaries"), Tagger.load(folder / "categories")
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
@@ -60,23 +63,43 @@ class Model:
 
     def _sections(self, tokens: Tokens, is_english: np.ndarray) -> tuple[Lines, np.ndarray]:
         lines = find_lines(tokens, self.headers)
-        owners = tokens.owners[lines.firsts]
-        begins = self.boundaries.apply(*_features(tokens, lines, self.headers)) == self.boundaries.labels.index("begin")
-        # A header that names what a report is read for is never passed over.
-        begins |= np.isin(lines.header_classes, [self.headers.names.index(n) for n in ("findings", "impression")]) & (
-            lines.has_colon
+        owners, begin = tokens.owners[lines.firsts], self.boundaries.labels.index("begin")
+        is_main = (
+            np.isin(self.named[lines.header_classes], [FINDINGS, CATEGORIES.index("impression")]) & lines.has_colon
         )
-        has_header = (
-            np.bincount(
-                owners[begins & (lines.hints > 0) & (lines.header_ends > lines.firsts)], minlength=len(is_english)
-            )
-            > 0
-        )
-        is_read = has_header & is_english
+        begins = self.boundaries.apply(*_features(tokens, lines, self.headers), np.where(is_main, begin, -1)) == begin
+        has_header = begins & (lines.hints > 0) & (lines.header_ends > lines.firsts)
+        is_read = (np.bincount(owners[has_header], minlength=len(is_english)) > 0) & is_english
         sections = _join(lines, (begins & is_read[owners]) | (rank_in_group(owners) == 0), len(tokens))
-        tags = self.categories.apply(*_features(tokens, sections, self.headers))
-        categories = np.array([CATEGORIES.index(label) for label in self.categories.labels])[tags]
-        return sections, np.where(is_read[tokens.owners[sections.firsts]], categories, FINDINGS)
+
+        learned = np.array([CATEGORIES.index(label) for label in self.categories.labels])
+        named = self.named[sections.header_classes]
+        fixed = np.where(named >= 0, np.argsort(learned)[named], -1)
+        categories = learned[self.categories.apply(*_features(tokens, sections, self.headers), fixed)]
+        categories[~is_read[tokens.owners[sections.firsts]]] = FINDINGS
+        is_kept = self._settle_unnamed(tokens, sections, categories)
+        return _join(sections, is_kept, len(tokens)), categories[is_kept]
+
+    def _settle_unnamed(self, tokens: Tokens, sections: Lines, categories: np.ndarray) -> np.ndarray:
+        """Which sections stand. A paragraph that no header names goes on with the section before it, unless it closes
+        the report, or starts the findings of a report that has no header for them."""
+        owners = tokens.owners[sections.firsts]
+        is_named = (sections.hints > 0) & (sections.header_ends > sections.firsts)
+        is_kept = is_named | (rank_in_group(owners) == 0)
+        if is_kept.all():
+            return is_kept
+        closings = np.append(0, np.cumsum(self.closings.find(tokens)[0] > 0))
+        closes = closings[np.minimum(sections.firsts + CLOSING_WITHIN, sections.ends)] > closings[sections.firsts]
+        has_findings = np.bincount(owners[is_named & (categories == FINDINGS)], minlength=len(tokens.texts)) > 0
+        for at in np.flatnonzero(~is_kept).tolist():
+            before, own = CATEGORIES[categories[at - 1]], CATEGORIES[categories[at]]
+            if not (closes[at] and own in CLOSING_SECTIONS):
+                starts_findings = before in ORDER_SECTIONS and not has_findings[owners[at]]
+                categories[at] = FINDINGS if starts_findings and own != before else categories[at - 1]
+                if before in CLOSING_SECTIONS and own not in CLOSING_SECTIONS:  # the report goes on after a remark
+                    categories[at] = FINDINGS
+            is_kept[at] = categories[at] != categories[at - 1]
+        return is_kept
 
 
 def _join(lines: Lines, begins: np.ndarray, token_count: int) -> Lines:

@@ -1,0 +1,65 @@
+import csv
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import radevents
+from radevents.cli import main
+
+# Models are named by their fingerprints, so those of an earlier test run can be used again.
+os.environ["RADEVENTS_CACHE"] = str(Path(__file__).parent.parent / ".pytest_cache" / "models")
+for name in ("RADEVENTS_HOME", "RADEVENTS_DEBUG"):
+    os.environ.pop(name, None)
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+class Site:
+    """A home, worked as a user would."""
+
+    def __init__(self, folder):
+        self.folder, self.home = folder, folder / "home"
+
+    def write(self, name, rows):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("w", newline="", encoding="utf-8") as file:
+            writer = csv.DictWriter(file, list(dict.fromkeys(column for row in rows for column in row)))
+            writer.writeheader()
+            writer.writerows(rows)
+        return path
+
+    def configure(self, text):
+        self.home.mkdir(exist_ok=True)
+        (self.home / "radevents.toml").write_text(text)
+
+    def command(self, *arguments):
+        return main([*map(str, arguments), "--home", str(self.home)])
+
+    def run(self, *arguments):
+        return self.command("run", *arguments)
+
+    def sql(self, query):
+        with radevents.connect(self.home) as connection:
+            return connection.execute(query).fetchall()
+
+    def tables(self):
+        """Everything that depends on the reports alone."""
+        names = self.sql("select view_name from duckdb_views() where not internal")
+        about_runs = ("runs", "quality_checks", "rejects")
+        return {name: self.sql(f"from {name} order by all") for (name,) in names if name not in about_runs}
+
+
+@pytest.fixture
+def site(tmp_path):
+    return Site(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """Not to be changed."""
+    site = Site(tmp_path_factory.mktemp("demo"))
+    assert site.command("demo") == 0
+    return site

@@ -1,0 +1,85 @@
+"""The two gates, and runs that go wrong."""
+
+import pyarrow as pa
+
+from radevents.extractors.recommendations.model import Model
+from radevents.lake.home import Home
+from radevents.pipeline.publish import publish
+from radevents.pipeline.run import begin
+from radevents.pipeline.steps import STEPS
+
+SECRET = "Zebulon has a nodule. Recommend chest CT."
+DAMAGE = {
+    "text_is_words": lambda n: {"text": f"{n}00"},
+    "text_is_not_garbled": lambda n: {"text": f"Naïve lesion {n}.".encode().decode("cp1252")},
+    "text_is_not_cut_off": lambda n: {"text": (f"{n} " + "The lungs are clear. " * 20)[:256]},
+    "exams_are_not_in_the_future": lambda n: {"report_time": "2150-01-01"},
+    "report_ids_tell_reports_apart": lambda n: {"report_id": "1"},
+    "some_row_is_usable": lambda n: {"report_time": "soon"},
+}
+
+
+def rows(damage=lambda n: {}):
+    return [{"report_id": str(n), "text": f"Zebulon has {n} nodules.", **damage(n)} for n in range(25)]
+
+
+def test_the_input_gate_sets_damaged_batches_aside_and_publishes_the_rest(site, capsys):
+    for name, damage in DAMAGE.items():
+        site.write(f"home/inbox/{name}/a.csv", rows(damage))
+    site.write("home/inbox/file_is_readable/a.csv", [{"Zebulon": "Zebulon"}])
+    site.write("home/inbox/good/a.csv", rows(lambda n: {"text": ""} if n else {}))
+    site.write("home/inbox/alike/a.csv", rows(lambda n: {"text": "Normal"}))
+    (site.home / "inbox/good/empty.csv").write_text("report_id,text\n")
+    assert site.run() == 1
+    failed = site.sql("select institution, check_name from quality_checks where not is_passed")
+    assert sorted(failed) == sorted((name, name) for name in (*DAMAGE, "file_is_readable"))
+    assert site.sql("select institution, count(*) from reports group by 1 order by 1") == [("alike", 25), ("good", 1)]
+    assert site.command("status") == 0
+    said = str([capsys.readouterr(), *(site.sql(f"from {table}") for table in ("runs", "rejects", "quality_checks"))])
+    assert "text_is_not_cut_off" in said
+    assert "Zebulon" not in said
+
+    site.configure('sources.text_is_words.skip_checks = ["text_is_words"]')
+    assert site.run() == 0
+    assert site.sql("select files, rows_loaded from runs order by started_at desc limit 1") == [(1, 25)]
+    assert site.sql("from rejects where institution = 'text_is_words'") == []
+
+
+def test_the_output_gate_and_a_crash_keep_yesterdays_data(site, monkeypatch, capsys):
+    site.write("home/inbox/a.csv", [{"report_id": "1", "text": SECRET}])
+    assert site.run() == 0
+    before, apply = site.tables(), Model.apply
+    site.write("home/inbox/b.csv", [{"report_id": "2", "text": SECRET}])
+
+    def misplace(self, batch):
+        tables = apply(self, batch)
+        [row] = tables["recommendations"].to_pylist()
+        wrong = [{**row, "start_char": 1, "end_char": 999, "criticality": None}] * 2 + [{**row, "report_key": "x"}]
+        return {**tables, "recommendations": pa.Table.from_pylist(wrong, tables["recommendations"].schema)}
+
+    for fault in (misplace, lambda self, batch: int(SECRET)):
+        monkeypatch.setattr(Model, "apply", fault)
+        assert site.run() == 1
+        assert site.tables() == before
+    assert {name for (name,) in site.sql("select check_name from quality_checks where not is_passed")} == {
+        *("keys_are_unique", "rows_have_a_report", "spans_lie_in_the_text", "text_matches_its_span"),
+        *("recommendations_are_sentences", "recommendations_are_complete"),
+    }
+    assert "Zebulon" not in str([capsys.readouterr(), site.sql("from runs")])
+    monkeypatch.undo()
+    assert site.run() == 0
+    assert site.sql("select count(*) from recommendations") == [(2,)]
+    assert site.sql("select list(status order by started_at) from runs") == [
+        (["succeeded", "failed", "failed", "succeeded"],)
+    ]
+
+
+def test_steps_can_be_retried_and_a_run_whose_parent_is_stale_does_not_commit(site):
+    runs = [begin(Home(site.home), [site.write(f"{n}.csv", [{"report_id": n, "text": SECRET}])]) for n in "12"]
+    for run, tries in zip(runs, (2, 1), strict=True):
+        for step in STEPS:
+            for part in ([(part,) for part in step.plan(run)] if step.is_mapped else [()]) * tries:
+                step.execute(run, *part)
+    assert [publish(run)["status"] for run in (runs[0], *runs)] == ["succeeded", "succeeded", "failed"]
+    assert site.sql("select report_id from reports") == [("1",)]
+    assert site.sql("select count(*) from runs") == [(2,)]

@@ -1,0 +1,158 @@
+import csv
+import io
+import json
+from datetime import datetime
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from radevents.errors import UnreadableFile, UsageError
+from radevents.ingest.files import read_file
+from radevents.settings import read_settings
+
+TEXT = 'Naïve "lesion"; 2,5 cm.\nNo effusion.'
+
+
+def read(folder, content, name="extract.csv", settings=""):
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    (folder / "radevents.toml").write_text(settings)
+    tables = read_file(folder / name, "north", read_settings(folder / "radevents.toml"))
+    return [row for table in tables for row in table.to_pylist()]
+
+
+def as_csv(rows, separator=","):
+    out = io.StringIO()
+    csv.writer(out, delimiter=separator).writerows(rows)
+    return out.getvalue()
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_table_as_people_save_it(tmp_path, separator, encoding):
+    rows = [
+        ["Radiology export", "", ""],
+        [],
+        [" ACCESSION NUMBER", "mrn", "Report Text"],
+        ["", "", ""],
+        ["007", "01", TEXT],
+    ]
+    [row] = read(tmp_path, as_csv(rows, separator).encode(encoding))
+    assert (row["report_id"], row["patient_id"], row["text"], row["row"], row["reason"]) == ("007", "01", TEXT, 5, None)
+
+
+def test_every_format_gives_the_same_row(tmp_path):
+    row = {"report_id": "12", "patient_id": "7", "report_time": "2026-03-04 10:00:00", "text": TEXT}
+    typed = {**row, "report_id": 12, "patient_id": 7.0, "report_time": datetime(2026, 3, 4, 10)}
+    pq.write_table(pa.Table.from_pylist([typed]), tmp_path / "typed")
+    contents = {
+        "a.csv": as_csv([row, row.values()]),
+        "a.jsonl": json.dumps({**row, "report_id": 12}),
+        "a.parquet": (tmp_path / "typed").read_bytes(),
+    }
+    assert len({read(tmp_path, content, name)[0]["version_key"] for name, content in contents.items()}) == 1
+
+
+@given(st.lists(st.text('a ,;"\n\ré', min_size=1).filter(str.strip), min_size=1, max_size=5))
+def test_any_text_comes_back_unchanged(tmp_path_factory, texts):
+    rows = read(tmp_path_factory.mktemp("csv"), as_csv([["report_id", "text"], *enumerate(texts)]))
+    assert [row["text"] for row in rows] == texts
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        (",,,Clear.", "report_id is empty"),
+        ("1.2E+11,,,Clear.", "scientific notation"),
+        ("2,,,  ", "text is empty"),
+        ("2,yesterday,,Clear.", "report_time is not a date"),
+        ("2,March 2026,,Clear.", "report_time is not a date"),
+        ("2,,pending?,Clear.", "status has an unknown code"),
+        ("2,,,Clear, and normal.", "has 5 fields"),
+        ('2,,,"Clear.', "quotation mark"),
+        pytest.param("2,,," + "a" * 1_000_001, "longer than", id="long"),
+    ],
+)
+def test_a_bad_row_is_refused_and_the_rest_loads(tmp_path, line, reason):
+    first, bad, last = read(tmp_path, f'report_id,report_time,status,text\n1,,,"One."\n{line}\n3,,,"Three."\n')
+    assert reason in bad["reason"]
+    assert [(row["text"], row["reason"]) for row in (first, last)] == [("One.", None), ("Three.", None)]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", "number,words\n1,Clear.", "report_id or text"),
+        ("a.csv", "report_id,text,Text\n1,a,b", "two columns"),
+        ("a.csv", "report_id,date,text\n1,03/04/2026,Clear.", "date_order"),
+        ("a.csv", "report_id,date,text\n1,13/04/2026,Clear.\n2,04/13/2026,Clear.", "both orders"),
+        ("a.parquet", "PAR1 and no more", "Parquet"),
+        ("a.jsonl", "[1, 2]", "JSON Lines"),
+        ("a.pdf", "%PDF", "does not end in"),
+    ],
+)
+def test_an_unreadable_file_is_refused_with_its_cause(tmp_path, name, content, cause):
+    with pytest.raises(UnreadableFile, match=cause):
+        read(tmp_path, content, name)
+
+
+@pytest.mark.parametrize(
+    ("value", "settings"),
+    [
+        *((value, "") for value in ("2026-03-14T15:00", "14.3.2026 15:00", "3/14/26 3:00 PM", "14-Mar-2026 15:00")),
+        *((value, "") for value in ("March 14, 2026 3pm", "202603141500", "46095.625", "2026-03-14T15:00-05:00")),
+        ("2026-03-14T14:00Z", 'time_zone = "Europe/Oslo"'),
+        ("2026-03-14 14:00", 'time_zone = "Europe/Oslo"\nsources.north.time_zone = "UTC"'),
+    ],
+)
+def test_times(tmp_path, value, settings):
+    [row] = read(tmp_path, as_csv([["report_id", "report_time", "text"], [1, value, "a"]]), settings=settings)
+    assert row["report_time"] == datetime(2026, 3, 14, 15)
+
+
+def test_each_source_has_its_own_mapping(tmp_path):
+    settings = """
+        sources.north = { columns.text = "BEFUND", codes.modality.ROE = "CR", date_order = "dmy" }
+        sources.south.date_order = "mdy"
+    """
+    content = "report_id,institution,date,modality,BEFUND\n1,,03/04/2026,roe,a\n1,south,03/04/2026,mri,b"
+    rows = read(tmp_path, content, settings=settings)
+    assert [(r["institution"], r["report_time"].month, r["modality"]) for r in rows] == [
+        ("north", 4, "CR"),
+        ("south", 3, "MR"),
+    ]
+    assert rows[0]["report_key"] != rows[1]["report_key"]
+
+
+@pytest.mark.parametrize(
+    ("exam", "text", "expected"),
+    [
+        ("PET/CT skull base to thigh", "a", ("PT", "whole_body")),
+        ("MRI THORACIC SPINE", "a", ("MR", "spine")),
+        ("", "EXAM: CT abdomen and pelvis. FINDINGS: Clear.", ("CT", "abdomen")),
+        ("", "Chest radiograph\nClear.", ("CR", "chest")),
+        ("", "Clear. Recommend chest CT.", (None, None)),
+    ],
+)
+def test_modality_and_region_are_inferred(tmp_path, exam, text, expected):
+    [row] = read(tmp_path, as_csv([["report_id", "exam", "text"], [1, exam, text]]))
+    assert (row["modality"], row["body_region"]) == expected
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ("shard_report = 5", "Did you mean 'shard_reports'"),
+        ('shard_reports = "5"', "whole number"),
+        ('time_zone = "Mars"', "no time zone"),
+        ('sources.a.codes.status.X = "gone"', "means nothing"),
+        ('recommendations.operating_point = "best"', "means nothing"),
+        ('crosswalk = "missing.csv"', "no file"),
+        ("= 1", "line 1"),
+    ],
+)
+def test_wrong_settings_are_refused(tmp_path, settings, cause):
+    with pytest.raises(UsageError, match=cause):
+        read(tmp_path, "", settings=settings)

@@ -1,0 +1,71 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import radevents
+
+WRAPPED = "The lungs are well expanded and there is no focal\nconsolidation or sizeable pleural collection today."
+
+
+# A bar stands where sentences part, and braces hold what belongs to none.
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "Scar at the apex.|There is a 1.5 cm nodule.",
+        "liver is normal. |spleen is normal.|no ascites",
+        "Seen with Dr. Ames at 3 p.m. today. |Edema vs. infection, e.g. viral.",
+        "Called at 3 p.m. |The tube is in place.",
+        "{1) }Left effusion. |{2) }No mass.",
+        "{IMPRESSION: 1. }No pneumonia |{2. }Old fracture of rib 7. |Nothing else.",
+        "{-}no effusion\n|{-}left basal opacity",
+        "Pneumothorax: none\n|Effusion: small",
+        "No effusion\n  \n|Nodule in the lingula",
+        "Heart normal\r\n|Small effusion\r\n|No pneumothorax",
+        "Mild atelectasis. |There is no pleural\neffusion or\npneumothorax.",
+        WRAPPED,
+        WRAPPED.upper(),
+        "\U0001f642 Small effusion (stable.) |Naïve comparison.",
+        "{FINDINGS:\n}Liver: 9 mm cyst.\n|Spleen: normal.",
+    ],
+)
+def test_sentences(marked):
+    text = "".join(c for c in marked if c not in "|{}")
+    expected = [part.split("}")[-1].strip() for part in marked.split("|")]
+    assert radevents.extract([text])["sentences"]["text"].to_pylist() == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Clear lungs.\n\nNormal heart.", "findings"),
+        ("HISTORY:\nIMPRESSION:\nPneumonia.", "history impression"),
+        ("EXAM:MRI knee INDICATION: pain FINDINGS: Tear. IMPRESSION: Tear.", "exam indication findings impression"),
+        ("findings: clear lungs. impression: normal.", "findings impression"),
+        ("Findings\nLiver: cyst.\nKIDNEYS: normal.\n\nNo ascites.\n\nConclusion\nCyst.", "findings impression"),
+        (
+            "CLINICAL HISTORY: Cough.\n\nThe lungs are clear. No effusion.\n\nOPINION: Normal.",
+            "history findings impression",
+        ),
+        ("**FINDINGS:** Nodule.\n**IMPRESSION:** Nodule.\n\nADDENDUM: It is old.", "findings impression addendum"),
+        ("IMPRESSION: Bleed.\n\nElectronically signed by Ada Quill, MD", "impression other"),
+    ],
+)
+def test_sections(text, expected):
+    assert radevents.extract([text])["sections"]["section"].to_pylist() == expected.split()
+
+
+PIECES = ["FINDINGS", "Impression", ":", ".", "1", "2", ")", "-", " ", "  ", "\n", "\r\n", "é", "\U0001f642", "\0", "a"]
+PHRASES = ["Recommend CT", " in 6 months", "No effusion", " or ", "likely ", "3 mm nodule", "left ", "?", "/"]
+TEXTS = st.lists(st.sampled_from(PIECES + PHRASES), max_size=25).map("".join) | st.text(max_size=30)
+
+
+@given(st.lists(TEXTS, max_size=6))
+def test_offsets_hold_and_no_report_depends_on_its_neighbours(texts):
+    tables = radevents.extract(texts)
+    assert tables["reports"]["text"].to_pylist() == texts
+    for key, text in zip(tables["reports"]["report_key"].to_pylist(), texts, strict=True):
+        for name, alone in radevents.extract([text]).items():
+            if name != "reports":
+                rows = [row for row in tables[name].to_pylist() if row.pop("report_key") == key]
+                assert rows == alone.drop_columns("report_key").to_pylist()
+                assert all(r["text"] == text[r["start_char"] : r["end_char"]] != "" for r in rows if "text" in r)
