@@ -7,9 +7,9 @@ import sys
 
 import duckdb
 import pytest
-from conftest import Site
 
 import radevents
+from conftest import Site
 from radevents.extractors import EXTRACTORS
 
 ADVICE = "FINDINGS: Left lung nodule.\nIMPRESSION: Recommend chest CT in 6 months."
@@ -51,7 +51,7 @@ def test_nights_add_up_to_one_run_of_everything(site, tmp_path):
     counted = (
         "select modality, reports, reports_with_recommendation_balanced, time_entities_high_recall from modality_stats"
     )
-    assert site.sql(f"{counted} order by 1") == [("CR", 1, 0, 0), ("CT", 3, 3, 3)]
+    assert site.sql(f"{counted} from modality_stats order by 1") == [("CR", 1, 0, 0), ("CT", 3, 3, 3)]
 
     at_once = Site(tmp_path / "[odd] it's {{ a=b }}")
     assert at_once.run(first, second) == 0
@@ -67,7 +67,8 @@ def test_collections_and_folds_hold_as_the_corpus_grows(site):
     assert set(before) < set(site.sql("from corpus_folds"))
     sizes = site.sql("select collection, count(*) from corpus_folds group by 1 order by 1")
     assert sizes == [(1, 1000), (2, 1000), (3, 250), (None, 50)]
-    pairs = "select count(distinct fold), count(distinct (patient_key, fold)) from reports join corpus_folds using (report_key)"
+    pairs = "select count(distinct fold), count(distinct (patient_key, fold))"
+    pairs += " from reports join corpus_folds using (report_key)"
     assert site.sql(pairs) == [(5, 400)]
 
 
@@ -135,5 +136,6 @@ def test_the_warehouse_is_read_only_private_and_needs_only_the_published_half(de
 
 
 def test_the_python_interface_loads_no_platform():
-    code = "import radevents, sys; radevents.extract(['a']); print({'airflow', 'dbt', 'great_expectations'} & set(sys.modules))"
+    code = "import radevents, sys; radevents.extract(['a'])"
+    code += "; print({'airflow', 'dbt', 'great_expectations'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

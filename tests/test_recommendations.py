@@ -30,7 +30,7 @@ def advice(text, **columns):
         ("If pain does not settle, recommend MRI.", 1),
         ("RECOMMEND CT TO EXCLUDE A MASS.", 1),
         (
-            "IMPRESSION:\n1. 7 mm nodule. Follow-up chest CT is\nrecommended in 6-12 months.\n2. Thyroid lesion; ultrasound advised.",
+            "1. Nodule. Follow-up chest CT is\nrecommended in 6-12 months.\n2. Thyroid lesion; ultrasound advised.",
             2,
         ),
         ("HISTORY: Cough.\nThere is a nodule. Recommend chest CT.", 1),

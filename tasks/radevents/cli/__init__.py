@@ -1,6 +1,7 @@
 """The `radevents` command. Each command's module is imported only when it runs, so that help is quick."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -13,6 +14,8 @@ from radevents.errors import RadeventsError, describe
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # cron's locale may be ASCII
     try:
         return import_module(f"{__name__}.{options.command}").main(options)
     except KeyboardInterrupt:

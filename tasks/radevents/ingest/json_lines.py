@@ -26,7 +26,7 @@ def read_json_lines(path: Path, source: Source) -> Iterator[Rows]:
         rows, records = Rows([number for number, _ in chunk]), []
         for position, (_, line) in enumerate(chunk):
             try:
-                parsed = decode(line)
+                parsed = decode(line.rstrip().removesuffix(","))
                 keys, values = tuple(parsed), list(parsed.values())
             except (ValueError, TypeError, AttributeError, RecursionError):
                 rows.problems[position] = "the line is not one JSON object"

@@ -6,7 +6,7 @@ from radevents.extractors.sections import SECTION
 from radevents.tables import BOOL, DATE, ENTITIES, FLOAT, INT, REPORT_CONTEXT, SENTENCE_KEY, SPAN, TEXT, Columns, Table
 
 # The lowest probability that each operating point accepts.
-OPERATING_POINTS = {"balanced": 0.5, "high_recall": 0.15, "high_precision": 0.85}
+OPERATING_POINTS = {"balanced": 0.5, "high_recall": 0.1, "high_precision": 0.85}
 CRITICALITIES = ("important", "contingent", "likely_reported", "unimportant")
 ENTITY_TYPES = ("Reason", "Test", "Time")
 

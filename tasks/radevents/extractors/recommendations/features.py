@@ -58,15 +58,29 @@ class Features:
         # The sentence with each cue as its class, and its other words as they are.
         mixed = np.where(self.cues > 0, self.cue_starts, tokens.ids + len(names))
         return {
-            "words": Channel(tokens.ids, tokens.forms, firsts, ends, longest=3, weight=0.6),
+            "words": Channel(tokens.ids, tokens.forms, firsts, ends, longest=3, weight=0.8),
             "stems": Channel(tokens.ids, self.stems, firsts, ends, weight=0.6),
-            "mixed": Channel(mixed, [*(name.upper() for name in names), *tokens.forms], firsts, ends, 3, weight=0.6),
+            "mixed": Channel(mixed, [*(name.upper() for name in names), *tokens.forms], firsts, ends, 3, weight=0.8),
             "cues": Channel(self.cue_starts, names, firsts, ends, longest=2),
             "cue_pairs": self._sets(self.sentences, _pairs, weight=0.4),
             "groups": self._sets(self.sentences, self.lexicon.groups_of, weight=1.5),
+            "asking": self._sets(self._asking(), self.lexicon.groups_of, weight=1.0),
+            "length": Channel.of_values(np.minimum((ends - firsts) // 10, 4), "01234"),
             "opening": Channel(mixed, [*(name.upper() for name in names), *tokens.forms], firsts, firsts + 1),
             "section": Channel.of_values(self.sections, CATEGORIES),
         }
+
+    def _asking(self) -> Ranges:
+        """The few words around the last one that asks for something. The rest of a long sentence is its finding."""
+        asks = [n for n, name in enumerate(self.lexicon.names) if name in self.lexicon.groups["asks"]]
+        places = np.append(-1, np.flatnonzero(np.isin(self.cue_starts, asks)))
+        firsts, ends = self.sentences
+        last = places[np.searchsorted(places, ends) - 1]
+        is_found = last >= firsts
+        return Ranges(
+            np.where(is_found, np.maximum(firsts, last - 5), firsts),
+            np.where(is_found, np.minimum(ends, last + 7), firsts),
+        )
 
     def _sets(self, ranges: Ranges, describe: Callable[[list[str]], list[str]], weight: float) -> Channel:
         """Features of the set of classes in each range, worked out once for each distinct set."""

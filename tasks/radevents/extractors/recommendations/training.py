@@ -19,6 +19,7 @@ from radevents.text.markup import read_markup
 from radevents.text.tokens import Shape, Tokens
 
 ADVICE, NO_FOLLOW_UP, OTHER = "recommendation", "no_follow_up", "other"
+RARER_IN_PRACTICE = 2.5  # in odds: the starter corpus is far richer in advice than a hospital's reports are
 
 
 def train(folder: Path, starter: Sequence[Path], upstream: Mapping[str, Any]) -> dict[str, int]:
@@ -38,6 +39,7 @@ def train(folder: Path, starter: Sequence[Path], upstream: Mapping[str, Any]) ->
     is_advice = np.isin(marks, CRITICALITIES)
     targets = np.where(is_advice, ADVICE, np.where(marks == NO_FOLLOW_UP, NO_FOLLOW_UP, OTHER)).tolist()
     sentences = Classifier.train(features.of_sentences(), targets, top=20_000, strength=2, negative=OTHER, k=10)
+    sentences.bias[sentences.labels.index(ADVICE)] -= np.log(RARER_IN_PRACTICE)
     sentences.save(folder / "sentences")
 
     advice = np.flatnonzero(is_advice)
@@ -48,7 +50,7 @@ def train(folder: Path, starter: Sequence[Path], upstream: Mapping[str, Any]) ->
 
     templates = Templates(folder)
     channels = templates.channels(features, advice, templates.fill(features, advice, entities, types))
-    criticality = Classifier.train(channels, marks[advice].tolist(), top=3000, strength=0.15, is_balanced=True)
+    criticality = Classifier.train(channels, marks[advice].tolist(), top=500, strength=0.06, is_balanced=True)
     criticality.save(folder / "criticality")
     return {"reports": originals, **{name: n // 2 for name, n in Counter([*targets, *types]).items()}}
 
