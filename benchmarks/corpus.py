@@ -22,7 +22,8 @@ MEASURED = ("as on image {}", "measuring {} mm", "on series {}")
 def write_corpus(path: Path, reports: int, seed: int = 0) -> None:
     """Each seed gives other reports, of the same patients. Two sentences in five are made distinct by numbers."""
     chance = random.Random(seed)
-    exams, findings, advice = defaultdict(list), defaultdict(list), []
+    exams, advice = defaultdict(list), []
+    findings: dict[str, list[str]] = defaultdict(list)
     for report in read_markup(EXTRACTORS["recommendations"].starter_files()):
         advised = [report.text[s.start : s.end] for s in report.sentences if s.label != "near_miss"]
         advice += advised

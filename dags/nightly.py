@@ -55,7 +55,7 @@ def radevents_nightly() -> None:
             return begin(HOME, day=(dag_run.logical_date or dag_run.run_after).astimezone(ZoneInfo(ZONE)).date()).id
 
     @task(task_id="publish", trigger_rule="all_done", outlets=[WAREHOUSE])
-    def finish(job: str | None) -> str | None:
+    def finish(job: Any) -> str | None:
         """Fails unless data was published, so that the asset tells only of new data."""
         from radevents.pipeline.publish import publish
 

@@ -13,3 +13,5 @@ models:
 vars:
   operating_points: [high_recall, balanced, high_precision]
   entity_types: [reason, test, time]
+  certainty_levels:
+    [certainly_positive, probably_positive, possibly_positive, possibly_negative, probably_negative, certainly_negative]

@@ -38,6 +38,11 @@ def test_the_docs_python_runs(demo, code, monkeypatch, capsys):
     assert capsys.readouterr().out
 
 
+def test_a_table_shows_every_row(demo, capsys):
+    assert demo.command("sql", "select 'first' union all select 'second'") == 0
+    assert {"first", "second"} <= set(capsys.readouterr().out.split())
+
+
 def test_sql_formats_keep_text_as_text(demo, capsys):
     query = "select '=1+1' as a, '[red]' || chr(27) as b, -2 as c, date '2026-01-02' as d, 1.5 as e"
     outputs = {}

@@ -88,6 +88,7 @@ def test_a_bad_row_is_refused_and_the_rest_loads(tmp_path, line, reason):
         ("a.csv", "report_id,text,Text\n1,a,b", "two columns"),
         ("a.csv", "report_id,date,text\n1,03/04/2026,Clear.", "date_order"),
         ("a.csv", "report_id,date,text\n1,13/04/2026,Clear.\n2,04/13/2026,Clear.", "both orders"),
+        ("a.csv", b"report_id,text\n1,caf\xc3\xa9\n2,caf\xe9", "mixes"),
         ("a.parquet", "PAR1 and no more", "Parquet"),
         ("a.jsonl", "[1, 2]", "JSON Lines"),
         ("a.pdf", "%PDF", "does not end in"),
@@ -103,6 +104,7 @@ def test_an_unreadable_file_is_refused_with_its_cause(tmp_path, name, content, c
     [
         *((value, "") for value in ("2026-03-14T15:00", "14.3.2026 15:00", "3/14/26 3:00 PM", "14-Mar-2026 15:00")),
         *((value, "") for value in ("March 14, 2026 3pm", "202603141500", "46095.625", "2026-03-14T15:00-05:00")),
+        *((value, "") for value in ("2026-03-14 15.00", "14.03.2026 15.00.00", "14-MAR-26 03.00.00 PM")),
         ("2026-03-14T14:00Z", 'time_zone = "Europe/Oslo"'),
         ("2026-03-14 14:00", 'time_zone = "Europe/Oslo"\nsources.north.time_zone = "UTC"'),
     ],
@@ -110,6 +112,23 @@ def test_an_unreadable_file_is_refused_with_its_cause(tmp_path, name, content, c
 def test_times(tmp_path, value, settings):
     [row] = read(tmp_path, as_csv([["report_id", "report_time", "text"], [1, value, "a"]]), settings=settings)
     assert row["report_time"] == datetime(2026, 3, 14, 15)
+
+
+@pytest.mark.parametrize("clock", ["15:00", "1500", "3:00 PM"])
+def test_a_time_of_day_in_a_column_of_its_own(tmp_path, clock):
+    [row] = read(tmp_path, f"report_id,exam_date,exam_time,text\n1,2026-03-14,{clock},a")
+    assert row["report_time"] == datetime(2026, 3, 14, 15)
+
+
+def test_the_lines_of_a_broken_report_do_not_become_reports(tmp_path):
+    rows = read(tmp_path, 'report_id,text\n1,"A 2" mass.\nLiver, and spleen are normal.\nEnd."\n2,Normal.')
+    assert [row["report_id"] for row in rows if not row["reason"]] == ["2"]
+
+
+def test_quotes_in_a_tsv_without_quoting_are_text(tmp_path):
+    texts = ['"Tree-in-bud" opacities.', '"Ground glass.', "Mass.", 'Scar of 2"']
+    rows = read(tmp_path, "report_id\ttext\n" + "".join(f"{n}\t{text}\n" for n, text in enumerate(texts)), "a.tsv")
+    assert [(row["text"], row["reason"]) for row in rows] == [(text, None) for text in texts]
 
 
 def test_each_source_has_its_own_mapping(tmp_path):

@@ -4,7 +4,8 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from radevents.learn.classifier import Channel, Classifier
-from radevents.learn.ranges import bounds_of
+from radevents.learn.parser import TABLE_SIZE, Nodes, Parser
+from radevents.learn.ranges import bounds_of, owners_of
 from radevents.learn.tagger import Column, Tagger, crfsuite_items, fit_crfsuite
 
 
@@ -51,6 +52,30 @@ def test_the_compiled_classifier_gives_scikit_learns_probabilities(tmp_path, cla
 def test_chi_square_keeps_the_telling_feature_and_k_raises_the_rare_class():
     texts = [["rare", "filler"]] * 5 + [["filler", f"n{n % 9}"] for n in range(200)]
     channels, labels = {"words": Channel.of_lists(texts)}, ["yes"] * 5 + ["no"] * 200
-    assert list(Classifier.train(channels, labels, top=1).vocabularies["words"]) == ["rare"]
+    assert list(Classifier.train(channels, labels, top=1).vocabularies["words"]) == ["", "rare"]
     whole, sampled = (Classifier.train(channels, labels, negative="no", k=k) for k in (None, 1))
     assert sampled.probabilities(channels)[0, 1] > whole.probabilities(channels)[0, 1]
+
+
+def nodes_of(types, bounds):
+    places = np.stack([np.arange(len(types)), np.arange(len(types)) + 1], axis=1)
+    return Nodes(bounds, types, places, np.zeros(len(types)), {})
+
+
+def test_the_parser_learns_crossing_arcs():
+    types, bounds = np.array([0, 1, 2, 3] * 10), np.arange(0, 41, 4)
+    heads = np.where(types < 2, np.arange(40) + 2, -1)
+    parser = Parser.train(nodes_of(types, bounds), heads, ["h.type c.type distance"])
+    assert parser.apply(nodes_of(types[:4], bounds[:2])).tolist() == [2, 3, -1, -1]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_whatever_its_weights_the_parser_gives_a_forest(seed):
+    random = np.random.default_rng(seed)
+    bounds = bounds_of(random.integers(0, 40, 50))
+    parser = Parser(["h.type c.type distance"], np.ones((62, 62), bool), random.normal(size=TABLE_SIZE).astype("f4"))
+    above = heads = parser.apply(nodes_of(random.integers(0, 9, bounds[-1]), bounds))
+    assert (owners_of(bounds)[heads] == owners_of(bounds))[heads >= 0].all()
+    for _ in range(40):
+        above = np.where(above < 0, -1, heads[above])
+    assert (above == -1).all()

@@ -51,7 +51,7 @@ def test_nights_add_up_to_one_run_of_everything(site, tmp_path):
     counted = (
         "select modality, reports, reports_with_recommendation_balanced, time_entities_high_recall from modality_stats"
     )
-    assert site.sql(f"{counted} from modality_stats order by 1") == [("CR", 1, 0, 0), ("CT", 3, 3, 3)]
+    assert site.sql(f"{counted} order by 1") == [("CR", 1, 0, 0), ("CT", 3, 3, 3)]
 
     at_once = Site(tmp_path / "[odd] it's {{ a=b }}")
     assert at_once.run(first, second) == 0

@@ -24,6 +24,9 @@ WRAPPED = "The lungs are well expanded and there is no focal\nconsolidation or s
         "Mild atelectasis. |There is no pleural\neffusion or\npneumothorax.",
         WRAPPED,
         WRAPPED.upper(),
+        "THERE IS A 9 MM NODULE IN THE RIGHT UPPER LOBE. |RECOMMEND CHEST CT\nNEXT MONTH.\n\n|"
+        + "A long last line " * 8,
+        "There is a 9 mm nodule in the right upper lobe. |Recommend chest CT\r\n\r\nin 6 months.",
         "\U0001f642 Small effusion (stable.) |Naïve comparison.",
         "{FINDINGS:\n}Liver: 9 mm cyst.\n|Spleen: normal.",
     ],

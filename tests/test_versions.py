@@ -28,6 +28,8 @@ def current(*versions):
         (["withdrawn 1 ", "final 2 Again."], ["Again."]),
         (["addendum 3 Two.", "addendum 2 One.", "final 1 Text."], ["Text.\n\nOne.\n\nTwo."]),
         (["final 1 Text.", "addendum 2 Text. One.", "addendum 3 Text. One. Two."], ["Text. One. Two."]),
+        (["final - Text.", "addendum - One.", "corrected - New.", "addendum - Two."], ["New.\n\nTwo."]),
+        (["final 1 Text.", "addendum 2 One.", "withdrawn 3 ", "final 4 New."], ["New."]),
         (["addendum 2 One.", "addendum 3 Two."], ["One.\n\nTwo."]),
         (["final 1 Text.", "addendum 2 One.", "corrected 3 New."], ["New."]),
     ],

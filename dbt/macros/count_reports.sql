@@ -1,21 +1,25 @@
 {# The measures of modality_stats over the reports in one source schema. #}
-{% macro count_reports(schema, sign) %}
+{% macro count_reports(schema) %}
     select
         institution,
         modality,
         date_trunc('month', report_time)::date as month,
-        {{ sign }} * count(*) as reports,
-        {{ sign }} * sum(sentences) as sentences
+        count(*) as reports,
+        sum(sentences) as sentences,
+        sum(events) as events
         {% for point in var('operating_points') %}
-            , {{ sign }} * count(*) filter (recommendations_{{ point }} > 0) as reports_with_recommendation_{{ point }}
-            , {{ sign }} * sum(recommendations_{{ point }}) as recommendations_{{ point }}
+            , count(*) filter (recommendations_{{ point }} > 0) as reports_with_recommendation_{{ point }}
+            , sum(recommendations_{{ point }}) as recommendations_{{ point }}
             {% for type in var('entity_types') %}
-                , {{ sign }} * sum({{ type }}_entities_{{ point }}) as {{ type }}_entities_{{ point }}
+                , sum({{ type }}_entities_{{ point }}) as {{ type }}_entities_{{ point }}
             {% endfor %}
         {% endfor %}
     from {{ source(schema, 'reports') }}
     left join (
         select report_key, count(*) as sentences from {{ source(schema, 'sentences') }} group by report_key
+    ) using (report_key)
+    left join (
+        select report_key, count(*) as events from {{ source(schema, 'events') }} group by report_key
     ) using (report_key)
     left join (
         select

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import duckdb
     import pyarrow as pa
 
-__all__ = ["RadeventsError", "connect", "extract"]
+__all__ = ["RadeventsError", "assess", "connect", "extract"]
 
 
 def extract(reports: Sequence[str] | pa.Table, *, operating_point: str = "balanced") -> dict[str, pa.Table]:
@@ -24,6 +24,13 @@ def extract(reports: Sequence[str] | pa.Table, *, operating_point: str = "balanc
     from radevents.pipeline.direct import extract_reports
 
     return extract_reports(reports, {"recommendations": {"operating_point": operating_point}})
+
+
+def assess(texts: Sequence[str], starts: Sequence[int], ends: Sequence[int], language: str = "en") -> pa.Table:
+    """Certainty, temporality, experiencer and cue for your own spans: a row for each text and its start and end."""
+    from radevents.pipeline.direct import assess_spans
+
+    return assess_spans(texts, starts, ends, language)
 
 
 def connect(home: str | PathLike[str] | None = None) -> duckdb.DuckDBPyConnection:

@@ -64,15 +64,17 @@ REPORTS = Table(
 REPORT_CONTEXT: Columns = {c: REPORTS.columns[c] for c in ("institution", "patient_key", "report_time", "modality")}
 ENTITIES = Table(
     "entities",
-    "One row per entity: a span of a sentence that plays a part in a recommendation.",
+    "One row per entity: a node of an event tree, or a part of a recommendation.",
     {
         **SENTENCE_KEY,
         "entity_no": (INT, "The entity's number within its sentence, from 0."),
-        "type": (TEXT, "Reason, Test or Time."),
+        "type": (TEXT, "Attr, Val, Loc, Cos, Dhead, Ref, Conj, Versus or Negation; or Reason, Test or Time."),
         **SPAN,
         "text": (TEXT, "The entity's words."),
         "head_no": (INT, "The entity_no of its head. NULL when it has none."),
         "relation": (TEXT, "The arc from its head. NULL when it has none."),
+        "attribute": (TEXT, "Of a Cos: New, Increased, Worsened, Stable and so on. Of a Dhead: Hedge or NULL."),
+        "is_slash_delimited": (BOOL, "True when it holds several values, as in 'edema/pneumonia'."),
     },
     key=("report_key", "sentence_no", "entity_no"),
 )

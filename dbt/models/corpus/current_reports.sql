@@ -38,7 +38,7 @@ bases as (
     ) = 1
 ),
 
--- A correction replaces what was written before it, addenda included.
+-- A correction or a withdrawal ends what was written before it, addenda included.
 addenda as (
     select added.report_key, added.version_no, added.version_key, sent.updated_time, sent.text
     from ranked as added
@@ -49,7 +49,16 @@ addenda as (
         added.status = 'addendum'
         and sent.status = 'addendum'
         and coalesce(added.patient_id = bases.patient_id, true)
-        and not (bases.status = 'corrected' and added.order_time < bases.order_time)
+        and not exists (
+            select 1 from ranked as later
+            where
+                later.report_key = added.report_key
+                and later.status in ('corrected', 'withdrawn')
+                and (
+                    later.order_time > added.order_time
+                    or (later.updated_utc is null and later.arrival_no > added.arrival_no)
+                )
+        )
 ),
 
 gathered as (

@@ -5,6 +5,10 @@ sources:
       - name: reports
       - name: sentences
       - name: recommendation_candidates
+      - name: events
+      - name: report_findings
+      - name: is_uncertain
+      - name: sentence_cues
   - name: retired
     description: The rows that tonight supersedes.
     tables: *per_report
@@ -12,6 +16,9 @@ sources:
     description: The marts as they were published. Under new models, empty.
     tables:
       - name: modality_stats
+      - name: finding_stats
+      - name: certainty_stats
+      - name: cue_stats
 
 models:
   - name: modality_stats
@@ -24,6 +31,7 @@ models:
       - {name: month, data_type: date, description: The first day of the exams' month.}
       - {name: reports, data_type: bigint, description: Reports.}
       - {name: sentences, data_type: bigint, description: Sentences in them.}
+      - {name: events, data_type: bigint, description: Events in them.}
       - name: reports_with_recommendation_high_recall
         data_type: bigint
         description: Reports with a recommendation at the high recall operating point.

@@ -3,12 +3,15 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 
 import duckdb
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+
+from radevents.lake.database import each_row
 
 MOST_ROWS_ON_SCREEN = 1000
 
@@ -43,16 +46,14 @@ def show(result: duckdb.DuckDBPyRelation, title: str | None = None) -> None:
     for field in rows.schema:
         is_number = str(field.type).startswith(("int", "uint", "double", "float", "decimal"))
         table.add_column(_cell(field.name), justify="right" if is_number else "left", overflow="fold")
-    first = next(iter(rows), None)
-    for row in (
-        zip(*(column.to_pylist() for column in first[:MOST_ROWS_ON_SCREEN].columns), strict=True) if first else ()
-    ):
+    found = list(islice(each_row(rows), MOST_ROWS_ON_SCREEN + 1))
+    for row in found[:MOST_ROWS_ON_SCREEN]:
         table.add_row(*map(_cell, row))
     console = Console(width=None if sys.stdout.isatty() else 10_000)
     if title:
         console.print(Text(f"\n{title}", style="bold"))
     console.print(table)
-    if first and len(first) > MOST_ROWS_ON_SCREEN:
+    if len(found) > MOST_ROWS_ON_SCREEN:
         print(f"These are the first {MOST_ROWS_ON_SCREEN:,} rows. For all of them, use --format csv or json.")
 
 

@@ -6,15 +6,13 @@ import math
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
 from datetime import date, time
 from decimal import Decimal
-from typing import Any
 
 import duckdb
 
 from radevents.errors import UsageError
-from radevents.lake.database import open_warehouse
+from radevents.lake.database import each_row, open_warehouse
 from radevents.lake.home import Home
 
 # These are raised before any row is read, so they can quote only the query.
@@ -32,9 +30,7 @@ def main(options: Namespace) -> int:
         except ABOUT_THE_QUERY as error:
             raise UsageError(str(error)) from None
         except duckdb.IOException:
-            raise UsageError(
-                "a file cannot be read or written. If the home was moved, `radevents run` mends it"
-            ) from None
+            raise UsageError("a file cannot be read or written") from None
         except duckdb.Error as error:
             said = (
                 "the warehouse is read-only" if "read-only mode" in str(error) else re.split("['\"\n:]", str(error))[0]
@@ -49,15 +45,10 @@ def _table(result: duckdb.DuckDBPyRelation) -> None:
     show(result)
 
 
-def _rows(result: duckdb.DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:
-    for batch in result.to_arrow_reader(10_000):
-        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
-
-
 def _csv(result: duckdb.DuckDBPyRelation) -> None:
     writer = csv.writer(sys.stdout)
     writer.writerow(_inert(column[0]) for column in result.description)
-    writer.writerows(map(_inert, row) for row in _rows(result))
+    writer.writerows(map(_inert, row) for row in each_row(result.to_arrow_reader(10_000)))
 
 
 def _inert(value: object) -> object:
@@ -72,7 +63,7 @@ def _json(result: duckdb.DuckDBPyRelation) -> None:
     for name, *_ in result.description:
         names.append(f"{name}_{len(names)}" if name in names else name)
     sys.stdout.write("[")
-    for number, row in enumerate(_rows(result)):
+    for number, row in enumerate(each_row(result.to_arrow_reader(10_000))):
         cells = (None if isinstance(value, float) and not math.isfinite(value) else value for value in row)
         sys.stdout.write(",\n" * bool(number) + json.dumps(dict(zip(names, cells, strict=True)), default=_plain))
     print("]")

@@ -1,7 +1,7 @@
 """The register of extractors. Each stands after those that it needs."""
 
-from radevents.extractors import recommendations, sections
+from radevents.extractors import events, recommendations, sections
 
-EXTRACTORS = {e.name: e for e in (sections.EXTRACTOR, recommendations.EXTRACTOR)}
+EXTRACTORS = {e.name: e for e in (sections.EXTRACTOR, events.EXTRACTOR, recommendations.EXTRACTOR)}
 OUTPUTS = {name: table for extractor in EXTRACTORS.values() for name, table in extractor.outputs.items()}
 FLAGS = {name: comment for extractor in EXTRACTORS.values() for name, comment in extractor.flags.items()}

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from radevents.tables import REPORTS, Table
+from radevents.learn.ranges import rank_in_group
+from radevents.tables import ENTITIES, REPORTS, Table
 from radevents.text.markup import LabelledReport, Span
 from radevents.text.tokens import Tokens
 
@@ -73,6 +74,14 @@ class Batch:
             else:
                 columns[name] = self.reports[name].take(owners)
         return table.build(columns)
+
+    def plain_entities(self, spans: Ranges, types: Sequence[str]) -> pa.Table:
+        """Entities with no tree, numbered on from those that their sentences have already."""
+        holders, none = self.sentence_at(spans.firsts), pa.nulls(len(types))
+        earlier = self.sentence_rows(self.tables.get("entities", ENTITIES.schema.empty_table()))
+        numbers = np.bincount(earlier, minlength=len(self.sentences.firsts))[holders] + rank_in_group(holders)
+        blank = {"head_no": none, "relation": none, "attribute": none, "is_slash_delimited": np.zeros(len(types), bool)}
+        return self.build(ENTITIES, spans, entity_no=numbers, type=types, **blank)
 
     def sentence_rows(self, table: pa.Table) -> np.ndarray:
         """For each row of a table, the place of its sentence among the batch's."""

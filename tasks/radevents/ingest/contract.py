@@ -11,7 +11,14 @@ import pyarrow as pa
 
 from radevents.ingest.exams import exam_in, modality_of, region_of
 from radevents.ingest.rows import Rows
-from radevents.ingest.times import NUMERIC, local_and_universal, parse_time, settle_date_order
+from radevents.ingest.times import (
+    NUMERIC,
+    join_day_and_clock,
+    local_and_universal,
+    parse_time,
+    settle_date_order,
+    with_colons,
+)
 from radevents.ingest.vocabulary import CODED, COLUMNS, plain, spellings_of_codes
 from radevents.settings import Settings, Source
 from radevents.tables import BIG, REPORTS, TEXT, TIME, Table
@@ -61,7 +68,12 @@ def conform(
     @cache
     def date_order(name: str) -> str | None:
         """Costs a second pass, so it is asked only when a date depends on it."""
-        columns = (rows.columns.get(column, ()) for other, rows in by_source() if other == name for column in TIMES)
+        columns = (
+            rows.columns.get(column, ())
+            for other, rows in by_source()
+            if other == name
+            for column in (*TIMES, "report_clock")
+        )
         return settings.source(name).date_order or settle_date_order(filter(None, chain.from_iterable(columns)), name)
 
     for name, rows in by_source():
@@ -88,6 +100,8 @@ def _conform(
                 reasons.setdefault(position, reason)
 
     refuse("report_id is empty", (value is None for value in columns["report_id"]))
+    reason = "report_id reads like a piece of text: put quotes round any field that has a line break"
+    refuse(reason, (value and (value.count(" ") > 3 or ": " in value) for value in columns["report_id"]))
     for name in ("report_id", "patient_id"):
         reason = f"{name} has lost digits to scientific notation: export the column as text"
         refuse(reason, (value and SCIENTIFIC.fullmatch(value) for value in columns[name]))
@@ -104,16 +118,19 @@ def _conform(
     refuse(f"text is longer than {LONGEST_TEXT:,} characters", (text and len(text) > LONGEST_TEXT for text in texts))
 
     def times_of(value: str | None) -> tuple[Any, Any]:
+        value = value and with_colons(value)
         moment = value and parse_time(value, date_order() if NUMERIC.search(value) else None)
         return local_and_universal(moment, source) if moment else (None, None)
 
+    if "report_clock" in rows.columns:
+        columns["report_time"] = list(map(join_day_and_clock, columns["report_time"], columns["report_clock"]))
     for name in TIMES:
         pairs = _each_distinct(times_of, columns[name])
         refuse(f"{name} is not a date", (v and not pair[0] for v, pair in zip(columns[name], pairs, strict=True)))
         columns[name], columns["updated_utc"] = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
 
     places = columns["institution"] = [value or institution for value in columns["institution"]]
-    said = zip(*(map(str, columns[name]) for name in COLUMNS), strict=True)
+    said = zip(*(map(str, columns[name]) for name in COLUMNS if name != "report_clock"), strict=True)
     columns["version_key"] = [key_of(*parts) for parts in said]
     columns["report_key"] = [key_of("report", a, b or "") for a, b in zip(places, columns["report_id"], strict=True)]
     columns["patient_key"] = [b and key_of("patient", a, b) for a, b in zip(places, columns["patient_id"], strict=True)]

@@ -1,5 +1,6 @@
 """Open a text file, whichever of the common encodings it has."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from charset_normalizer import from_path
 from radevents.errors import UnreadableFile
 from radevents.settings import Source
 
+MISREAD_UTF8 = re.compile("\xc3[\xa0-\xbf\u2014]|\xe2\u20ac")
 UNDECODABLE = "it is not text in UTF-8, UTF-16 or Windows-1252: set `encoding` for this source in radevents.toml"
 
 
@@ -17,7 +19,10 @@ def read_lines(path: Path, source: Source) -> Iterator[str]:
     try:
         with path.open(encoding=encoding, newline="") as file:
             yield file.readline().removeprefix("\ufeff")
-            yield from file
+            for line in file:
+                if encoding == "cp1252" and not source.encoding and MISREAD_UTF8.search(line):
+                    raise UnreadableFile("it mixes UTF-8 with another encoding: save it again as UTF-8")
+                yield line
     except UnicodeError:
         raise UnreadableFile(UNDECODABLE) from None
 

@@ -11,16 +11,31 @@ from dateutil import parser
 from radevents.errors import UnreadableFile
 from radevents.settings import Source
 
+DOTTED_CLOCK = re.compile(r"(?<=\d\d[ T])(\d\d?)\.(\d\d)(?:\.(\d\d))?(?=(?:\.\d+)? ?(?:[AaPp][Mm])?$)")
 NUMERIC = re.compile(r"(?<![\d/.:-])(\d{1,2}) ?([-/. ]) ?(\d{1,2}) ?\2 ?(\d{4}|\d{2})(?![\d:])")
 COMPACT = re.compile(r"(\d{8})(\d{4}(?:\d\d)?(?:\.\d+)?(?:[-+]\d{4})?)")
 SPREADSHEET_DAYS = re.compile(r"[2-6]\d{4}(?:[.,]\d+)?")
 EPOCH = re.compile(r"1\d{9}(?:\d{3})?")
+CLOCK = re.compile(r"(\d\d?[:.]\d\d([:.]\d\d)?|\d{4}(\d\d)?)(\.\d+)? ?([AaPp][Mm])?")
 YEARS = range(1880, 2200)
+
+
+def with_colons(value: str) -> str:
+    """14.30 for 14:30, as in Nordic countries and in Oracle's exports."""
+    return DOTTED_CLOCK.sub(lambda found: ":".join(filter(None, found.groups())), value) if "." in value else value
+
+
+def join_day_and_clock(day: str | None, clock: str | None) -> str | None:
+    if not day or not clock:
+        return day or (clock if clock and len(clock) >= len("1/1/26") and not CLOCK.fullmatch(clock) else None)
+    if ":" in day or not CLOCK.fullmatch(clock):
+        return day
+    return f"{day} {':'.join(re.findall('..', clock[:6])) if clock[:4].isdigit() else clock}"
 
 
 def settle_date_order(values: Iterable[str], institution: str) -> str | None:
     """The one order that a file's dates allow, or None when none of them depends on it."""
-    pairs = {(int(found[1]), int(found[3])) for value in values if (found := NUMERIC.search(value))}
+    pairs = {(int(found[1]), int(found[3])) for value in values if (found := NUMERIC.search(with_colons(value)))}
     is_day_first = any(12 < a <= 31 and b <= 12 for a, b in pairs)
     is_month_first = any(12 < b <= 31 and a <= 12 for a, b in pairs)
     if is_day_first != is_month_first:

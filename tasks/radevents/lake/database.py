@@ -1,7 +1,7 @@
 """Open DuckDB the same way everywhere, and quote what goes into SQL."""
 
 import glob
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,19 @@ def open_warehouse(home: Home) -> duckdb.DuckDBPyConnection:
     # A second connect(path) in one process would be given the file that the first one opened.
     connection = duckdb.connect(config=OFFLINE)
     connection.execute(f"attach {literal(home.warehouse)} as warehouse (read_only); use warehouse")
+    try:
+        connection.execute("from runs limit 0")
+    except duckdb.IOException:
+        raise UsageError(
+            f"the files of {home.root} cannot be read. If it was moved, `radevents run` mends it"
+        ) from None
     return connection
+
+
+def each_row(batches: Iterable[Any]) -> Iterator[tuple[Any, ...]]:
+    """Through Arrow, since DuckDB's own rows need pytz for times with a zone."""
+    for batch in batches:
+        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
 
 def literal(value: object) -> str:

@@ -31,6 +31,8 @@ class Home:
         """Only the owner can enter what this makes. Folders that exist keep their permissions."""
         if self.root.is_file():
             raise UsageError(f"{self.root} is a file, and a home is a folder")
+        if "?" in str(self.root):
+            raise UsageError("DuckDB cannot write to a path with a question mark in it: choose another home")
         for folder in (self.root, self.inbox, self.published, self.private, self.manifests, self.runs):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not self.settings.exists():

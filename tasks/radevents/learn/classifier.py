@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -12,6 +14,7 @@ from radevents.learn.ranges import bounds_of
 from radevents.learn.weights import load_weights, save_weights
 
 WORD_BITS = 21  # three words fit one 64-bit key
+SCATTER = 0x2545F4914F6CDD1D  # odd, so that multiplying by it mixes a key into the high bits
 
 
 class Channel(NamedTuple):
@@ -37,9 +40,18 @@ class Channel(NamedTuple):
         bounds = np.arange(len(ids) + 1)
         return cls(ids, words, bounds[:-1], bounds[1:], 1, weight)
 
+    @classmethod
+    def of_codes(cls, codes: np.ndarray, weight: float = 1.0) -> Self:
+        """From [item, feature], any whole numbers, which are hashed. One below 0 is no feature."""
+        bounds = np.arange(len(codes) + 1) * codes.shape[1]
+        return cls(_hash_codes(codes), (), bounds[:-1], bounds[1:], 1, weight)
+
+    def take(self, items: np.ndarray) -> Self:
+        return self._replace(starts=self.starts[items], ends=self.ends[items])
+
     def ngrams(self, vocabulary: Mapping[str, int]) -> tuple[np.ndarray, np.ndarray]:
         """The item and the key of each n-gram of known words."""
-        known = np.array([vocabulary.get(word, 0) if word else -1 for word in self.words], np.int64)
+        known = np.fromiter(map(vocabulary.get, self.words, repeat(0)), np.int64, len(self.words))
         starts, ends = (np.ascontiguousarray(part, np.int64) for part in (self.starts, self.ends))
         return _ngrams(self.ids.astype(np.int32, copy=False), known, starts, ends, self.longest)
 
@@ -62,6 +74,7 @@ class Classifier:
         labels: Sequence[str],
         *,
         top: int | None = None,
+        rarest: int = 2,
         strength: float = 1.0,
         negative: str | None = None,
         k: float | None = None,
@@ -75,14 +88,14 @@ class Classifier:
         target = np.array(labels)
         vocabularies, keys, blocks = {}, {}, []
         for name, channel in channels.items():
-            vocabularies[name] = {word: n for n, word in enumerate(sorted(set(channel.words) - {""}), 1)}
+            vocabularies[name] = {"": -1, **{word: n for n, word in enumerate(sorted(set(channel.words) - {""}), 1)}}
             items, found = channel.ngrams(vocabularies[name])
             keys[name], columns = np.unique(found, return_inverse=True)
             counts = sparse.csr_matrix((np.ones(len(items)), (items, columns)), (len(target), len(keys[name])))
             blocks.append(counts.sign())
         sample = _balance(target, negative, k)
         matrix, target = sparse.hstack(blocks, "csr")[sample], target[sample]
-        kept = np.flatnonzero(matrix.getnnz(axis=0) > 1)
+        kept = np.flatnonzero(matrix.getnnz(axis=0) >= rarest)
         if top and top < len(kept):
             kept = np.sort(kept[np.argsort(-chi2(matrix[:, kept], target)[0], kind="stable")[:top]])
         sizes = [len(some) for some in keys.values()]
@@ -97,18 +110,32 @@ class Classifier:
             is_own = (first <= kept) & (kept < first + size)
             keys[name], weights[name] = keys[name][kept[is_own] - first], learned[is_own].astype(np.float32, "C")
             used = set(np.concatenate([(keys[name] >> WORD_BITS * n) % (1 << WORD_BITS) for n in range(3)]).tolist())
-            vocabularies[name] = {word: n for word, n in vocabularies[name].items() if n in used}
+            vocabularies[name] = {word: n for word, n in vocabularies[name].items() if n in used or n < 0}
         return cls(model.classes_.tolist(), vocabularies, keys, weights, bias)
+
+    @classmethod
+    def side_by_side(cls, classifiers: Sequence[Self]) -> Self:
+        """One that scores the labels of several in one pass. They must have been trained on the same features."""
+        first = classifiers[0]
+        weights = {name: np.hstack([other.weights[name] for other in classifiers]) for name in first.keys}
+        labels, bias = [label for c in classifiers for label in c.labels], np.concatenate([c.bias for c in classifiers])
+        return cls(labels, first.vocabularies, first.keys, weights, bias)
+
+    @cached_property
+    def _slots(self) -> dict[str, np.ndarray]:
+        return {name: _hash_table(keys) for name, keys in self.keys.items()}
 
     def scores(self, channels: Channels) -> np.ndarray:
         """Log odds as [item, label], up to a constant for each item."""
-        scores = np.tile(self.bias, (len(next(iter(channels.values())).starts), 1))
+        scores = np.tile(self.bias.astype(np.float32), (len(next(iter(channels.values())).starts), 1))
         for name, channel in channels.items():
-            _add_weights(scores, *channel.ngrams(self.vocabularies[name]), self.keys[name], self.weights[name])
+            _add_weights(
+                scores, *channel.ngrams(self.vocabularies[name]), self._slots[name], self.keys[name], self.weights[name]
+            )
         return scores
 
     def probabilities(self, channels: Channels) -> np.ndarray:
-        scores = self.scores(channels)
+        scores = self.scores(channels).astype(float)
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
 
@@ -143,9 +170,9 @@ def _ngrams(
         size += longest * (ends[item] - starts[item])
     items, keys, found = np.empty(size, np.int32), np.empty(size, np.int64), 0
     for item in range(len(starts)):
-        last = before_last = 0
+        last = before_last = np.int64(0)
         for position in range(starts[item], ends[item]):
-            word = known[ids[position]]
+            word = known[ids[position]] if len(known) else np.int64(ids[position])
             if word < 0:
                 continue
             if word:
@@ -160,24 +187,42 @@ def _ngrams(
 
 
 @numba.njit(cache=True)
-def _add_weights(
-    scores: np.ndarray, items: np.ndarray, found: np.ndarray, keys: np.ndarray, weights: np.ndarray
-) -> None:
-    """Count each n-gram once for each item, as training did."""
-    size = 2 * len(keys) + 1
+def _hash_codes(codes: np.ndarray) -> np.ndarray:
+    ids = np.empty(codes.size, np.int32)
+    for item in range(codes.shape[0]):
+        for feature in range(codes.shape[1]):
+            code = codes[item, feature]
+            ids[item * codes.shape[1] + feature] = code * SCATTER >> 40 & (1 << WORD_BITS) - 1 if code >= 0 else -1
+    return ids
+
+
+@numba.njit(cache=True)
+def _hash_table(keys: np.ndarray) -> np.ndarray:
+    """The row of each key, at the slot that it hashes to or the next free one."""
+    size = 4
+    while size < 4 * len(keys):
+        size *= 2
     slots = np.full(size, -1, np.int32)
     for row in range(len(keys)):
-        slot = keys[row] % size
+        slot = keys[row] * SCATTER >> 40 & size - 1
         while slots[slot] >= 0:
-            slot = (slot + 1) % size
+            slot = slot + 1 & size - 1
         slots[slot] = row
-    last_item = np.full(len(keys), -1, np.int32)
+    return slots
+
+
+@numba.njit(cache=True)
+def _add_weights(
+    scores: np.ndarray, items: np.ndarray, found: np.ndarray, slots: np.ndarray, keys: np.ndarray, weights: np.ndarray
+) -> None:
+    """Count each n-gram once for each item, as training did."""
+    last_item, mask = np.full(len(keys), -1, np.int32), len(slots) - 1
     for at in range(len(found)):
-        slot = found[at] % size
+        slot, item = found[at] * SCATTER >> 40 & mask, items[at]
         while slots[slot] >= 0 and keys[slots[slot]] != found[at]:
-            slot = (slot + 1) % size
+            slot = slot + 1 & mask
         row = slots[slot]
-        if row >= 0 and last_item[row] != items[at]:
-            last_item[row] = items[at]
+        if row >= 0 and last_item[row] != item:
+            last_item[row] = item
             for label in range(scores.shape[1]):
-                scores[items[at], label] += weights[row, label]
+                scores[item, label] += weights[row, label]

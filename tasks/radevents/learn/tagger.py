@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise, repeat
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -13,7 +13,7 @@ from radevents.learn.ranges import bounds_of
 from radevents.learn.weights import load_weights, save_weights
 
 
-def _itself(value: int) -> Iterable[str]:
+def _itself(value: int) -> Sequence[str]:
     return (str(value),)
 
 
@@ -21,10 +21,10 @@ class Column(NamedTuple):
     """A small whole number at each position. Its features are worked out once for each distinct number."""
 
     values: np.ndarray
-    describe: Callable[[int], Iterable[str]] = _itself
+    describe: Callable[[int], Sequence[str]] = _itself
     offsets: tuple[int, ...] = (0,)
 
-    def distinct(self) -> tuple[np.ndarray, list[Iterable[str]]]:
+    def distinct(self) -> tuple[np.ndarray, list[Sequence[str]]]:
         values = self.values.astype(np.int64, copy=False)
         is_used = np.bincount(values) > 0
         return (np.cumsum(is_used) - 1)[values], [self.describe(value) for value in np.flatnonzero(is_used).tolist()]
@@ -83,15 +83,16 @@ class Tagger:
         for name, column in columns.items():
             ids, described = column.distinct()
             row_of = self.rows[name]
-            known = [[row_of[f] for f in features if f in row_of] for features in described]
-            rows = np.array([row for some in known for row in some], np.int64)
-            row_bounds = bounds_of(np.array([len(some) for some in known], np.int64))
+            row_bounds = bounds_of(np.fromiter(map(len, described), np.int64, len(described)))
+            rows = np.fromiter(map(row_of.get, chain.from_iterable(described), repeat(-1)), np.int64, row_bounds[-1])
             _add_scores(scores, bounds, ids, np.array(column.offsets), self.weights[name], rows, row_bounds)
         return _viterbi(scores, bounds, self.transitions)
 
-    def spans(self, columns: Columns, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def spans(
+        self, columns: Columns, bounds: np.ndarray, fixed: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Read BIO labels as starts, ends and types. An I with no B before it starts a span."""
-        tags = self.apply(columns, bounds)
+        tags = self.apply(columns, bounds, fixed)
         types, type_of = np.unique([label[2:] for label in self.labels], return_inverse=True)
         kinds = type_of[tags]
         continues = np.zeros(len(tags) + 1, bool)
@@ -147,7 +148,7 @@ def _add_scores(
     table = np.zeros((len(row_bounds) - 1, len(offsets), labels), np.float32)
     for value in range(len(table)):
         for at in range(row_bounds[value], row_bounds[value + 1]):
-            for slot in range(len(offsets)):
+            for slot in range(len(offsets) * (rows[at] >= 0)):
                 for label in range(labels):
                     table[value, slot, label] += weights[rows[at], slot, label]
     for sequence in range(len(bounds) - 1):

@@ -15,7 +15,7 @@ from radevents.pipeline.expectations import stop_if_failed
 from radevents.pipeline.run import Run
 from radevents.tables import REPORTS
 
-MARTS = ("modality_stats",)
+MARTS = ("modality_stats", "finding_stats", "certainty_stats", "cue_stats")
 
 
 def execute(run: Run) -> None:

@@ -14,6 +14,7 @@ from radevents.pipeline.expectations import Check
 from radevents.pipeline.run import Run
 
 DATABASE = "build.duckdb"
+PARSED: list[Any] = []  # the project, once this process has parsed it
 REFERENCE = re.compile(r"\{\{ (?:ref\(|source\('\w+', )'(\w+)'\) \}\}")
 
 
@@ -44,9 +45,10 @@ def build(run: Run, *selection: str) -> list[Check]:
     options = [part for name, path in places.items() for part in (f"--{name}", str(path))]
     # dbt's logs repeat the database's messages, which may quote a report.
     quiet = ["--log-level", "none", "--log-level-file", "none", "--no-write-json", "--no-populate-cache"]
-    outcome: Any = dbtRunner().invoke(
-        ["build", "--profile", "radevents", "--target", "run", *options, *quiet, "--select", *selection]
-    )
+    options += ["--profile", "radevents", "--target", "run", *quiet]
+    if not PARSED:
+        PARSED.append(dbtRunner().invoke(["parse", *options]).result)
+    outcome: Any = dbtRunner(PARSED[0]).invoke(["build", *options, "--select", *selection])
     if outcome.exception:
         raise outcome.exception
     checks = []

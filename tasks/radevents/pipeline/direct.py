@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from radevents.errors import UnreadableFile, UsageError
 from radevents.extractors import EXTRACTORS, FLAGS
-from radevents.extractors.batch import Batch
+from radevents.extractors.batch import Batch, Ranges
+from radevents.extractors.events import ASSESSMENT, LANGUAGES
 from radevents.extractors.store import Options, cache_folder, cached_models
 from radevents.ingest.columnar import read_batches
 from radevents.ingest.contract import ARRIVALS, conform
@@ -47,6 +50,32 @@ def extract_reports(reports: Any, options: Options) -> dict[str, pa.Table]:
     return {name: pa.concat_tables(part[name] for part in parts) for name in parts[0]}
 
 
+def assess_spans(texts: Sequence[str], starts: Sequence[int], ends: Sequence[int], language: str) -> pa.Table:
+    if language not in LANGUAGES:
+        raise UsageError(f"language must be one of {', '.join(LANGUAGES)}")
+    listed = _as_table(texts)["text"].combine_chunks()
+    if not len(listed) == len(starts) == len(ends):
+        raise UsageError("texts, starts and ends must be equally long: give a text again for each of its spans")
+    distinct, firsts, lasts = listed.dictionary_encode(), np.array(starts, np.int64), np.array(ends, np.int64)
+    rows = [
+        {"report_key": str(n), "text": t, "language": language} for n, t in enumerate(distinct.dictionary.to_pylist())
+    ]
+    batch, models = Batch(REPORTS.from_rows(rows)), _models((), cache_folder())
+    mentions = Ranges(*batch.tokens.covering(distinct.indices.to_numpy(), firsts, lasts))
+    is_bad = (
+        (firsts < 0)
+        | (lasts > pc.utf8_length(listed).to_numpy())
+        | (lasts <= firsts)
+        | (mentions.ends <= mentions.firsts)
+    )
+    if is_bad.any():
+        raise UsageError(f"the span at index {is_bad.argmax()} is empty or lies outside its text")
+    if not len(listed):
+        return ASSESSMENT.schema.empty_table()
+    batch.add(models["sections"].apply(batch))
+    return models["events"].assess(batch, mentions, language)
+
+
 def extract_files(
     files: Sequence[Path],
     out: Path,
@@ -77,7 +106,7 @@ def extract_files(
 
         progress("Preparing models", 0, 1)
         store, fingerprints = cached_models(settings.extractors)
-        models = [store.load(*model) for model in fingerprints.items()]
+        models = {name: store.load(name, fingerprint) for name, fingerprint in fingerprints.items()}
         progress("Preparing models", 1, 1)
         empty = {**_extract(REPORTS.schema.empty_table(), models), "rejects": rejects}
         targets = {name: out / f"{name}.parquet" for name in empty}
@@ -140,18 +169,18 @@ def _resolve_versions(connection: duckdb.DuckDBPyConnection, settings: Settings)
 
 
 @cache
-def _models(options: tuple[Any, ...], _cache_folder: Path) -> list[Any]:
+def _models(options: tuple[Any, ...], _cache_folder: Path) -> dict[str, Any]:
     for name, chosen in options:
         for key, value in chosen:
             if value not in EXTRACTORS[name].options[key]:
                 raise UsageError(f"{key} must be one of {', '.join(EXTRACTORS[name].options[key])}")
     store, fingerprints = cached_models({name: dict(chosen) for name, chosen in options})
-    return [store.load(*model) for model in fingerprints.items()]
+    return {name: store.load(name, fingerprint) for name, fingerprint in fingerprints.items()}
 
 
-def _extract(reports: pa.Table, models: list[Any]) -> dict[str, pa.Table]:
+def _extract(reports: pa.Table, models: dict[str, Any]) -> dict[str, pa.Table]:
     batch = Batch(reports)
-    for model in models:
+    for model in models.values():
         batch.add(model.apply(batch))
     tables = {"reports": reports, **batch.tables}
     for flag in FLAGS:

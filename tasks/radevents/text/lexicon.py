@@ -38,7 +38,7 @@ class Lexicon:
 
     def find(self, tokens: Tokens, breaks: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Each token's class as an index into names, and the length of the phrase that starts at it, or 0."""
-        words = np.array([self._words.get(word, 0) for word in tokens.lower], np.int64)[tokens.ids]
+        words = tokens.look_up(self._words)
         breaks = tokens.gaps >= Gap.BLANK_LINE if breaks is None else breaks
         return _find(words, breaks, self._first, self._steps, self._targets, self._classes)
 

@@ -10,7 +10,7 @@ from radevents.errors import UsageError
 
 HEADER = re.compile(r"^=== ?(.*)\n?", re.M)
 MARK = re.compile(
-    r"\{(?P<section>[a-z_]+)\}|<(?P<open>[a-z_]+)>|(?P<close></>)"
+    r"\{(?P<section>[a-z_]+)\}|<(?P<open>[a-z_+]+)>|(?P<close></>)"
     r"|\[(?P<words>[^\[\]|]+)\|(?P<type>\w+)\]|(?P<stray>[{}]|\|(?:\w+\]|[A-Z]))",
     re.S,
 )
@@ -33,6 +33,7 @@ class LabelledReport:
     sections: list[Span] = field(default_factory=list)
     sentences: list[Span] = field(default_factory=list)
     entities: list[Span] = field(default_factory=list)
+    classes: dict[str, str] = field(default_factory=dict)
 
 
 def read_markup(paths: Iterable[Path]) -> list[LabelledReport]:
@@ -45,9 +46,10 @@ def parse_markup(source: str, name: str = "markup") -> list[LabelledReport]:
     for header, end in zip(headers, [*(h.start() for h in headers[1:]), len(source)], strict=False):
         line, counted = line + source.count("\n", counted, header.start()), header.start()
         fields = [part.strip() for part in header[1].split("|")]
-        if len(fields) != 4:
+        if len(fields) not in (4, 5):
             raise UsageError(f"{name}:{line}: a report starts with '=== modality | exam | setting | diagnosis'")
         report = LabelledReport(f"{name}:{line}", fields[0], fields[1], fields[2], fields[3])
+        report.classes = dict(pair.partition("=")[::2] for pair in " ".join(fields[4:]).split())
         _strip_marks(source[header.end() : end].rstrip(), report)
         reports.append(report)
     return reports

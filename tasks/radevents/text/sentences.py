@@ -12,7 +12,7 @@ CLASSES = ("stop", "closer", "bullet", "marker_end", "colon", "abbreviation", "w
 STOP, CLOSER, BULLET, MARKER_END, COLON, ABBREVIATION, WEAK_ABBREVIATION, OPEN_ENDED, LEAD, LETTER = (
     1 << bit for bit in range(len(CLASSES) + 1)
 )
-NARROWEST_WRAP = 35
+NARROWEST_WRAP, USUAL_WRAP = 35, 70
 
 
 class SentenceSplitter:
@@ -40,7 +40,7 @@ def _wrapped(tokens: Tokens) -> np.ndarray:
         np.maximum.at(widths, tokens.owners[firsts], lengths)
         later = firsts[1:]
         needed = lengths[:-1] + 1 + tokens.ends[later] - tokens.starts[later]
-        wrapped[later] = needed > 0.85 * widths[tokens.owners[later]]
+        wrapped[later] = needed > 0.85 * np.minimum(widths[tokens.owners[later]], USUAL_WRAP)
     return wrapped
 
 
@@ -103,7 +103,9 @@ def _split(
             return starts_label(at, end)
         if before & OPEN_ENDED or (before & STOP and flags[at - 2] & ABBREVIATION):
             return False
-        if shapes[at] == Shape.LOWER.value and (shapes[start] != Shape.LOWER.value or flags[at] & LEAD):
+        if shapes[at] == Shape.LOWER.value and shapes[start] != Shape.LOWER.value:
+            return False
+        if flags[at] & LEAD and shapes[at] != Shape.TITLE.value:
             return False
         return shapes[at] == Shape.TITLE.value or starts_label(at, end) or not wrapped[at]
 
@@ -119,9 +121,12 @@ def _split(
             while at < end:
                 has_word |= shapes[at] != Shape.SYMBOL.value
                 at += 1
-                if at == end or gaps[at] >= Gap.BLANK_LINE.value or stops_before(at, start):
+                if at == end or stops_before(at, start):
                     break
-                if gaps[at] == Gap.LINE.value:
+                if gaps[at] == Gap.BLANK_LINE.value:  # which may only be double spacing
+                    if not wrapped[at] or shapes[at] == Shape.TITLE.value or line_ends_before(at, start, end):
+                        break
+                elif gaps[at] == Gap.LINE.value:
                     if line_ends_before(at, start, end):
                         break
                 elif item and values[at] == item + 1 and gaps[at] and not flags[at - 1] & OPEN_ENDED:

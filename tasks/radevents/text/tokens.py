@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
 from functools import cached_property
+from itertools import repeat
 
 import numba
 import numpy as np
@@ -72,7 +73,11 @@ class Tokens:
 
     def where(self, test: Callable[[str], bool]) -> np.ndarray:
         """For each token, whether its lower case passes the test."""
-        return np.array([test(word) for word in self.lower], bool)[self.ids]
+        return np.fromiter(map(test, self.lower), bool, len(self.words))[self.ids]
+
+    def look_up(self, numbers: Mapping[str, int], default: int = 0) -> np.ndarray:
+        """For each token, the number that its lower case has."""
+        return np.fromiter(map(numbers.get, self.lower, repeat(default)), np.int64, len(self.words))[self.ids]
 
     def mask(self, which: np.ndarray) -> None:
         """For training: let these tokens read as a de-identifier's placeholder."""

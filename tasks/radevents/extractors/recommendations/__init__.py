@@ -49,7 +49,7 @@ CANDIDATES = Table(
 EXTRACTOR = Extractor(
     "recommendations",
     (RECOMMENDATIONS, CANDIDATES, ENTITIES),
-    needs=("sections",),
+    needs=("sections", "events"),
     flags={"no_follow_up": "True when the sentence says that no follow-up is needed."},
     also_trains_on=("sections",),
     options={"operating_point": tuple(OPERATING_POINTS)},

@@ -55,6 +55,7 @@ class Features:
     def of_sentences(self) -> dict[str, Channel]:
         tokens, names = self.tokens, self.lexicon.names
         firsts, ends = self.sentences
+        ends = ends - tokens.where(".".__eq__)[ends - 1]  # a full stop says nothing
         # The sentence with each cue as its class, and its other words as they are.
         mixed = np.where(self.cues > 0, self.cue_starts, tokens.ids + len(names))
         return {
@@ -65,6 +66,11 @@ class Features:
             "cue_pairs": self._sets(self.sentences, _pairs, weight=0.4),
             "groups": self._sets(self.sentences, self.lexicon.groups_of, weight=1.5),
             "asking": self._sets(self._asking(), self.lexicon.groups_of, weight=1.0),
+            "section_groups": self._sets(
+                Ranges(firsts, np.where(self.is_in(np.arange(len(firsts)), "recommendation"), ends, firsts)),
+                list,
+                weight=2.0,
+            ),
             "length": Channel.of_values(np.minimum((ends - firsts) // 10, 4), "01234"),
             "opening": Channel(mixed, [*(name.upper() for name in names), *tokens.forms], firsts, firsts + 1),
             "section": Channel.of_values(self.sections, CATEGORIES),
@@ -91,8 +97,8 @@ class Features:
         np.bitwise_or.at(sets, owners_of(bounds)[found > 0], 1 << found[found > 0].astype(np.int64))
         distinct, which = np.unique(sets, return_inverse=True)
         members = ([name for n, name in enumerate(names) if bits >> n & 1] for bits in distinct.tolist())
-        described = Channel.of_lists(map(describe, members))
-        return described._replace(starts=described.starts[which], ends=described.ends[which], weight=weight)
+        described = Channel.of_lists(map(describe, members), weight=weight)
+        return described.take(which)
 
     def of_tokens(self, which: np.ndarray) -> tuple[dict[str, Column], np.ndarray, np.ndarray]:
         """Columns over the tokens of some sentences, the sentences' bounds among them, and the tokens' numbers."""

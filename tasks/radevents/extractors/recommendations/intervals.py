@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+HALF = re.compile(r"(?<=\d)(?: 1/2| ?\xbd| and a half)")
 LONGEST_DAYS = 20 * 365
 
 
@@ -27,7 +28,7 @@ class IntervalReader:
     def first(self, phrases: Iterable[str]) -> tuple[float, float] | None:
         """The two ends, in days, of the first phrase that states a time."""
         for phrase in phrases:
-            for found in self.pattern.finditer(" ".join(phrase.lower().split())):
+            for found in self.pattern.finditer(HALF.sub(".5", " ".join(phrase.lower().split()))):
                 if found["period"]:
                     return self.periods[found["period"]], self.periods[found["period"]]
                 low = high = self._days(found["first"] or found["high"], found["unit"])

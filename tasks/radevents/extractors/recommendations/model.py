@@ -15,9 +15,7 @@ from radevents.extractors.recommendations.templates import Templates
 from radevents.extractors.recommendations.training import ADVICE, NO_FOLLOW_UP, train
 from radevents.extractors.sections import ORDER_SECTIONS
 from radevents.learn.classifier import Classifier
-from radevents.learn.ranges import rank_in_group
 from radevents.learn.tagger import Tagger
-from radevents.tables import ENTITIES
 from radevents.text.lexicon import read_toml
 
 __all__ = ["Model", "train"]
@@ -49,7 +47,7 @@ class Model:
             for kind in ENTITY_TYPES
         }
         is_shown = advice[holders] >= self.threshold
-        spans, types, holders = spans.take(is_shown), types[is_shown], holders[is_shown]
+        spans, types = spans.take(is_shown), types[is_shown]
         return {
             "recommendations": self._recommendations(features, chosen, advice[chosen], spans, types),
             "recommendation_candidates": batch.build(
@@ -59,14 +57,7 @@ class Model:
                 **{f"is_{point}": advice[candidates] >= lowest for point, lowest in OPERATING_POINTS.items()},
                 **counts,
             ),
-            "entities": batch.build(
-                ENTITIES,
-                spans,
-                entity_no=rank_in_group(holders),
-                type=types.tolist(),
-                head_no=pa.nulls(len(types)),
-                relation=pa.nulls(len(types)),
-            ),
+            "entities": batch.plain_entities(spans, types.tolist()),
             "no_follow_up": batch.build(
                 EXTRACTOR.outputs["no_follow_up"], batch.sentences.take((declined > 0.5) & (advice < self.threshold))
             ),

@@ -1,5 +1,6 @@
 """The event template of a recommendation: its entities, and the test and timeframe that follow from them."""
 
+import re
 from collections import defaultdict
 from datetime import date
 from pathlib import Path
@@ -14,6 +15,9 @@ from radevents.extractors.recommendations.intervals import IntervalReader
 from radevents.extractors.recommendations.rules import Case, Interval, read_rules
 from radevents.learn.classifier import Channel
 from radevents.text.lexicon import read_toml
+from radevents.text.tokens import Gap
+
+AFTER_IN = re.compile(r"\b(?:in|within|every)\s+((?:\S+\s*){1,4})", re.I)  # for a time that the tagger missed
 
 
 class Template(NamedTuple):
@@ -39,17 +43,25 @@ class Templates:
             batch.sentence_at(entities.firsts), types, tokens.quote(*entities), strict=True
         ):
             phrases[sentence, kind].append(" ".join(text.split()))
+        # A time may hide in a Test ("annual CT"), and its span leaves out the article of "a year".
+        timed, is_timed = defaultdict(list), types != "Reason"
+        has_article = tokens.where({"a", "an"}.__contains__)[entities.firsts - 1] & (
+            tokens.gaps[entities.firsts] < Gap.START
+        )
+        wider = Ranges(entities.firsts - has_article, entities.ends).take(is_timed)
+        for sentence, text in zip(batch.sentence_at(wider.ends - 1), tokens.quote(*wider), strict=True):
+            timed[sentence].append(text)
         own, before = batch.sentences.take(which), features.before(which)
         columns = ["setting", "exam", "body_region", "report_time"]
         reports = batch.reports.select(columns).take(tokens.owners[own.firsts]).to_pylist()
         context = tokens.quote(np.where(before.firsts < before.ends, before.firsts, own.firsts), own.ends)
         rows = []
-        for sentence, report, text, wider in zip(which, reports, tokens.quote(*own), context, strict=True):
+        for sentence, report, text, around in zip(which, reports, tokens.quote(*own), context, strict=True):
             reason, test, timeframe = ("; ".join(phrases[sentence, kind]) or None for kind in ENTITY_TYPES)
-            topics = self.rules.topics_in(text) or self.rules.topics_in(wider)
+            topics = self.rules.topics_in(text) or self.rules.topics_in(around)
             about = topics | self.rules.topics_in(report["exam"] or "") | {report["body_region"]}
             case = Case(report["setting"], about, report["exam"], test)
-            stated = self.intervals.first([*phrases[sentence, "Time"], *phrases[sentence, "Test"]])
+            stated = self.intervals.first([*timed[sentence], *AFTER_IN.findall(text)])
             follow_up_test, test_rule = self.rules.test_for(case)
             interval, time_rule = self.rules.interval_for(case, stated)
             day = report["report_time"] and report["report_time"].date()

@@ -1,7 +1,7 @@
 """Sections and sentences, which every other extractor builds on."""
 
 from radevents.extractors.declaration import Extractor
-from radevents.tables import REPORT_KEY, SENTENCE_KEY, SPAN, TEXT, Columns, Table
+from radevents.tables import INT, REPORT_KEY, SENTENCE_KEY, SPAN, TEXT, Columns, Table
 
 CATEGORIES = (
     *("exam", "indication", "history", "comparison", "technique", "findings", "impression"),
@@ -19,7 +19,13 @@ SECTIONS = Table(
 SENTENCES = Table(
     "sentences",
     "One row per sentence. Section headers and list markers belong to none.",
-    {**SENTENCE_KEY, **SECTION, **SPAN, "text": (TEXT, "The sentence's words.")},
+    {
+        **SENTENCE_KEY,
+        **SECTION,
+        **SPAN,
+        "text": (TEXT, "The sentence's words."),
+        "token_count": (INT, "Its length in words, numbers and punctuation marks."),
+    },
     key=tuple(SENTENCE_KEY),
 )
 EXTRACTOR = Extractor("sections", (SECTIONS, SENTENCES))

@@ -39,9 +39,10 @@ def find_lines(tokens: Tokens, headers: Lexicon) -> Lines:
     follows_break = is_line[:-1] | is_stop[at - 1] | (tokens.gaps == Gap.WIDE)
     is_labelled = (next_colon[at] - at <= LONGEST_HEADER) & (next_colon[at] < next_break[at + 1])
     # "clinical history:" in running text is one header, but "with a history:" is none.
-    stands_out = follows_break | is_colon[at - 1] | (shapes[:-1] != Shape.LOWER)
+    is_all_lower = shapes[tokens.bounds[tokens.owners]] == Shape.LOWER
+    stands_out = is_all_lower | follows_break | is_colon[at - 1] | (shapes[:-1] != Shape.LOWER)
     is_known = (lengths > 0) & ((is_colon[after] & stands_out) | (is_capitals & follows_break))
-    is_known &= follows_break | (shapes[at - 1] != shapes[:-1]) | is_capitals
+    is_known &= is_all_lower | follows_break | (shapes[at - 1] != shapes[:-1]) | is_capitals
     is_start = is_line[:-1] | (follows_break & is_labelled & (shapes[:-1] < Shape.NUMBER)) | is_known
     # A known word that ends a longer header, or that follows decoration, starts nothing of its own.
     starts = np.flatnonzero(is_start)

@@ -56,6 +56,7 @@ class Model:
             "sentences": batch.build(
                 SENTENCES,
                 sentences,
+                token_count=sentences.ends - sentences.firsts,
                 sentence_no=rank_in_group(tokens.owners[sentences.firsts]),
                 section=names.take(np.searchsorted(sections.firsts, sentences.firsts, "right") - 1),
             ),

@@ -1,0 +1,93 @@
+"""Event trees, and from them a row for each finding, with its certainty."""
+
+from radevents.extractors.declaration import Extractor
+from radevents.extractors.events.vocabulary import read_terms
+from radevents.extractors.sections import SECTION
+from radevents.tables import (
+    BOOL,
+    ENTITIES,
+    FLOAT,
+    INT,
+    REPORT_CONTEXT,
+    REPORT_KEY,
+    SENTENCE_KEY,
+    SPAN,
+    TEXT,
+    Columns,
+    Table,
+)
+from radevents.text.trees import CERTAINTIES
+
+LANGUAGES = ("en", "sv")
+LEVELS = tuple(CERTAINTIES.values())  # from the most positive to the most negative
+CHANGES = ("new", "increased", "decreased", "stable", "resolved", "changed")
+SIDES = ("left", "right", "bilateral")
+
+ASSESSMENT = Table(
+    "assessment",
+    "One row per span that was asked about.",
+    {
+        "certainty": (TEXT, f"One of: {', '.join(LEVELS)}."),
+        "temporality": (TEXT, "current, historical or hypothetical."),
+        "experiencer": (TEXT, "patient or other."),
+        "cue": (TEXT, "The words that decided the certainty. NULL for a plain statement."),
+    },
+)
+FINDING: Columns = {
+    "concept": (TEXT, "A stable name, the same for synonyms. NULL when the vocabulary has none."),
+    "laterality": (TEXT, "left, right, bilateral or NULL."),
+    "certainty": ASSESSMENT.columns["certainty"],
+    "change": (TEXT, f"Against an earlier study: {', '.join(CHANGES)} or NULL."),
+    "size_mm": (FLOAT, "The largest current dimension, in millimetres."),
+    "is_present": (BOOL, "True when the report says that this patient has it, or may have it, now."),
+}
+EVENTS = Table(
+    "events",
+    "One row per tuple of an event tree. To count findings use report_findings, since sections repeat each other.",
+    {
+        **SENTENCE_KEY,
+        "event_no": (INT, "The event's number within its sentence, from 0."),
+        **REPORT_CONTEXT,
+        **SECTION,
+        "kind": (TEXT, "change when it has a cos, else diagnosis when it has a dhead, else observation."),
+        "cos": (TEXT, "The words for its change of state, with any negation."),
+        "dhead": (TEXT, "The words that make it an interpretation."),
+        "attr": (TEXT, "What is observed or diagnosed. NULL in a statement such as 'the lungs are clear'."),
+        "val": (TEXT, "Its values."),
+        "loc": (TEXT, "Its places."),
+        "ref": (TEXT, "What it is compared with."),
+        "attr_start": (INT, "Where attr starts in reports.text, in code points from 0."),
+        "attr_end": (INT, "Where attr ends in reports.text, exclusive."),
+        **FINDING,
+        **ASSESSMENT.columns,
+        "is_existing": (BOOL, "The view for surveillance: every certainty but certainly_negative."),
+        "is_plausible": (BOOL, "The view for alerts: every certainty but probably_negative and certainly_negative."),
+        "assertion": (TEXT, "The view for summaries: affirmed, negated, or speculated for the four levels between."),
+    },
+    key=(*SENTENCE_KEY, "event_no"),
+)
+REPORT_FINDINGS = Table(
+    "report_findings",
+    "One row per report, concept and side: what the report says of this patient now, however often it says it.",
+    {**REPORT_KEY, **REPORT_CONTEXT, **FINDING},
+    key=("report_key", "concept", "laterality"),
+)
+SENTENCE_CUES = Table(
+    "sentence_cues",
+    "One row per cue of negation or speculation.",
+    {
+        **SENTENCE_KEY,
+        "kind": (TEXT, "negation or speculation."),
+        **SPAN,
+        "text": (TEXT, "The cue's words."),
+        "token_count": (INT, "Its length in tokens."),
+    },
+    key=("report_key", "start_char"),
+)
+EXTRACTOR = Extractor(
+    "events",
+    (EVENTS, REPORT_FINDINGS, SENTENCE_CUES, ENTITIES),
+    needs=("sections",),
+    flags={"is_uncertain": "True when the sentence speculates, whether for or against a finding."},
+    replaceable={"terms": read_terms},
+)

@@ -1,0 +1,57 @@
+"""What is read off a tree besides its tuples: the names of arcs, and the attributes of Cos and Dhead."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from radevents.extractors.events.forest import Forest
+from radevents.extractors.events.tuples import CONJ, NEGATION, REF, TYPE_NAMES, VERSUS
+from radevents.learn.classifier import Channel
+from radevents.text.tokens import Tokens
+from radevents.text.trees import ARCS
+
+COORDINATIONS = ("Combine", "Alternate", "Contrast", "Exclude", "For")
+ALTERNATIVES = (2, 5)  # places in it, from 1
+RELATIONS = (None, *dict.fromkeys(ARCS.values()), *COORDINATIONS, "Against", "Negate")
+ARC_NUMBERS = np.array([[RELATIONS.index(ARCS.get((head, child))) for child in TYPE_NAMES] for head in TYPE_NAMES])
+STEM_LENGTH = 5
+
+
+def coordinations(tokens: Tokens, forest: Forest, listed: Mapping[str, str]) -> np.ndarray:
+    """For each Conj or Versus its place in COORDINATIONS, from 1, and 0 for other entities."""
+    number_of = {word: COORDINATIONS.index(name) + 1 for name, words in listed.items() for word in words.split()}
+    numbers = tokens.look_up(number_of, 1)
+    firsts, ends = forest.spans
+    own = np.maximum(numbers[firsts], numbers[ends - 1])
+    return np.select([forest.types == CONJ, forest.types == VERSUS], [own, len(COORDINATIONS)], 0)
+
+
+def name_arcs(forest: Forest, stands_for: np.ndarray, coordination: np.ndarray) -> np.ndarray:
+    """Places in RELATIONS. It is 0 for a root, and for an arc that the schema does not allow."""
+    heads, above = forest.heads, forest.types[forest.heads]
+    is_shared = (stands_for == REF) | (stands_for != stands_for[heads])
+    joined = RELATIONS.index(COORDINATIONS[0]) - 1 + coordination[heads]
+    shared = ARC_NUMBERS[stands_for[heads], stands_for]
+    return np.select(
+        [heads < 0, above == NEGATION, above < CONJ, is_shared & (shared > 0), above == VERSUS],
+        [
+            0,
+            RELATIONS.index("Negate"),
+            ARC_NUMBERS[above, stands_for],
+            shared,
+            joined + (np.arange(len(heads)) > heads),
+        ],
+        joined,
+    )
+
+
+def attribute_channels(
+    tokens: Tokens, forest: Forest, which: np.ndarray, coordination: np.ndarray
+) -> dict[str, Channel]:
+    firsts, ends = forest.spans.take(which)
+    has_alternatives = np.isin(which, forest.heads[np.isin(coordination, ALTERNATIVES)])
+    return {
+        "words": Channel(tokens.ids, tokens.forms, firsts, ends, longest=2),
+        "stems": Channel(tokens.ids, [form[:STEM_LENGTH] for form in tokens.forms], firsts, ends),
+        "has_alternatives": Channel.of_values(has_alternatives.astype(np.int32), ("no", "yes")),
+    }

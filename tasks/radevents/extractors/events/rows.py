@@ -1,0 +1,134 @@
+"""Fill the events table from a batch's trees."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from radevents.extractors.batch import Batch, Ranges
+from radevents.extractors.events import CHANGES, EVENTS, LEVELS, SIDES
+from radevents.extractors.events.analysis import Analysis
+from radevents.extractors.events.assessing import Assessor
+from radevents.extractors.events.certainty import Scopes
+from radevents.extractors.events.concepts import Concepts
+from radevents.extractors.events.measures import Measures
+from radevents.extractors.events.tuples import ATTR, LOC, REF, VAL
+from radevents.extractors.sections import ORDER_SECTIONS
+from radevents.learn.distinct import each_distinct
+from radevents.learn.ranges import rank_in_group, spread
+from radevents.text import trees
+
+SAME_CHANGE = {"worsened": "increased", "improved": "decreased", "persistent": "stable"}
+CHANGE_OF = np.array([0, *(CHANGES.index(SAME_CHANGE.get(name, name)) + 1 for name in trees.CHANGES)])
+NEW, INCREASED, DECREASED, STABLE, RESOLVED = range(1, 6)  # places in CHANGES, from 1
+POSSIBLE = LEVELS.index("possibly_positive")
+
+
+def tuple_columns(analysis: Analysis, measures: Measures, is_again: np.ndarray) -> dict[str, Any]:
+    tokens, tuples, types = analysis.tokens, analysis.tuples, analysis.forest.types
+    change = CHANGE_OF[analysis.changes[tuples.cos]]
+    change[(tuples.cos_negations >= 0) & (change != NEW)] = STABLE  # "not increased", "has not resolved"
+    is_level = tokens.where(measures.levels.__contains__)[analysis.forest.spans.ends[tuples.anchors] - 1]
+    is_dated = (
+        analysis.over_events(np.maximum, types == REF)
+        | np.append(analysis.over_entities(np.maximum, tokens.where("interval".__eq__)), False)[tuples.cos]
+    )
+    change[is_level & ~is_dated & np.isin(change, (INCREASED, DECREASED))] = 0
+    again = analysis.gathered(np.maximum, is_again, REF)
+    cos = analysis.text_of(tuples.cos)
+    return {
+        "kind": pa.array(["observation", "diagnosis", "change"]).take(np.where(tuples.cos >= 0, 2, tuples.dheads >= 0)),
+        "cos": pc.coalesce(pc.binary_join_element_wise(analysis.text_of(tuples.cos_negations), cos, " "), cos),
+        "dhead": analysis.text_of(tuples.dheads),
+        **{
+            name: analysis.joined(tuples.stands_for == kind)
+            for name, kind in (("val", VAL), ("loc", LOC), ("ref", REF))
+        },
+        "change": np.where((change == 0) & again, STABLE, change),
+        "laterality": analysis.gathered(np.bitwise_or, measures.sides(tokens), LOC),
+        "size_mm": analysis.gathered(np.maximum, measures.sizes(tokens), VAL),
+    }
+
+
+def split_at_slashes(analysis: Analysis) -> tuple[np.ndarray, Ranges]:
+    """ "edema/pneumonia" is two events. Returns each one's tuple, and its own words."""
+    anchors = analysis.tuples.anchors
+    positions, bounds = spread(*analysis.forest.spans.take(anchors))
+    events = np.repeat(np.arange(len(anchors)), np.diff(bounds))
+    is_word = ~(analysis.tokens.where("/".__eq__)[positions] & (analysis.forest.types[anchors] == ATTR)[events])
+    goes_on = np.append(is_word[1:] & is_word[:-1] & (events[1:] == events[:-1]), False)[: len(positions)]
+    starts = is_word & ~np.roll(goes_on, 1)
+    return events[starts], Ranges(positions[starts], positions[is_word & ~goes_on] + 1)
+
+
+def name_concepts(
+    batch: Batch, analysis: Analysis, concepts: Concepts, parts: tuple[np.ndarray, Ranges], subjects: np.ndarray
+) -> pa.Array:
+    (events, spans), tuples, types = parts, analysis.tuples, analysis.forest.types
+    is_subject = np.zeros(len(types), bool)
+    is_subject[subjects] = True
+    # "A nodule that is not calcified" is no calcified nodule.
+    values = analysis.joined((types == VAL) & (~tuples.is_denied | is_subject)).take(events)
+    # With no finding of its own, "enlargement of the heart" has it in the Cos.
+    is_place = types[tuples.anchors] == LOC
+    values = pc.coalesce(
+        values, analysis.text_of(np.where(is_place & (tuples.cos_negations < 0), tuples.cos, -1)[events])
+    )
+    places = analysis.joined(types == LOC).take(events)
+    may_be_chest = pc.equal(batch.reports["body_region"].fill_null("chest"), "chest").combine_chunks()
+    words = cache(concepts.words)
+
+    def name(own: str, value: str | None, place: str | None, is_neutral: bool, is_chest: bool) -> str | None:
+        head = words(own) | words(value or "") if is_neutral else words(own)
+        return concepts.name(head, words(value or "") | words(place or ""), is_chest)
+
+    names, which = each_distinct(
+        name,
+        pa.array(batch.tokens.quote(*spans), pa.string()),
+        values,
+        places,
+        pa.array(((subjects != tuples.anchors) | is_place)[events]),
+        may_be_chest.take(batch.tokens.owners[spans.firsts]),
+    )
+    return pa.array(names, pa.string()).take(which)
+
+
+def event_rows(
+    batch: Batch,
+    scopes: Scopes,
+    assessor: Assessor,
+    mentions: Ranges,
+    seen: Mapping[str, np.ndarray],
+    tree: Mapping[str, np.ndarray],
+    spans: Ranges,
+    is_attr: np.ndarray,
+    columns: dict[str, Any],
+) -> pa.Table:
+    """Add the assessment, and what follows from it. Change and laterality come as numbers."""
+    found = assessor.assess(scopes, mentions, seen, tree)
+    change, level = columns["change"], found.certainty
+    level[change == RESOLVED] = len(LEVELS) - 1
+    level[columns.pop("is_alternative") & (found.temporality == 0) & (level < POSSIBLE)] = POSSIBLE
+    sentences = batch.sentence_at(spans.firsts)
+    is_order = pc.is_in(batch.tables["sentences"]["section"], pa.array(ORDER_SECTIONS)).to_numpy()[sentences]
+    is_known = scopes.cues.among(seen["l.time"], ["known"]) & (level == 0)
+    is_now = (found.temporality == 0) & (found.experiencer == 0) & (~is_order | is_known)
+    own = {
+        **found.in_words(),
+        "event_no": rank_in_group(sentences),
+        "attr": pa.array(batch.tokens.quote(*spans), pa.string(), mask=~is_attr),
+        "attr_start": pa.array(batch.tokens.starts[spans.firsts], mask=~is_attr),
+        "attr_end": pa.array(batch.tokens.ends[spans.ends - 1], mask=~is_attr),
+        "cue": assessor.cue_words(scopes, mentions, seen, level),
+        "change": pa.array([None, *CHANGES]).take(change),
+        "laterality": pa.array([None, *SIDES]).take(columns["laterality"]),
+        "size_mm": pa.array(columns["size_mm"], mask=columns["size_mm"] == 0),
+        "is_present": is_now & (level <= POSSIBLE),
+        "is_existing": level < len(LEVELS) - 1,
+        "is_plausible": level < len(LEVELS) - 2,
+        "assertion": pa.array(["affirmed", *["speculated"] * 4, "negated"]).take(level),
+    }
+    return batch.build(EVENTS, spans, **{**columns, **own})

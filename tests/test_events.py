@@ -1,0 +1,190 @@
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import radevents
+from radevents.errors import UsageError
+from radevents.extractors import EXTRACTORS
+from radevents.extractors.events.training import as_forest
+from radevents.extractors.events.tuples import TYPE_NAMES, walk
+from radevents.text.trees import parse_tree, read_trees
+
+CASES = [json.loads(line) for line in Path(__file__).with_name("cases.jsonl").read_text().splitlines()]
+
+
+def rows(text, table="events", **columns):
+    return radevents.extract(pa.Table.from_pylist([{"report_id": "1", "text": text, **columns}]))[table].to_pylist()
+
+
+def pick(found, columns):
+    return [tuple(row[column] for column in columns.split()) for row in found]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["report_id"])
+def test_cases(case):
+    def at(word):
+        start, end = re.search(rf"\b{word}\b", case["text"]).span()
+        return [e for e in rows(case["text"]) if e["attr"] and e["attr_start"] <= start and end <= e["attr_end"]]
+
+    assert all(any(e["is_present"] for e in at(word)) for word in case["present"])
+    assert not any(e["is_present"] for word in case["not_present"] for e in at(word))
+    assert {word: at(word)[0]["size_mm"] for word in case.get("size_mm", {})} == case.get("size_mm", {})
+    if "recommendations" in case:
+        assert len(rows(case["text"], "recommendations")) == case["recommendations"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "Dense streaky consolidation at the left base has clearly decreased from Monday.",
+            [("clearly decreased", None, "consolidation", "Dense streaky", "left base", "from Monday")],
+        ),
+        (
+            "New lingular density could be scar or tumor.",
+            [
+                ("New", None, "density", None, "lingular", None),
+                (None, "could be", "scar", None, None, None),
+                (None, "could be", "tumor", None, None, None),
+            ],
+        ),
+        ("No change in mild edema.", [("No change", None, "edema", "mild", None, None)]),
+        ("The lungs are clear.", [(None, None, None, "clear", "lungs", None)]),
+        ("Basilar edema/pneumonia.", [(None, None, word, None, "Basilar", None) for word in ("edema", "pneumonia")]),
+    ],
+)
+def test_tuples(text, expected):
+    assert pick(rows(text), "cos dhead attr val loc ref") == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("No change in the effusion.", ("pleural_effusion", "certainly_positive", "stable", True)),
+        ("The effusion has resolved.", ("pleural_effusion", "certainly_negative", "resolved", False)),
+        ("The effusion has not resolved.", ("pleural_effusion", "certainly_positive", "stable", True)),
+        ("No new nodules.", ("nodule", "certainly_negative", "new", False)),
+        ("The heart is enlarged.", ("cardiomegaly", "certainly_positive", None, True)),
+        ("The heart is not enlarged.", ("cardiomegaly", "certainly_negative", None, False)),
+        ("Heart size is mildly enlarged.", ("cardiomegaly", "certainly_positive", None, True)),
+        ("Worsened pulmonary oedema.", ("edema", "certainly_positive", "increased", True)),
+        ("Small knee effusion.", ("joint_effusion", "certainly_positive", None, True)),
+        ("No definite pneumothorax.", ("pneumothorax", "probably_negative", None, False)),
+        ("Pneumonia is less likely.", ("pneumonia", "possibly_negative", None, False)),
+        ("Pneumonia cannot be excluded.", ("pneumonia", "possibly_positive", None, True)),
+        ("History of pneumonia.", ("pneumonia", "certainly_positive", None, False)),
+    ],
+)
+def test_what_an_analyst_gets(text, expected):
+    assert pick(rows(text), "concept certainty change is_present") == [expected]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("A 1.2 x 0.8 cm left renal cyst and a 4 mm right renal stone.", [("left", 12), ("right", 4)]),
+        ("The right lung nodule has grown from 5 mm to 8 mm.", [("right", 8)]),
+        ("Bibasilar atelectasis.", [("bilateral", None)]),
+        ("Left ventricular hypertrophy.", [(None, None)]),
+        ("The tube ends 4 cm above the carina.", [(None, None)]),
+    ],
+)
+def test_side_and_size(text, expected):
+    assert pick(rows(text), "laterality size_mm") == expected
+
+
+def test_entities_form_a_tree_with_named_arcs():
+    assert pick(rows("No new nodule or mass.", "entities"), "text head_no relation attribute") == [
+        ("No", None, None, None),
+        ("new", 0, "Negate", "New"),
+        ("nodule", 3, "Alternate", None),
+        ("or", 1, "State", None),
+        ("mass", 3, "Alternate", None),
+    ]
+
+
+def test_a_finding_is_counted_once_for_each_side():
+    text = """INDICATION: Pneumonia.
+        FINDINGS: New 6 mm left lung nodule. Small left pleural effusion. No right pleural effusion.
+        IMPRESSION: Lung nodule. Left pleural effusion."""
+    assert sorted(pick(rows(text, "report_findings"), "concept laterality is_present change size_mm")) == [
+        ("nodule", "left", True, "new", 6),
+        ("pleural_effusion", "left", True, None, None),
+        ("pleural_effusion", "right", False, None, None),
+    ]
+
+
+def test_sentences_are_certain_or_not_whatever_their_polarity():
+    text = "No effusion. Possible pneumonia. No definite fracture. Unchanged since May 2020."
+    assert [s["is_uncertain"] for s in rows(text, "sentences")] == [False, True, True, False]
+    assert pick(rows(text, "sentence_cues"), "kind text") == [
+        ("negation", "No"),
+        ("speculation", "Possible"),
+        ("speculation", "No definite"),
+    ]
+
+
+def test_swedish_reports_get_mentions_and_no_english_model():
+    text = "Ingen pleuravätska. Troligen höftfraktur på vänster sida. Nytillkommen rundhärd, 1,5 cm. No edema."
+    assert pick(rows(text, language="sv"), "attr certainty laterality size_mm change") == [
+        ("pleuravätska", "certainly_negative", None, None, None),
+        ("höftfraktur", "probably_positive", "left", None, None),
+        ("rundhärd", "certainly_positive", None, 15, "new"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("language", "marked", "expected"),
+    [
+        ("en", "She denies cough or [fever] but has pain.", ("certainly_negative", "current", "patient", "denies")),
+        ("en", "She denies cough or fever but has [pain].", ("certainly_positive", "current", "patient", None)),
+        ("en", "Her sister has [asthma].", ("certainly_positive", "current", "other", None)),
+        ("en", "Return if there is [bleeding].", ("certainly_positive", "hypothetical", "patient", None)),
+        ("en", "History of [gout].", ("certainly_positive", "historical", "patient", None)),
+        ("sv", "[Pneumoni] kan ej uteslutas.", ("possibly_positive", "current", "patient", "kan ej uteslutas")),
+        ("sv", "Inga säkra [frakturer].", ("probably_negative", "current", "patient", "Inga säkra")),
+    ],
+)
+def test_assess(language, marked, expected):
+    text = marked.replace("[", "").replace("]", "")
+    [row] = radevents.assess([text], [marked.index("[")], [marked.index("]") - 1], language).to_pylist()
+    assert tuple(row.values()) == expected
+
+
+@pytest.mark.parametrize(
+    "arguments", [(["a"], [0], [2]), (["a"], [1], [1]), (["a"], [0, 0], [1]), (["a"], [0], [1], "de")]
+)
+def test_assess_refuses_a_wrong_call(arguments):
+    with pytest.raises(UsageError):
+        radevents.assess(*arguments)
+
+
+def test_every_starter_tree_fits_the_schema():
+    files = EXTRACTORS["events"].starter_files()
+    trees = read_trees(path for path in files if not path.stem.startswith("mentions"))
+    assert len({tree.text for tree in trees}) >= 3000
+    assert len(read_trees(path for path in files if path.stem == "mentions_sv")) >= 400
+    assert len(read_trees(path for path in files if path.stem == "mentions_en")) >= 400
+    forest = as_forest(trees, TYPE_NAMES)[2]
+    assert set(np.flatnonzero(forest.types == 0)) <= set(walk(forest).anchors)
+
+
+@pytest.mark.parametrize(
+    "line", ["[a|A1>2] [b|J2>1]", "[a|A>1] [b|V1]", "[a|A>7]", "[a|C]", "[a|A absent probable]", "[a|Attr]"]
+)
+def test_a_tree_outside_the_schema_is_refused(line):
+    with pytest.raises(UsageError):
+        parse_tree(line)
+
+
+def test_a_site_adds_terms_of_its_own(site):
+    site.configure('events.terms = "ours.toml"')
+    (site.home / "ours.toml").write_text('[concepts]\nblorp_sign = { en = "blorp_sign", sv = "blorptecken" }')
+    texts = {"en": "There are no blorp signs.", "sv": "Inget blorptecken."}
+    path = site.write("a.csv", [{"report_id": n, "language": n, "text": text} for n, text in texts.items()])
+    assert site.run(path) == 0
+    assert site.sql("select concept, certainty from events") == [("blorp_sign", "certainly_negative")] * 2
