@@ -1,5 +1,6 @@
 """The nightly job as an Airflow DAG. RADEVENTS_HOME names the home, which every worker must see at the same path."""
 
+import pkgutil
 from datetime import timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -18,6 +19,11 @@ SETTINGS = read_settings(HOME.settings)
 ZONE = SETTINGS.time_zone or "UTC"
 INBOX = Asset(name="radevents_inbox", uri=HOME.inbox.as_uri())
 WAREHOUSE = Asset(name="radevents_warehouse", uri=HOME.warehouse.as_uri())
+
+
+def notify(context: Any) -> None:
+    if SETTINGS.notifier:
+        pkgutil.resolve_name(SETTINGS.notifier)(context)
 
 
 def add_step(step: Step, run_id: Any, before: Any) -> Any:
@@ -43,7 +49,7 @@ def add_step(step: Step, run_id: Any, before: Any) -> Any:
     schedule=CronTriggerTimetable(SETTINGS.schedule, timezone=ZONE),
     catchup=False,
     max_active_runs=1,
-    default_args={"retries": 2, "retry_delay": timedelta(minutes=2)},
+    default_args={"retries": 2, "retry_delay": timedelta(minutes=2), "on_failure_callback": notify},
     doc_md=__doc__,
     tags=["radevents"],
 )
@@ -54,8 +60,8 @@ def radevents_nightly() -> None:
         with without_report_text():
             return begin(HOME, day=(dag_run.logical_date or dag_run.run_after).astimezone(ZoneInfo(ZONE)).date()).id
 
-    @task(task_id="publish", trigger_rule="all_done", outlets=[WAREHOUSE])
-    def finish(job: Any) -> str | None:
+    @task(task_id="publish", trigger_rule="all_done", outlets=[WAREHOUSE], multiple_outputs=False)
+    def finish(job: Any) -> dict[str, str | None]:
         """Fails unless data was published, so that the asset tells only of new data."""
         from radevents.pipeline.publish import publish
 
@@ -65,17 +71,20 @@ def radevents_nightly() -> None:
             record = publish(Run(HOME, job))
         if record["status"] == "failed":
             raise AirflowFailException(record["message"])
-        return record["message"]
+        return {"set_aside": record["message"], "alerts": record["alerts"]}
 
     @task(retries=0)
-    def report_input_set_aside(message: Any) -> None:
-        if message:
-            raise AirflowFailException(message)
+    def report(published: Any, kind: str) -> None:
+        """Failing is how a task reaches notifiers. The data is published already."""
+        if published[kind]:
+            raise AirflowFailException(published[kind])
 
     last = run_id = start()
     for step in STEPS:
         last = add_step(step, run_id, last)
-    report_input_set_aside(last >> finish(run_id))
+    published = last >> finish(run_id)
+    report.override(task_id="report_input_set_aside")(published, "set_aside")
+    report.override(task_id="report_feed_alerts")(published, "alerts")
 
 
 radevents_nightly()

@@ -15,3 +15,4 @@ vars:
   entity_types: [reason, test, time]
   certainty_levels:
     [certainly_positive, probably_positive, possibly_positive, possibly_negative, probably_negative, certainly_negative]
+  look_back_days: 2  # the warehouse's view takes the home's own setting

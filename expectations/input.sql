@@ -3,7 +3,7 @@
 with texts as (
     select
         file_no, institution, report_key, reason, report_time, updated_time, status,
-        reason is null and status != 'withdrawn' as is_report,
+        reason is null and status not in ('withdrawn', 'now_final') as is_report,
         hash(text) as text_hash,
         length(text) as characters,
         regexp_matches(left(text, 400), '\pL\pL') and regexp_matches(left(text, 400), '\S\s+\S') as has_words,
@@ -20,7 +20,8 @@ counted as (
     select
         file_no,
         institution,
-        count(*) filter (reason is null) as accepted_rows,
+        count(*) filter (reason is null or report_key is null) as accepted_rows,  -- a forgotten patient's has no key
+        count(*) as all_rows,
         count(*) filter (is_report) as reports,
         count(distinct text_hash) filter (is_report) as texts,
         count(distinct report_key) filter (is_report) as ids,
@@ -35,7 +36,12 @@ counted as (
 select
     file_no,
     institution,
-    sum(accepted_rows) over (partition by file_no)::bigint as accepted_rows_in_file,
+    -- Where each message is a file, one bad message is only a bad row.
+    if(
+        sum(all_rows) over (partition by file_no) >= 5 or sum(accepted_rows) over (partition by institution) = 0,
+        sum(accepted_rows) over (partition by file_no),
+        null
+    )::bigint as accepted_rows_in_file,
     if(texts >= 20, with_words / reports, null) as share_with_words,
     if(texts >= 20, garbled / reports, null) as share_garbled,
     if(texts >= 20, if(cut >= 10, cut / texts, 0), null) as share_cut_off,

@@ -1,5 +1,6 @@
 import csv
 import os
+import time
 from pathlib import Path
 
 import pytest
@@ -7,13 +8,25 @@ from hypothesis import settings
 
 import radevents
 from radevents.cli import main
+from radevents.ingest.contract import conform
+from radevents.ingest.files import read_files
+from radevents.settings import read_settings
 
 # Models are named by their fingerprints, so those of an earlier test run can be used again.
 os.environ["RADEVENTS_CACHE"] = str(Path(__file__).parent.parent / ".pytest_cache" / "models")
-for name in ("RADEVENTS_HOME", "RADEVENTS_DEBUG"):
+for name in ("RADEVENTS_HOME", "RADEVENTS_DEBUG_"):
     os.environ.pop(name, None)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def read(folder, content, name="extract.csv", settings=""):
+    """A file's rows, as the source "north" sends them."""
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    (folder / "radevents.toml").write_text(settings)
+    settings = read_settings(folder / "radevents.toml")
+    tables = conform(lambda: read_files([folder / name], settings.source("north"), folder), "north", settings)
+    return [row for table in tables for row in table.to_pylist()]
 
 
 class Site:
@@ -29,6 +42,7 @@ class Site:
             writer = csv.DictWriter(file, list(dict.fromkeys(column for row in rows for column in row)))
             writer.writeheader()
             writer.writerows(rows)
+        os.utime(path, (time.time() - 5,) * 2)  # so that no run waits to see whether it grows
         return path
 
     def configure(self, text):
@@ -48,7 +62,7 @@ class Site:
     def tables(self):
         """Everything that depends on the reports alone."""
         names = self.sql("select view_name from duckdb_views() where not internal")
-        about_runs = ("runs", "quality_checks", "rejects")
+        about_runs = ("runs", "quality_checks", "rejects", "report_versions", "feed_days")
         return {name: self.sql(f"from {name} order by all") for (name,) in names if name not in about_runs}
 
 

@@ -9,7 +9,7 @@ import pytest
 import radevents
 from radevents.errors import UsageError
 from radevents.extractors import EXTRACTORS
-from radevents.extractors.events.training import as_forest
+from radevents.extractors.events.gold import as_forest
 from radevents.extractors.events.tuples import TYPE_NAMES, walk
 from radevents.text.trees import parse_tree, read_trees
 
@@ -67,6 +67,10 @@ def test_tuples(text, expected):
         ("No change in the effusion.", ("pleural_effusion", "certainly_positive", "stable", True)),
         ("The effusion has resolved.", ("pleural_effusion", "certainly_negative", "resolved", False)),
         ("The effusion has not resolved.", ("pleural_effusion", "certainly_positive", "stable", True)),
+        ("Partial resolution of pneumonia.", ("pneumonia", "certainly_positive", "decreased", True)),
+        ("Near-complete resolution of the pneumothorax.", ("pneumothorax", "certainly_positive", "decreased", True)),
+        ("This is not suggestive of pneumonia.", ("pneumonia", "probably_negative", None, False)),
+        ("No evidence of the following:\n- ascites", ("ascites", "certainly_negative", None, False)),
         ("No new nodules.", ("nodule", "certainly_negative", "new", False)),
         ("The heart is enlarged.", ("cardiomegaly", "certainly_positive", None, True)),
         ("The heart is not enlarged.", ("cardiomegaly", "certainly_negative", None, False)),
@@ -88,6 +92,7 @@ def test_what_an_analyst_gets(text, expected):
     [
         ("A 1.2 x 0.8 cm left renal cyst and a 4 mm right renal stone.", [("left", 12), ("right", 4)]),
         ("The right lung nodule has grown from 5 mm to 8 mm.", [("right", 8)]),
+        ("Previously described 8 mm nodule is unchanged.", [(None, 8)]),
         ("Bibasilar atelectasis.", [("bilateral", None)]),
         ("Left ventricular hypertrophy.", [(None, None)]),
         ("The tube ends 4 cm above the carina.", [(None, None)]),
@@ -116,6 +121,22 @@ def test_a_finding_is_counted_once_for_each_side():
         ("pleural_effusion", "left", True, None, None),
         ("pleural_effusion", "right", False, None, None),
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "expected"),
+    [
+        ("FINDINGS: Right pneumothorax.\nADDENDUM: There is no pneumothorax.", "en", [(False, None, None)]),
+        ("INDICATION: Known lung nodule.\nFINDINGS: The nodule has resolved.", "en", [(False, "resolved", None)]),
+        ("Stable right upper lobe nodule. Enlarging right lower lobe nodule.", "en", [(True, "increased", None)]),
+        ("The kidney measures 11 cm and contains a 4 mm stone.", "en", [(True, None, 4)]),
+        ("Frågeställning: Pneumoni?\nBedömning: Ingen pneumoni.", "sv", [(False, None, None)]),
+        ("Ingen progress av metastaserna.", "sv", [(True, "stable", None)]),
+        ("Cystan har minskat från 30 mm till 10 mm.", "sv", [(True, "decreased", 10)]),
+    ],
+)
+def test_what_a_report_says_in_the_end(text, language, expected):
+    assert pick(rows(text, "report_findings", language=language), "is_present change size_mm") == expected
 
 
 def test_sentences_are_certain_or_not_whatever_their_polarity():

@@ -9,18 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from conftest import read
 from radevents.errors import UnreadableFile, UsageError
-from radevents.ingest.files import read_file
-from radevents.settings import read_settings
 
 TEXT = 'Naïve "lesion"; 2,5 cm.\nNo effusion.'
-
-
-def read(folder, content, name="extract.csv", settings=""):
-    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    (folder / "radevents.toml").write_text(settings)
-    tables = read_file(folder / name, "north", read_settings(folder / "radevents.toml"))
-    return [row for table in tables for row in table.to_pylist()]
 
 
 def as_csv(rows, separator=","):
@@ -40,7 +32,13 @@ def test_a_table_as_people_save_it(tmp_path, separator, encoding):
         ["007", "01", TEXT],
     ]
     [row] = read(tmp_path, as_csv(rows, separator).encode(encoding))
-    assert (row["report_id"], row["patient_id"], row["text"], row["row"], row["reason"]) == ("007", "01", TEXT, 5, None)
+    assert (row["report_id"], row["patient_id"], row["text"], row["line"], row["reason"]) == (
+        "007",
+        "01",
+        TEXT,
+        5,
+        None,
+    )
 
 
 def test_every_format_gives_the_same_row(tmp_path):
@@ -90,8 +88,8 @@ def test_a_bad_row_is_refused_and_the_rest_loads(tmp_path, line, reason):
         ("a.csv", "report_id,date,text\n1,13/04/2026,Clear.\n2,04/13/2026,Clear.", "both orders"),
         ("a.csv", b"report_id,text\n1,caf\xc3\xa9\n2,caf\xe9", "mixes"),
         ("a.parquet", "PAR1 and no more", "Parquet"),
-        ("a.jsonl", "[1, 2]", "JSON Lines"),
-        ("a.pdf", "%PDF", "does not end in"),
+        ("a.jsonl", "[1, 2", "not JSON"),
+        ("a.doc", "words", "does not end in"),
     ],
 )
 def test_an_unreadable_file_is_refused_with_its_cause(tmp_path, name, content, cause):

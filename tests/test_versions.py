@@ -30,6 +30,8 @@ def current(*versions):
         (["final 1 Text.", "addendum 2 Text. One.", "addendum 3 Text. One. Two."], ["Text. One. Two."]),
         (["final - Text.", "addendum - One.", "corrected - New.", "addendum - Two."], ["New.\n\nTwo."]),
         (["final 1 Text.", "addendum 2 One.", "withdrawn 3 ", "final 4 New."], ["New."]),
+        (["now_final 2 ", "preliminary 1 Text."], ["Text."]),
+        (["final 1 Text.", "addendum 2 One.\nText."], ["Text.\n\nOne."]),
         (["addendum 2 One.", "addendum 3 Two."], ["One.\n\nTwo."]),
         (["final 1 Text.", "addendum 2 One.", "corrected 3 New."], ["New."]),
     ],

@@ -23,6 +23,10 @@ class UnreadableFile(RadeventsError):
     """A whole file is refused. The message goes on from the file's name, and quotes nothing of its content."""
 
 
+class UnreadableRow(RadeventsError):
+    """One row or message is refused, and the rest of its file is read."""
+
+
 class GateClosed(RadeventsError):
     """A check on the output failed. Trying again would not help."""
 

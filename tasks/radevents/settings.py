@@ -2,6 +2,7 @@
 
 import codecs
 import difflib
+import re
 import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -10,8 +11,11 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from radevents.errors import UsageError
-from radevents.extractors import EXTRACTORS
-from radevents.ingest.vocabulary import CODED, COLUMNS, allowed_codes
+from radevents.extractors import EXTRACTORS, TASKS
+from radevents.extractors.declaration import Task
+from radevents.ingest.vocabulary import CODED, COLUMNS, VOCABULARY, allowed_codes
+
+TASK_NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class Source:
     date_order: str | None = None
     time_zone: str | None = None
     encoding: str | None = None
+    id_authority: str | None = None
     skip_checks: list[str] = field(default_factory=list)
     site_time_zone: str | None = None
 
@@ -38,6 +43,9 @@ class Settings:
     shared_patient_ids: dict[str, str] = field(default_factory=dict)  # institution -> the name of its group
     sources: dict[str, Source] = field(default_factory=dict)
     extractors: dict[str, dict[str, Any]] = field(default_factory=dict)
+    tasks: dict[str, Task] = field(default_factory=dict)  # the site's own
+    look_back_days: int = 2
+    notifier: str | None = None
 
     def source(self, institution: str) -> Source:
         return self.sources.get(institution) or Source(site_time_zone=self.time_zone)
@@ -46,8 +54,10 @@ class Settings:
 PLAIN = {
     "time_zone": str,
     "schedule": str,
+    "notifier": str,
     "shard_reports": int,
     "backfill_reports": int,
+    "look_back_days": int,
     "uncollected_modalities": list,
 }
 SOURCE = {
@@ -56,6 +66,7 @@ SOURCE = {
     "date_order": str,
     "time_zone": str,
     "encoding": str,
+    "id_authority": str,
     "patient_ids": str,
     "skip_checks": list,
 }
@@ -72,12 +83,16 @@ def read_settings(path: Path) -> Settings:
 
 def _settings(given: dict[str, Any], folder: Path) -> Settings:
     _check_table(
-        given, {**PLAIN, "crosswalk": str, "sources": dict, **dict.fromkeys(EXTRACTORS, dict)}, "the top level"
+        given,
+        {**PLAIN, "crosswalk": str, "tasks": dict, "sources": dict, **dict.fromkeys(EXTRACTORS, dict)},
+        "the top level",
     )
     _check_zone(given.get("time_zone"))
     for key in ("shard_reports", "backfill_reports"):
         if given.get(key, 1) < 1:
             raise ValueError(f"{key} must be 1 or more")
+    if given.get("look_back_days", 0) < 0:
+        raise ValueError("look_back_days must be 0 or more")
     for modality in given.get("uncollected_modalities", []):
         _check_choice(modality, allowed_codes("modality"), "uncollected_modalities")
     sources = given.get("sources", {})
@@ -89,6 +104,7 @@ def _settings(given: dict[str, Any], folder: Path) -> Settings:
             name: _source(source, f"[sources.{name}]", given.get("time_zone")) for name, source in sources.items()
         },
         shared_patient_ids={name: source["patient_ids"] for name, source in sources.items() if "patient_ids" in source},
+        tasks={name: _task(name, task) for name, task in given.get("tasks", {}).items()},
         extractors={name: _options(name, given[name], folder) for name in EXTRACTORS if name in given},
     )
 
@@ -107,6 +123,26 @@ def _source(given: dict[str, Any], where: str, site_time_zone: str | None) -> So
     except LookupError as error:
         raise ValueError(f"{where}: {error}") from None
     return Source(**{key: given[key] for key in given if key != "patient_ids"}, site_time_zone=site_time_zone)
+
+
+def _task(name: str, given: Any) -> Task:
+    where = f"[tasks.{name}]"
+    if name in TASKS or not TASK_NAME.fullmatch(name) or not isinstance(given, dict):
+        raise ValueError(f"{where} must be a table with a new name, of small letters, digits and underscores")
+    _check_table(given, dict.fromkeys(("labels", "modalities", "body_regions"), list), where)
+    labels = given.get("labels", [])
+    if not all(isinstance(label, str) for label in labels) or len(set(labels)) < 2:
+        raise ValueError(f"{where} needs two or more labels, the negative one first")
+    for key, allowed in (
+        ("modalities", allowed_codes("modality")),
+        ("body_regions", VOCABULARY["exams"]["body_region"]),
+    ):
+        for value in given.get(key, []):
+            _check_choice(value, allowed, f"{where} {key}")
+    wanted = tuple(given.get("modalities", ())), tuple(given.get("body_regions", ()))
+    return Task(
+        name, "classes", "report", tuple(labels), negative=labels[0], modalities=wanted[0], body_regions=wanted[1]
+    )
 
 
 def _options(name: str, given: dict[str, Any], folder: Path) -> dict[str, Any]:

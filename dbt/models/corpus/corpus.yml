@@ -27,6 +27,8 @@ models:
         data_tests: [not_null]
       - name: content_key
         description: Changes when anything in the row does.
+      - name: version_keys
+        description: The versions that it is made of.
       - name: first_arrival_no
         description: When the report first arrived.
 
@@ -38,6 +40,15 @@ models:
         data_tests: [unique]
       - name: revision
         description: The stored revision that is superseded. NULL for a new report.
+
+  - name: row_outcomes
+    description: One row per row of tonight's files, and what became of it.
+    columns:
+      - name: outcome
+        description: loaded, duplicate, superseded (stored, but not current) or rejected.
+        data_tests: [not_null]
+      - name: reason
+        description: Why it is rejected. NULL when its whole batch was set aside.
 
   - name: corpus_folds
     description: One row per report, with its collection and fold. Neither changes as the corpus grows.

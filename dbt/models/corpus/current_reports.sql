@@ -5,7 +5,7 @@ with dated as (
         coalesce(
             updated_utc, max(updated_utc) over (partition by report_key order by arrival_no), timestamp '0001-01-01'
         ) as order_time,
-        list_position(['preliminary', 'final', 'corrected', 'addendum', 'withdrawn'], status) as status_no
+        list_position(['preliminary', 'now_final', 'final', 'corrected', 'addendum', 'withdrawn'], status) as status_no
     from {{ ref('report_versions') }}
     where outcome = 'loaded'
 ),
@@ -15,6 +15,7 @@ ranked as (
         *,
         row_number() over (partition by report_key order by order_time, status_no, arrival_no) as version_no,
         bool_or(status in ('final', 'corrected')) over (partition by report_key) as has_final,
+        max(if(status = 'now_final', order_time, null)) over (partition by report_key) as finalised_time,
         min(arrival_no) over (partition by report_key) as first_arrival_no
     from dated
 ),
@@ -32,6 +33,7 @@ bases as (
     qualify row_number() over (
         partition by report_key
         order by
+            status = 'now_final',
             status = 'addendum',
             status = 'preliminary' and has_final,
             if(status = 'addendum', version_no, -version_no)
@@ -84,7 +86,11 @@ joined as (
         bases.patient_id,
         bases.report_time,
         greatest(sent.updated_time, gathered.updated_time) as updated_time,
-        if(gathered.texts is null, sent.status, 'addendum') as status,
+        case
+            when gathered.texts is not null then 'addendum'
+            when sent.status = 'preliminary' and bases.finalised_time >= bases.order_time then 'final'
+            else sent.status
+        end as status,
         sent.modality,
         sent.exam,
         sent.body_region,
@@ -101,6 +107,7 @@ joined as (
                 when starts_with(added, sent.text) and contains(whole, trim(added[length(sent.text) + 1 :], e' \r\n'))
                     then whole
                 when starts_with(added, sent.text) then whole || e'\n\n' || ltrim(added[length(sent.text) + 1 :], e' \r\n')
+                when ends_with(added, e'\n' || sent.text) then whole || e'\n\n' || rtrim(added[: -length(sent.text) - 1], e' \r\n')
                 when contains(whole, added) then whole
                 else whole || e'\n\n' || added
             end
@@ -115,8 +122,8 @@ joined as (
         on sent.institution = person.institution and bases.patient_id = person.patient_id
     left join (from {{ source('lake', 'patient_links') }} where patient_id is null) as shared
         on sent.institution = shared.institution
-    where bases.status != 'withdrawn'
+    where bases.status not in ('withdrawn', 'now_final')
 )
 
-select * exclude (version_keys), md5(concat_ws(' ', version_keys, patient_key, report_time)) as content_key
+select *, md5(concat_ws(' ', version_keys, patient_key, report_time, status)) as content_key
 from joined

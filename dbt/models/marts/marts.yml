@@ -12,6 +12,10 @@ sources:
   - name: retired
     description: The rows that tonight supersedes.
     tables: *per_report
+  - name: whole
+    description: The warehouse as tonight will leave it.
+    tables:
+      - name: report_labels
   - name: previous
     description: The marts as they were published. Under new models, empty.
     tables:

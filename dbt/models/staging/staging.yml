@@ -4,6 +4,8 @@ sources:
     tables:
       - name: arrivals
         description: One row per row of tonight's extracts that the contract and the input gate accepted.
+      - name: tonight
+        description: One row per row of tonight's extracts, whatever became of it.
       - name: earlier_versions
         description: One row per version of a report that an earlier run loaded.
       - name: stored_reports
@@ -13,7 +15,7 @@ sources:
       - name: patient_links
         description: One row per patient in the crosswalk, and one with no patient_id per institution that shares ids.
       - name: parameters
-        description: One row, with the run's revision and settings.
+        description: One row, with the run's revision, its settings, and how many rows its readers counted.
 
 models:
   - name: stg_versions

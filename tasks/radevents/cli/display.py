@@ -1,9 +1,10 @@
 """Progress bars and tables for the terminal."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
+from numbers import Number
 
 import duckdb
 from rich import box
@@ -40,21 +41,28 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
 
 
 def show(result: duckdb.DuckDBPyRelation, title: str | None = None) -> None:
+    rows = list(islice(each_row(result.to_arrow_reader(MOST_ROWS_ON_SCREEN + 1)), MOST_ROWS_ON_SCREEN + 1))
+    show_rows(result.columns, rows[:MOST_ROWS_ON_SCREEN], title)
+    if len(rows) > MOST_ROWS_ON_SCREEN:
+        print(f"These are the first {MOST_ROWS_ON_SCREEN:,} rows. For all of them, use --format csv or json.")
+
+
+def show_rows(header: Sequence[str], rows: Sequence[Sequence[object]], title: str | None = None) -> None:
     """A cell is only ever text: never markup or a terminal's escape."""
-    rows = result.to_arrow_reader(MOST_ROWS_ON_SCREEN + 1)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for field in rows.schema:
-        is_number = str(field.type).startswith(("int", "uint", "double", "float", "decimal"))
-        table.add_column(_cell(field.name), justify="right" if is_number else "left", overflow="fold")
-    found = list(islice(each_row(rows), MOST_ROWS_ON_SCREEN + 1))
-    for row in found[:MOST_ROWS_ON_SCREEN]:
+    for place, name in enumerate(header):
+        is_number = any(isinstance(row[place], Number) for row in rows)
+        table.add_column(_cell(name), justify="right" if is_number else "left", overflow="fold")
+    for row in rows:
         table.add_row(*map(_cell, row))
     console = Console(width=None if sys.stdout.isatty() else 10_000)
     if title:
         console.print(Text(f"\n{title}", style="bold"))
     console.print(table)
-    if len(found) > MOST_ROWS_ON_SCREEN:
-        print(f"These are the first {MOST_ROWS_ON_SCREEN:,} rows. For all of them, use --format csv or json.")
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.1f}"
 
 
 def _cell(value: object) -> Text:

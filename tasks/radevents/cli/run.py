@@ -14,8 +14,12 @@ MOST_DEFAULT_WORKERS = 8
 
 
 def main(options: Namespace) -> int:
+    if options.dry_run:
+        from radevents.cli import dry_run
+
+        return dry_run.main(options)
     workers = options.workers or min(os.cpu_count() or 1, MOST_DEFAULT_WORKERS)
-    how = {"institution": options.institution, "day": options.date, "workers": workers}
+    how = {"institution": options.institution, "day": options.date, "workers": workers, "replay": options.replay}
     return run_and_summarise(Home.at(options.home), files=options.files, **how)
 
 
@@ -28,8 +32,10 @@ def run_and_summarise(home: Home, **how: Any) -> int:
         )
         return 1
     if record["files"]:
-        rows = "{rows_loaded:,} loaded, {rows_duplicate:,} known already, {rows_rejected:,} rejected".format_map(record)
-        print(f"Files: {record['files']:,}. Rows: {rows}.")
+        rows = "{rows_loaded:,} loaded, {rows_duplicate:,} known already, {rows_superseded:,} superseded".format_map(
+            record
+        )
+        print(f"Files: {record['files']:,}. Rows: {rows}, {record['rows_rejected']:,} rejected.")
     else:
         print(f"Nothing is new in {home.inbox}.")
     with open_warehouse(home) as connection:
@@ -40,6 +46,10 @@ def run_and_summarise(home: Home, **how: Any) -> int:
         for name, reason, count, first in found.fetchall():
             print(f"  {name}, {f'{count:,} rows from row' if count > 1 else 'row'} {first}: {reason}")
     print(f"{home.warehouse} holds {reports:,} reports and {recommendations:,} recommendations.")
+    if record["waiting"]:
+        print(f"Files still being written, and left for the next run: {record['waiting']:,}.")
+    if record["alerts"]:
+        print(f"radevents: a feed has changed. {record['alerts']}", file=sys.stderr)
     if record["status"] == "partial":
         print(f"radevents: some input was set aside, and the rest is published. {record['message']}", file=sys.stderr)
     return int(record["status"] != "succeeded")

@@ -1,6 +1,5 @@
 """radevents sql"""
 
-import csv
 import json
 import math
 import re
@@ -46,16 +45,11 @@ def _table(result: duckdb.DuckDBPyRelation) -> None:
 
 
 def _csv(result: duckdb.DuckDBPyRelation) -> None:
-    writer = csv.writer(sys.stdout)
-    writer.writerow(_inert(column[0]) for column in result.description)
-    writer.writerows(map(_inert, row) for row in each_row(result.to_arrow_reader(10_000)))
+    from radevents.ingest.small_tables import write_small_table
 
-
-def _inert(value: object) -> object:
-    """A spreadsheet would run such text as a formula."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
+    write_small_table(
+        sys.stdout, [column[0] for column in result.description], each_row(result.to_arrow_reader(10_000))
+    )
 
 
 def _json(result: duckdb.DuckDBPyRelation) -> None:

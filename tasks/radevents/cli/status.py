@@ -10,7 +10,7 @@ LAST_RUN = "run_id = (select max_by(run_id, finished_at) from runs)"
 PARTS = {
     "Last runs": """
         select strftime(started_at, '%Y-%m-%d %H:%M') as "started (UTC)", status, files, rows_loaded as loaded,
-            rows_duplicate as duplicate, rows_rejected as rejected
+            rows_duplicate as duplicate, rows_superseded as superseded, rows_rejected as rejected
         from runs order by finished_at desc limit 5""",
     "The last run's message": f"select message from runs where {LAST_RUN} and message is not null",
     "Reports": "select institution, sum(reports) as reports from modality_stats group by all order by all",
@@ -20,7 +20,8 @@ PARTS = {
     "Checks of the last run": f"""
         select gate, count(*) filter (is_passed) as passed, count(*) filter (not is_passed) as failed
         from quality_checks where {LAST_RUN} group by all order by all""",
-    "Failed checks": f"select subject, check_name, observed from quality_checks where {LAST_RUN} and not is_passed",
+    "Failed checks and alerts": f"""
+        select subject, check_name, observed, description from quality_checks where {LAST_RUN} and not is_passed""",
     "Models in use": "select extractor, fingerprint, card ->> 'options' as options from models",
 }
 

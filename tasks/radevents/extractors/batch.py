@@ -1,6 +1,6 @@
 """The reports that extractors work on together: tokenised once, with the tables made so far."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -39,6 +39,11 @@ class Batch:
     def add(self, tables: Mapping[str, pa.Table]) -> None:
         for name, table in tables.items():
             self.tables[name] = pa.concat_tables([self.tables[name], table]) if name in self.tables else table
+
+    def through(self, models: Iterable[Any]) -> Self:
+        for model in models:
+            self.add(model.apply(self))
+        return self
 
     def reports_where(self, column: str, value: str) -> np.ndarray:
         return pc.equal(self.reports[column], value).fill_null(False).to_numpy()

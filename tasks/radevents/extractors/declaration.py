@@ -13,15 +13,43 @@ FOLDER = Path(__file__).parent
 
 
 @dataclass(frozen=True)
-class Extractor:
-    """The folder of this name holds model.py, with train(folder, labels, upstream) and a class Model(folder, options).
+class Task:
+    """Something that a model learns, and that a site can give labels for."""
 
-    Model.apply takes a Batch and returns an Arrow table for each of the outputs. Every TOML file beside model.py is
-    copied into the model's folder, so that a trained model is whole without the package's data.
+    name: str
+    extractor: str
+    # "report" or "span": one class for each. "tags": marked spans. "trees" or "links": marked spans, linked.
+    kind: str
+    classes: tuple[str, ...] = ()  # or the types of its marks
+    relations: tuple[str, ...] = ()
+    attributes: tuple[str, ...] = ()
+    negative: str | None = None  # the class that says that there is nothing
+    is_ordered: bool = False
+    shares_with: str | None = None  # another task whose weights are its own too
+    modalities: tuple[str, ...] = ()  # for a report task, those that get a label; empty for all
+    body_regions: tuple[str, ...] = ()
+
+    @property
+    def part(self) -> str:
+        return self.shares_with or self.name
+
+    @property
+    def has_values(self) -> bool:
+        return self.kind in ("report", "span")
+
+
+@dataclass(frozen=True)
+class Extractor:
+    """The folder of this name holds model.py, with train(lesson) and a class Model(folder, options).
+
+    Model.apply takes a Batch and returns an Arrow table for each of the outputs. Model.predict takes a Task and
+    Items, and returns a Label for each. Every TOML file beside model.py is copied into the model's folder, so that a
+    trained model is whole without the package's data.
     """
 
     name: str
     tables: tuple[Table, ...]
+    tasks: tuple[Task, ...]  # in the order of training
     needs: tuple[str, ...] = ()
     # Boolean columns that it adds to `sentences`, with comments. Each is output as a table of the true sentences.
     flags: Mapping[str, str] = field(default_factory=dict)

@@ -1,4 +1,8 @@
-"""Trained models, kept in folders named by their fingerprints."""
+"""Trained models, kept in folders named by their fingerprints.
+
+Starter models hold nothing of any site, and are cached for all of a user's homes. A site's model is a copy of one, with
+the site's settings and data files, and with each part that the site has labels for trained again.
+"""
 
 import hashlib
 import json
@@ -6,8 +10,9 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Mapping
-from functools import cache, partial
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict
+from functools import cache, lru_cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,7 +21,8 @@ from filelock import FileLock
 
 from radevents.errors import RadeventsError
 from radevents.extractors import EXTRACTORS
-from radevents.extractors.declaration import FOLDER, Extractor
+from radevents.extractors.declaration import FOLDER, Extractor, Task
+from radevents.text.labels import Label
 
 Options = Mapping[str, Mapping[str, Any]]  # extractor -> setting -> a value, or the path of a data file
 Fingerprints = dict[str, str]  # extractor -> fingerprint
@@ -32,8 +38,8 @@ def code_version(name: str) -> str:
     """A hash of the source that decides an extractor's output, so that no change can go unnoticed."""
     package = FOLDER.parent
     folders = (EXTRACTORS[name].folder, package / "learn", package / "text")
-    files = [FOLDER / "batch.py", *(path for folder in folders for path in sorted(folder.glob("*.py")))]
-    return _digest([*(path.read_bytes() for path in files), *(str(t.schema) for t in EXTRACTORS[name].tables)])
+    files = [FOLDER / "batch.py", FOLDER / "lesson.py", *(path for f in folders for path in sorted(f.glob("*.py")))]
+    return digest([*(path.read_bytes() for path in files), *(str(t.schema) for t in EXTRACTORS[name].tables)])
 
 
 class ModelStore:
@@ -56,77 +62,120 @@ class ModelStore:
     def load(self, name: str, fingerprint: str) -> Any:
         return _load(name, self.path(name, fingerprint), json.dumps(self.card(name, fingerprint)["options"]))
 
-    def prepare(self, options: Options) -> Fingerprints:
-        """The models that these settings call for. One that is missing is trained."""
+    def load_all(self, fingerprints: Fingerprints) -> dict[str, Any]:
+        return {name: self.load(name, fingerprint) for name, fingerprint in fingerprints.items()}
+
+    def starter_models(self) -> Fingerprints:
         fingerprints: Fingerprints = {}
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         for name, extractor in EXTRACTORS.items():
-            chosen = options.get(name, {})
-            data = {path.name: path for path in sorted(extractor.folder.glob("*.toml"))}
-            data |= {f"{key}.toml": chosen[key] for key in extractor.replaceable if key in chosen}
+            data = sorted(extractor.folder.glob("*.toml"))
             card = {
                 "extractor": name,
                 "code_version": code_version(name),
-                "options": {key: chosen.get(key, allowed[0]) for key, allowed in extractor.options.items()},
+                "options": {key: allowed[0] for key, allowed in extractor.options.items()},
                 "upstream": {needed: fingerprints[needed] for needed in extractor.needs},
-                "data": _digest(path.read_bytes() for path in data.values()),
-                "starter_labels": _digest(path.read_bytes() for path in extractor.starter_files()),
+                "data": digest(path.read_bytes() for path in data),
+                "starter_labels": digest(path.read_bytes() for path in extractor.starter_files()),
             }
-            fingerprints[name] = card["fingerprint"] = _digest([json.dumps(card)])
-            if not self.path(name, fingerprints[name]).exists():
-                print(f"Training the {name} model. This happens once.", file=sys.stderr)
-                with FileLock(self.folder / "training.lock"):
-                    self._train(extractor, card, data)
+            fingerprints[name] = card["fingerprint"] = digest([json.dumps(card)])
+            self._install(name, fingerprints[name], partial(self._train_starter, extractor, card, data))
         return fingerprints
 
-    def copy_from(self, other: "ModelStore", fingerprints: Fingerprints) -> None:
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for model in fingerprints.items():
-            self._install(self.path(*model), partial(shutil.copytree, other.path(*model)))
+    def site_models(self, options: Options, taught: Mapping[Task, Sequence[Label]] | None = None) -> Fingerprints:
+        """The models that a site's settings and labels call for. With neither, they are the starter models."""
+        source = ModelStore(cache_folder())
+        try:
+            starters = source.starter_models()
+        except OSError:
+            if self.folder == source.folder:
+                raise RadeventsError(
+                    f"models cannot be kept in {self.folder}: set RADEVENTS_CACHE to a folder"
+                ) from None
+            source, starters = self, self.starter_models()
+        fingerprints: Fingerprints = {}
+        for name, extractor in EXTRACTORS.items():
+            chosen, starter = options.get(name, {}), source.card(name, starters[name])
+            data = {f"{key}.toml": chosen[key] for key in extractor.replaceable if key in chosen}
+            own = {task: labels for task, labels in (taught or {}).items() if task.extractor == name and labels}
+            card = {
+                **starter,
+                "options": {key: chosen.get(key, default) for key, default in starter["options"].items()},
+                "upstream": {needed: fingerprints[needed] for needed in extractor.needs},
+            }
+            if data:
+                card["site_data"] = digest(path.read_bytes() for path in data.values())
+            if own:
+                card["site_labels"] = {
+                    t.name: [len(some), digest(label.id for label in some)] for t, some in own.items()
+                }
+                card["options"]["tasks"] = [asdict(task) for task in own if task not in extractor.tasks]
+            if card != starter:
+                card["fingerprint"] = digest([json.dumps(card)])
+            fingerprints[name] = card["fingerprint"]
+            write = partial(self._adapt, source.path(name, starters[name]), card, data, own)
+            self._install(name, fingerprints[name], write)
+        return fingerprints
 
-    def _train(self, extractor: Extractor, card: dict[str, Any], data: Mapping[str, Path]) -> None:
-        from threadpoolctl import threadpool_limits
+    def _train_starter(self, extractor: Extractor, card: dict[str, Any], data: list[Path], draft: Path) -> None:
+        print(f"Training the {extractor.name} model. This happens once.", file=sys.stderr)
+        draft.mkdir()
+        for path in data:
+            shutil.copyfile(path, draft / path.name)
+        upstream = self.load_all(card["upstream"])
+        counts = {
+            task.part: train_part(draft, task, [], upstream) for task in extractor.tasks if task.part == task.name
+        }
+        _write_card(draft, {**card, "starter_labels_used": counts, "radevents": version("radevents")})
 
-        def write(draft: Path) -> None:
-            draft.mkdir()
-            for file_name, source in data.items():
-                shutil.copyfile(source, draft / file_name)
-            upstream = {name: self.load(name, fingerprint) for name, fingerprint in card["upstream"].items()}
-            with threadpool_limits(1):  # sums in a fixed order give the same weights on every run
-                counts = extractor.code().train(draft, extractor.starter_files(), upstream)
-            whole = {**card, "labels_used": counts, "labelled_by": "model", "radevents": version("radevents")}
-            (draft / "card.json").write_text(json.dumps(whole, indent=1), encoding="utf-8")
+    def _adapt(
+        self,
+        starter: Path,
+        card: dict[str, Any],
+        data: Mapping[str, Path],
+        own: Mapping[Task, Sequence[Label]],
+        draft: Path,
+    ) -> None:
+        shutil.copytree(starter, draft)
+        for name, path in data.items():
+            shutil.copyfile(path, draft / name)
+        for part, task in {task.part: task for task in own}.items():
+            labels = [label for other, some in own.items() if other.part == part for label in some]
+            train_part(draft, task, labels, self.load_all(card["upstream"]))
+        _write_card(draft, card)
 
-        self._install(self.path(extractor.name, card["fingerprint"]), write)
-
-    def _install(self, target: Path, write: Callable[[Path], object]) -> None:
+    def _install(self, name: str, fingerprint: str, write: Callable[[Path], object]) -> None:
+        target = self.path(name, fingerprint)
         if not target.exists():
-            with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
-                write(Path(scratch) / "draft")
-                (Path(scratch) / "draft").rename(target)
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with FileLock(self.folder / "training.lock"), tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+                if not target.exists():
+                    write(Path(scratch) / "draft")
+                    (Path(scratch) / "draft").rename(target)
 
 
-def cached_models(options: Options, fallback: Path | None = None) -> tuple[ModelStore, Fingerprints]:
-    """Models that hold nothing of a site's reports are shared by all of a user's homes."""
-    try:
-        store = ModelStore(cache_folder())
-        return store, store.prepare(options)
-    except OSError:
-        if fallback is None:
-            raise RadeventsError(
-                f"models cannot be kept in {cache_folder()}: set RADEVENTS_CACHE to a folder"
-            ) from None
-        store = ModelStore(fallback)
-        return store, store.prepare(options)
+def train_part(folder: Path, task: Task, labels: Sequence[Label], upstream: Mapping[str, Any], **tuning: Any) -> int:
+    """Train the task's part of the model in a folder. Returns how many examples it saw."""
+    from threadpoolctl import threadpool_limits
+
+    from radevents.extractors.lesson import Lesson
+
+    extractor = EXTRACTORS[task.extractor]
+    starter = extractor.starter_files() if task in extractor.tasks and tuning.pop("use_starter", True) else []
+    with threadpool_limits(1):  # sums in a fixed order give the same weights on every run
+        return extractor.code().train(Lesson(folder, task, starter, labels, upstream, tuning))
 
 
-@cache
+def _write_card(folder: Path, card: Mapping[str, Any]) -> None:
+    (folder / "card.json").write_text(json.dumps(card, indent=1), encoding="utf-8")
+
+
+@lru_cache(maxsize=32)
 def _load(name: str, folder: Path, options: str) -> Any:
     return EXTRACTORS[name].code().Model(folder, json.loads(options))
 
 
-def _digest(parts: Iterable[bytes | str]) -> str:
-    digest = hashlib.sha256()
+def digest(parts: Iterable[bytes | str]) -> str:
+    whole = hashlib.sha256()
     for part in parts:
-        digest.update(hashlib.sha256(part.encode() if isinstance(part, str) else part).digest())
-    return digest.hexdigest()[:12]
+        whole.update(hashlib.sha256(part.encode() if isinstance(part, str) else part).digest())
+    return whole.hexdigest()[:12]

@@ -28,5 +28,7 @@ def read_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], source: S
     first = 1
     for batch in batches:
         columns = {column: as_text(batch.column(place).to_pylist()) for column, place in places.items()}
-        yield Rows(list(range(first, first + len(batch))), columns)
+        yield Rows(
+            list(range(first, first + len(batch))), columns, mapping={c: schema.names[at] for c, at in places.items()}
+        )
         first += len(batch)

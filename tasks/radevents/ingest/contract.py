@@ -1,6 +1,7 @@
 """Bring rows under the extract contract: codes, times, keys, and the reason why a bad row is refused."""
 
 import hashlib
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
@@ -9,7 +10,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from radevents.errors import UnreadableRow
+from radevents.ingest.bodies import as_plain_text
 from radevents.ingest.exams import exam_in, modality_of, region_of
+from radevents.ingest.forgotten import REASON, Forgotten
 from radevents.ingest.rows import Rows
 from radevents.ingest.times import (
     NUMERIC,
@@ -24,7 +28,10 @@ from radevents.settings import Settings, Source
 from radevents.tables import BIG, REPORTS, TEXT, TIME, Table
 
 LONGEST_TEXT = 1_000_000
+LONGEST_BODY = 20_000_000  # as RTF or HTML
+UNHASHED = ("report_clock", "line_no", "patient_name", "birth_date")
 KEY_LENGTH = 20
+LONGEST_TIME = 60
 DEFAULTS = {"status": "final", "report_type": "radiology", "language": "en"}
 TIMES = ("report_time", "updated_time")
 MISSING = {"", "null", "NULL", "None", "NaN", "nan", "NAN", "NaT", "NA", "N/A", "n/a", "#N/A", "\\N", "-"}
@@ -40,8 +47,11 @@ ARRIVALS = Table(
         "patient_name": (TEXT, "Never published."),
         "birth_date": (TEXT, "As it was written. Never published."),
         "version_key": (TEXT, "Equal for rows that say the same."),
-        "row": (BIG, "The row's number in its file."),
+        "row": (BIG, "The row's place among those of its file, from 0."),
+        "line": (BIG, "Its number, as a person would count it."),
+        "member": (TEXT, "The file within an archive that it stood in."),
         "reason": (TEXT, "Why the row is refused, else NULL."),
+        "sent": (TEXT, "Of a refused row, its cells as they were sent, in JSON."),
     },
 )
 
@@ -51,7 +61,12 @@ def key_of(*parts: str) -> str:
 
 
 def conform(
-    read: Callable[[], Iterable[Rows]], institution: str, settings: Settings, *, needs_text: bool = True
+    read: Callable[[], Iterable[Rows]],
+    institution: str,
+    settings: Settings,
+    *,
+    needs_text: bool = True,
+    forgotten: Forgotten | None = None,
 ) -> Iterator[pa.Table]:
     """A row that names an institution with settings of its own is read by those, and any other by the file's."""
 
@@ -76,13 +91,27 @@ def conform(
         )
         return settings.source(name).date_order or settle_date_order(filter(None, chain.from_iterable(columns)), name)
 
+    count = 0
     for name, rows in by_source():
-        yield _conform(rows, name, settings.source(name), partial(date_order, name), needs_text)
+        columns = _conform(rows, name, settings.source(name), partial(date_order, name), needs_text)
+        if forgotten and forgotten.marks:
+            _leave_out(columns, forgotten)
+        places = {"line": rows.numbers, "member": [rows.member or None] * len(rows.numbers)}
+        yield ARRIVALS.build({**columns, **places, "row": range(count, count := count + len(rows.numbers))})
+
+
+def _leave_out(columns: dict[str, list[Any]], forgotten: Forgotten) -> None:
+    for at, ids in enumerate(
+        zip(*(columns[c] for c in ("institution", "patient_id", "report_id", "sent")), strict=True)
+    ):
+        if forgotten.holds(ids[0], ids[1], ids[2], None if ids[1] else ids[3]):
+            for name, values in columns.items():
+                values[at] = {"institution": ids[0], "reason": REASON}.get(name)
 
 
 def _conform(
     rows: Rows, institution: str, source: Source, date_order: Callable[[], str | None], needs_text: bool
-) -> pa.Table:
+) -> dict[str, list[Any]]:
     count, reasons = len(rows.numbers), dict(rows.problems)
     columns: dict[str, list[Any]] = {
         name: _each_distinct(_tidy, rows.columns[name]) if name in rows.columns else [None] * count
@@ -93,6 +122,13 @@ def _conform(
         text if not text or text.isascii() else SURROGATE.sub("\ufffd", text)
         for text in rows.columns.get("text") or [None] * count
     ]
+
+    for position, text in enumerate(texts):
+        if text and len(text) <= LONGEST_BODY and ("<" in text or not text[0].isalpha() or text.startswith("JVBER")):
+            try:
+                texts[position] = as_plain_text(text)
+            except UnreadableRow as problem:
+                reasons.setdefault(position, str(problem))
 
     def refuse(reason: str, is_bad: Iterable[object]) -> None:
         for position, bad in enumerate(is_bad):
@@ -114,10 +150,15 @@ def _conform(
             refuse(reason, (code is None for code in columns[name]))
     if needs_text:
         is_blank = (not text or text.isspace() or text in MISSING for text in texts)
-        refuse("text is empty", (a and b != "withdrawn" for a, b in zip(is_blank, columns["status"], strict=True)))
+        refuse(
+            "text is empty",
+            (a and b not in ("withdrawn", "now_final") for a, b in zip(is_blank, columns["status"], strict=True)),
+        )
     refuse(f"text is longer than {LONGEST_TEXT:,} characters", (text and len(text) > LONGEST_TEXT for text in texts))
 
     def times_of(value: str | None) -> tuple[Any, Any]:
+        if value and len(value) > LONGEST_TIME:
+            return None, None
         value = value and with_colons(value)
         moment = value and parse_time(value, date_order() if NUMERIC.search(value) else None)
         return local_and_universal(moment, source) if moment else (None, None)
@@ -130,7 +171,7 @@ def _conform(
         columns[name], columns["updated_utc"] = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
 
     places = columns["institution"] = [value or institution for value in columns["institution"]]
-    said = zip(*(map(str, columns[name]) for name in COLUMNS if name != "report_clock"), strict=True)
+    said = zip(*(map(str, columns[name]) for name in COLUMNS if name not in UNHASHED), strict=True)
     columns["version_key"] = [key_of(*parts) for parts in said]
     columns["report_key"] = [key_of("report", a, b or "") for a, b in zip(places, columns["report_id"], strict=True)]
     columns["patient_key"] = [b and key_of("patient", a, b) for a, b in zip(places, columns["patient_id"], strict=True)]
@@ -141,7 +182,11 @@ def _conform(
         for code, sent, exam in zip(columns["modality"], sent_modalities, exams, strict=True)
     ]
     columns["body_region"] = [exam and region_of(exam) for exam in exams]
-    return ARRIVALS.build({**columns, "row": rows.numbers, "reason": [reasons.get(n) for n in range(count)]})
+    columns["reason"], columns["sent"] = [reasons.get(n) for n in range(count)], [None] * count
+    for position in reasons:
+        cells = {name: values[position] for name, values in rows.columns.items()}
+        columns["sent"][position] = json.dumps({"cells": cells, "problem": rows.problems.get(position)})
+    return columns
 
 
 def _each_distinct(change: Callable[[Any], Any], values: list[Any]) -> list[Any]:
@@ -152,7 +197,7 @@ def _each_distinct(change: Callable[[Any], Any], values: list[Any]) -> list[Any]
 def _tidy(value: str | None) -> str | None:
     if value is None:
         return None
-    value = SURROGATE.sub("\ufffd", value.strip())
+    value = value.strip() if value.isascii() else SURROGATE.sub("\ufffd", value.strip())
     if value.startswith('="') and value.endswith('"'):  # how spreadsheets are told to keep leading zeros
         value = value[2:-1]
     return None if value in MISSING else value

@@ -3,16 +3,17 @@
 import csv
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
+from typing import TypeVar
 
-from radevents.errors import UnreadableFile
 from radevents.ingest.decoding import read_lines
 from radevents.ingest.rows import CHUNK_ROWS, Rows, find_columns
 from radevents.ingest.vocabulary import REQUIRED, map_columns
 from radevents.settings import Source
 
+Place = TypeVar("Place")
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_LINES = 50
 LONGEST_FIELD = 20_000_000
@@ -26,23 +27,30 @@ def read_delimited(path: Path, source: Source) -> Iterator[Rows]:
     top = list(islice(lines, HEADER_WITHIN_LINES))
     if not "".join(top).strip():
         return
-    at, separator, header = _find_header(top, source)
-    places = find_columns(header, source)
+    (at, separator), header = best_header(_candidates(top), source)
+    records = _records(chain(top[at + 1 :], lines), separator, len(header), find_columns(header, source)["report_id"])
+    yield from table_rows(header, enumerate(records, at + 2), source)
+
+
+def table_rows(
+    header: list[str], records: Iterator[tuple[int, tuple[list[str], str | None]]], source: Source
+) -> Iterator[Rows]:
+    """From each record's number, cells and problem."""
+    places, width = find_columns(header, source), len(header)
     needed = max(places.get(column, 0) for column in REQUIRED)
-    records = enumerate(_records(chain(top[at + 1 :], lines), separator, len(header), places["report_id"]), at + 2)
     while chunk := list(islice(records, CHUNK_ROWS)):
-        rows = Rows()
+        rows = Rows(mapping={column: header[place] for column, place in places.items()})
         kept: list[list[str]] = []
         for number, (record, problem) in chunk:
             if not any(map(str.strip, record)) or record == header:
                 continue
-            if not problem and (len(record) <= needed or any(map(str.strip, record[len(header) :]))):
-                problem = f"the row has {len(record)} fields and the header has {len(header)}"
+            if not problem and len(record) != width and (len(record) <= needed or any(map(str.strip, record[width:]))):
+                problem = f"the row has {len(record)} fields and the header has {width}"
             if problem:
                 rows.problems[len(kept)] = problem
-                record = [separator.join(record) if place == places.get("text") else "" for place in range(len(header))]
+                record = [" ".join(record) if place == places.get("text") else "" for place in range(width)]
             rows.numbers.append(number)
-            kept.append(record + [""] * (len(header) - len(record)))
+            kept.append(record + [""] * (width - len(record)))
         rows.columns = {column: [record[place] for record in kept] for column, place in places.items()}
         yield rows
 
@@ -88,19 +96,27 @@ def _is_followed_by_row(again: deque[str], lines: Iterator[str], is_row: Callabl
     return not again or is_row(again[0].split("\t"))
 
 
-def _find_header(lines: list[str], source: Source) -> tuple[int, str, list[str]]:
-    """The first line that names the required columns, else the one that names the most."""
-    best: tuple[int, int, str, list[str]] | None = None
+def _candidates(lines: list[str]) -> Iterator[tuple[tuple[int, str], list[str]]]:
     for at, line in enumerate(lines):
         for separator in SEPARATORS:
-            header = next(
-                csv.reader([line[:100_000].replace("\0", "")], delimiter=separator, skipinitialspace=True), []
-            )
-            places = map_columns(header, source.columns)
-            if all(column in places for column in REQUIRED):
-                return at, separator, header
-            if best is None or len(places) > best[0]:
-                best = len(places), at, separator, header
-    if best is None:
-        raise UnreadableFile("it has no header")
-    return best[1:]
+            reader = csv.reader([line[:100_000].replace("\0", "")], delimiter=separator, skipinitialspace=True)
+            yield (at, separator), next(reader, [])
+
+
+def best_header(candidates: Iterable[tuple[Place, list[str]]], source: Source) -> tuple[Place, list[str]]:
+    """The first row that names the required columns, else the one that names the most."""
+    seen = []
+    for place, cells in candidates:
+        if set(REQUIRED) <= (found := map_columns(cells, source.columns)).keys():
+            return place, cells
+        seen.append((len(found), place, cells))
+    return max(seen, key=lambda row: row[0])[1:]
+
+
+def looks_like_table(lines: list[str], source: Source) -> bool:
+    """So that a table whose columns are not recognised is refused, and not read as one long report."""
+    filled = [line for line in lines if line.strip()]
+    if any(len(filled) > 1 and filled[0].count(s) == filled[1].count(s) == filled[-1].count(s) > 1 for s in "\t|"):
+        return True
+    short = [line for line in filled if any(s in line for s in SEPARATORS) and not line.rstrip().endswith(".")]
+    return bool(short) and len(map_columns(best_header(_candidates(short), source)[1], source.columns)) > 1

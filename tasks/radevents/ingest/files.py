@@ -1,30 +1,109 @@
 """Choose a file's reader, and give its rows under the contract."""
 
-from collections.abc import Callable, Iterator
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
-import pyarrow as pa
-
 from radevents.errors import UnreadableFile
+from radevents.ingest.archives import allowance, unpack
+from radevents.ingest.bodies import ONLY_PDF
 from radevents.ingest.columnar import read_parquet
-from radevents.ingest.contract import conform
-from radevents.ingest.delimited import read_delimited
-from radevents.ingest.json_lines import read_json_lines
-from radevents.ingest.rows import Rows
-from radevents.settings import Settings, Source
+from radevents.ingest.decoding import read_lines
+from radevents.ingest.delimited import HEADER_WITHIN_LINES, looks_like_table, read_delimited
+from radevents.ingest.hl7 import read_hl7
+from radevents.ingest.json_files import read_json
+from radevents.ingest.line_rows import join_lines
+from radevents.ingest.rows import Record, Rows, as_rows
+from radevents.ingest.workbooks import read_workbook
+from radevents.settings import Source
 
-READERS: dict[str, Callable[[Path, Source], Iterator[Rows]]] = {
-    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt"), read_delimited),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), read_json_lines),
+Reader = Callable[[Path, Source], Iterator[Rows]]
+READERS: dict[str, Reader] = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv"), read_delimited),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), read_json),
     **dict.fromkeys((".parquet", ".pq"), read_parquet),
+    **dict.fromkeys((".xlsx", ".xlsm"), read_workbook),
+    **dict.fromkeys((".hl7", ".oru", ".mllp"), read_hl7),
 }
+ARCHIVES, DOCUMENTS = (".gz", ".zip"), (".txt", ".rtf", ".html", ".htm", ".pdf")
+DOCUMENT_MAPPING = {"report_id": "the file's name", "text": "the file"}
+DEEPEST_ARCHIVE = 3
+LARGEST_DOCUMENT = 20_000_000
+UNKNOWN = f"its name does not end in one of {', '.join([*READERS, *DOCUMENTS[:3], *ARCHIVES])}"
 
 
-def read_file(path: Path, institution: str, settings: Settings) -> Iterator[pa.Table]:
-    reader = READERS.get(path.suffix.lower())
-    if reader is None:
-        raise UnreadableFile(f"its name does not end in one of {', '.join(READERS)}")
+def reader_of(path: Path, source: Source) -> Reader | None:
+    """By the name's ending. Interface engines also write HL7 and tables under any name."""
+    if (suffix := path.suffix.lower()) in READERS or suffix in (*ARCHIVES, *DOCUMENTS[1:]):
+        return READERS.get(suffix)
     try:
-        yield from conform(lambda: reader(path, settings.source(institution)), institution, settings)
-    except OSError as error:
-        raise UnreadableFile(f"it cannot be read ({error.strerror or 'damaged data'})") from None
+        with path.open("rb") as file:
+            if file.read(16).lstrip(b"\xef\xbb\xbf\x0b\r\n")[:4] in (b"MSH|", b"FHS|", b"BHS|"):
+                return read_hl7
+        return (
+            read_delimited
+            if looks_like_table(list(islice(read_lines(path, source), HEADER_WITHIN_LINES)), source)
+            else None
+        )
+    except (UnreadableFile, OSError):
+        return None
+
+
+def is_document(path: Path, source: Source) -> bool:
+    """Whether the file is one report, with its name as its id."""
+    return path.suffix.lower() in DOCUMENTS and reader_of(path, source) is None
+
+
+def read_files(paths: Sequence[Path], source: Source, scratch: Path) -> Iterator[Rows]:
+    """One file, or any number of documents."""
+    try:
+        if len(paths) > 1 or is_document(paths[0], source):
+            yield from as_rows(((n, *_document(path, source)) for n, path in enumerate(paths, 1)), DOCUMENT_MAPPING)
+        else:
+            yield from _read(paths[0], source, scratch, [allowance(paths[0])] * 2, 0)
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise UnreadableFile(f"it cannot be read ({error.strerror})") from None
+
+
+def _read(path: Path, source: Source, scratch: Path, budget: list[int], depth: int) -> Iterator[Rows]:
+    if reader := reader_of(path, source):
+        yield from join_lines(reader(path, source))
+    elif path.suffix.lower() not in ARCHIVES:
+        raise UnreadableFile(UNKNOWN)
+    elif depth == DEEPEST_ARCHIVE:
+        raise UnreadableFile(f"archives are nested more than {DEEPEST_ARCHIVE} deep")
+    else:
+        with tempfile.TemporaryDirectory(dir=scratch) as folder:
+            yield from _members(unpack(path, Path(folder), budget), source, Path(folder), budget, depth)
+
+
+def _members(
+    members: Iterable[tuple[str, Path]], source: Source, scratch: Path, budget: list[int], depth: int
+) -> Iterator[Rows]:
+    documents: list[tuple[int, Record, str | None]] = []
+    for number, (name, path) in enumerate(members, 1):
+        if is_document(path, source):
+            documents.append((number, *_document(path, source)))
+        elif name and path.suffix.lower() not in ARCHIVES and not reader_of(path, source):
+            documents.append((number, {}, f"a file in the archive is no extract: {UNKNOWN}"))
+        else:
+            try:
+                for rows in _read(path, source, scratch, budget, depth + 1):
+                    rows.member = "/".join(filter(None, (name, rows.member)))
+                    yield rows
+            except UnreadableFile as problem:
+                raise UnreadableFile(f"{name}: {problem}" if name else str(problem)) from None
+    yield from as_rows(documents, DOCUMENT_MAPPING)
+
+
+def _document(path: Path, source: Source) -> tuple[Record, str | None]:
+    record: Record = {"report_id": path.stem}
+    if path.suffix.lower() == ".pdf":
+        return record, ONLY_PDF
+    if path.stat().st_size > LARGEST_DOCUMENT:
+        return record, f"the file is larger than {LARGEST_DOCUMENT:,} bytes"
+    try:
+        return {**record, "text": "".join(read_lines(path, source))}, None
+    except UnreadableFile as problem:
+        return record, str(problem)

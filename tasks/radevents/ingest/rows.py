@@ -1,14 +1,18 @@
 """What every reader gives: rows of text under the contract's column names."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 from radevents.errors import UnreadableFile
 from radevents.ingest.vocabulary import REQUIRED, map_columns, plain
 from radevents.settings import Source
 
+HL7_PLACE = re.compile(r"([A-Z][A-Z0-9]{2})-(\d+)(?:\.(\d+))?")
 CHUNK_ROWS = 10_000
+Record = dict[str, str | None]
 
 
 @dataclass
@@ -16,19 +20,36 @@ class Rows:
     numbers: list[int] = field(default_factory=list)  # as a person would count them in the file
     columns: dict[str, list[str | None]] = field(default_factory=dict)
     problems: dict[int, str] = field(default_factory=dict)  # position -> why the row could not be read
+    mapping: dict[str, str] = field(default_factory=dict)  # column -> where in the file it was found
+    member: str = ""  # the file within an archive
 
     def take(self, positions: list[int]) -> "Rows":
         return Rows(
             [self.numbers[at] for at in positions],
             {name: [values[at] for at in positions] for name, values in self.columns.items()},
             {new: self.problems[at] for new, at in enumerate(positions) if at in self.problems},
+            self.mapping,
+            self.member,
+        )
+
+
+def as_rows(records: Iterable[tuple[int, Record, str | None]], mapping: dict[str, str]) -> Iterator[Rows]:
+    """From each record's number, cells and problem."""
+    records = iter(records)
+    while chunk := list(islice(records, CHUNK_ROWS)):
+        names = set().union(*(record for _, record, _ in chunk))
+        yield Rows(
+            [number for number, _, _ in chunk],
+            {name: [record.get(name) for _, record, _ in chunk] for name in names},
+            {position: problem for position, (_, _, problem) in enumerate(chunk) if problem},
+            mapping,
         )
 
 
 def find_columns(header: list[str], source: Source) -> dict[str, int]:
     places = map_columns(header, source.columns)
     for column, name in source.columns.items():
-        if column not in places:
+        if column not in places and not HL7_PLACE.fullmatch(name):
             raise UnreadableFile(f"there is no column '{name}', which radevents.toml names for {column}")
     # A list of withdrawals needs no text.
     if missing := [c for c in REQUIRED if c not in places and not (c == "text" and "status" in places)]:

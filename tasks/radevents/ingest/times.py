@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -13,6 +14,7 @@ from radevents.settings import Source
 
 DOTTED_CLOCK = re.compile(r"(?<=\d\d[ T])(\d\d?)\.(\d\d)(?:\.(\d\d))?(?=(?:\.\d+)? ?(?:[AaPp][Mm])?$)")
 NUMERIC = re.compile(r"(?<![\d/.:-])(\d{1,2}) ?([-/. ]) ?(\d{1,2}) ?\2 ?(\d{4}|\d{2})(?![\d:])")
+ISO = re.compile(r"\d{4}-\d\d-\d\d[ T\d:]*")
 COMPACT = re.compile(r"(\d{8})(\d{4}(?:\d\d)?(?:\.\d+)?(?:[-+]\d{4})?)")
 SPREADSHEET_DAYS = re.compile(r"[2-6]\d{4}(?:[.,]\d+)?")
 EPOCH = re.compile(r"1\d{9}(?:\d{3})?")
@@ -49,13 +51,22 @@ def settle_date_order(values: Iterable[str], institution: str) -> str | None:
 
 
 def parse_time(value: str, order: str | None) -> datetime | None:
+    if ISO.fullmatch(value):
+        with suppress(ValueError):
+            return moment if (moment := datetime.fromisoformat(value)).year in YEARS else None
     if found := COMPACT.fullmatch(value):
         value = f"{found[1]}T{found[2]}"
     try:
         moment = _parse(value, order)
-    except (ValueError, OverflowError):
+    except (ValueError, ArithmeticError):
         return None
-    return moment if moment.year in YEARS else None
+    return moment if moment.year in YEARS and _has_valid_offset(moment) else None
+
+
+def _has_valid_offset(moment: datetime) -> bool:
+    with suppress(ValueError):
+        return bool(moment.isoformat())
+    return False
 
 
 def _parse(value: str, order: str | None) -> datetime:

@@ -1,5 +1,6 @@
 """Every table of a home, and the SQL that reads it from a manifest's files."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -28,12 +29,31 @@ RUN_ID: Columns = {"run_id": (TEXT, "The run.")}
 SUPERSEDED = Table(
     "superseded", "One row per stored revision of a report that is current no longer.", {**REPORT_KEY, **REVISION}
 )
+REPORT_VERSIONS = Table(
+    "report_versions",
+    "One row per version of a report that ever arrived, current or not. An addendum stands by itself.",
+    {
+        **REPORTS.columns,
+        "patient_key": (TEXT, "The patient within the institution, before any linking."),
+        "status": (TEXT, "preliminary, final, now_final, corrected, addendum or withdrawn."),
+        "text": (TEXT, "The text that this version had."),
+        "updated_utc": (TIME, "updated_time in UTC, where its zone is known."),
+        "version_key": (TEXT, "A hash of the version."),
+        "source_file": (TEXT, "The file that it came in."),
+        **REVISION,
+        "file_no": (INT, "The file's place in its run. With revision and row, the order of arrival."),
+        "row": (BIG, "The row's place in its file, from 0."),
+    },
+)
 REJECTS = Table(
     "rejects",
     "One row per refused row or file. Reading a file again replaces its rows here.",
     {
         "source_file": (TEXT, "The file: its path within the inbox, else its name."),
-        "row": (BIG, "The row as a spreadsheet would number it, or the line of a JSON file. NULL for a whole file."),
+        "row": (
+            BIG,
+            "Its row in a spreadsheet, line in a JSON file or place among HL7 messages. NULL for a whole file.",
+        ),
         "reason": (TEXT, "Why it was refused."),
         "institution": (TEXT, "Who sent it."),
         "file_key": (TEXT, "A hash of the file's content and sender."),
@@ -51,7 +71,8 @@ RUNS = Table(
         "status": (TEXT, "succeeded; partial when input was set aside and the rest published; or failed."),
         "files": (BIG, "Files read."),
         "rows_read": (BIG, "Rows in those files."),
-        "rows_loaded": (BIG, "Rows stored as a version of a report."),
+        "rows_loaded": (BIG, "Rows that are now the current version of a report, or part of it."),
+        "rows_superseded": (BIG, "Rows stored as a version, of which a later one is known."),
         "rows_duplicate": (BIG, "Rows that were known already."),
         "rows_rejected": (BIG, "Rows refused or set aside."),
         "reports_changed": (BIG, "Reports that were added, replaced or withdrawn."),
@@ -64,10 +85,10 @@ QUALITY_CHECKS = Table(
     "One row per check, run and thing checked.",
     {
         **RUN_ID,
-        "gate": (TEXT, "input or output."),
+        "gate": (TEXT, "input, output, or monitor, which holds nothing back."),
         "check_name": (TEXT, "The check."),
-        "subject": (TEXT, "The file or table that was checked."),
-        "institution": (TEXT, "Who sent the file. NULL for a table."),
+        "subject": (TEXT, "The file, table or modality that was checked."),
+        "institution": (TEXT, "Whose file or feed it is. NULL for a table."),
         "is_passed": (BOOL, "Whether it passed."),
         "observed": (FLOAT, "The measure that was checked."),
         "description": (TEXT, "What the check expects, and what to do when it fails."),
@@ -79,17 +100,40 @@ MODELS = Table(
     {
         "extractor": (TEXT, "The extractor."),
         "fingerprint": (TEXT, "A hash of its code, labels, lexicons, settings and upstream models."),
+        "tables": (TEXT, "The tables, or flags of sentences, that it fills."),
         "card": (TEXT, "The model's card, as JSON."),
     },
     key=("extractor",),
 )
 
 
+MODEL_SCORES = Table(
+    "model_scores",
+    "Two rows per challenger: its score on the held-out labels, and that of the champion of the time.",
+    {
+        "task": (TEXT, "What the model does."),
+        "challenger_version": (INT, "The challenger that the two were scored for."),
+        "role": (TEXT, "champion or challenger."),
+        "model_version": (INT, "The version scored. 0 is the starter model."),
+        "measure": (TEXT, "What score is."),
+        "score": (FLOAT, "From 0 to 1. NULL when no label was held out."),
+        "recall": (FLOAT, "From 0 to 1, over all classes."),
+        "held_out_labels": (INT, "How many labels were scored."),
+        "is_promoted": (BOOL, "True for a challenger that became the champion."),
+        "reason": (TEXT, "Why it did, or did not."),
+        "scored_at": (TIME, "When, in UTC."),
+    },
+)
+REFERENCE = re.compile(r"\{\{ (ref\(|var\(|source\('\w+', )'(\w+)'\) \}\}")
+
+
 @cache
-def dbt_tables() -> dict[str, Table]:
+def dbt_tables(materialized: str = "table") -> dict[str, Table]:
     """The dbt models that are published, as their YAML describes them."""
     arrow_types = {name: kind for kind, name in SQL_TYPES.items()}
-    files = (yaml.safe_load(path.read_text(encoding="utf-8")) for path in sorted(DBT.glob("models/*/*.yml")))
+    files = (
+        yaml.load(path.read_text(encoding="utf-8"), yaml.CSafeLoader) for path in sorted(DBT.glob("models/*/*.yml"))
+    )
     return {
         model["name"]: Table(
             model["name"],
@@ -98,8 +142,15 @@ def dbt_tables() -> dict[str, Table]:
         )
         for file in files
         for model in file.get("models", [])
-        if "published" in model.get("config", {}).get("tags", [])
+        if "published" in (config := model.get("config", {})).get("tags", [])
+        and config.get("materialized", "table") == materialized
     }
+
+
+def plain_sql(model: str, **numbers: int) -> str:
+    """A model that uses no Jinja but ref, source and var, for use without dbt."""
+    source = next(DBT.glob(f"models/*/{model}.sql")).read_text(encoding="utf-8")
+    return REFERENCE.sub(lambda found: str(numbers.get(found[2], 0)) if found[1] == "var(" else found[2], source)
 
 
 def stored_tables() -> dict[str, Table]:
@@ -107,7 +158,7 @@ def stored_tables() -> dict[str, Table]:
         "reports": REPORTS,
         **OUTPUTS,
         **dbt_tables(),
-        **{t.name: t for t in (REJECTS, RUNS, QUALITY_CHECKS, MODELS)},
+        **{t.name: t for t in (REPORT_VERSIONS, REJECTS, RUNS, QUALITY_CHECKS, MODELS, MODEL_SCORES)},
     }
 
 
@@ -123,7 +174,7 @@ def current_rows(home: Home, manifest: Manifest, table: Table, paths: Sequence[P
     """SQL for a table's rows, or those in some of its files, less the ones of superseded reports."""
     paths = manifest.paths(home, table.name) if paths is None else paths
     superseded = manifest.paths(home, SUPERSEDED.name)
-    if "report_key" not in table.columns or not superseded:
+    if table.name not in ("reports", "corpus_folds", *OUTPUTS) or not superseded:
         return stored_rows(table.columns, paths)
     rows = stored_rows({**table.columns, **REVISION}, paths)
     hidden = "" if "revision" in table.columns else " exclude (revision)"
@@ -139,4 +190,7 @@ def warehouse_views(home: Home, manifest: Manifest) -> dict[str, tuple[Table, st
             " on s.report_key = f.report_key and s.sentence_no = f.sentence_no"
         )
     columns = {**sentences.columns, **{flag: (BOOL, comment) for flag, comment in FLAGS.items()}}
-    return {**views, "sentences": (Table(sentences.name, sentences.comment, columns), query)}
+    views["sentences"] = Table(sentences.name, sentences.comment, columns), query
+    return views | {
+        name: (table, plain_sql(name, **manifest.view_settings)) for name, table in dbt_tables("view").items()
+    }

@@ -21,10 +21,7 @@ def open_database(folder: Path, name: str | None = None) -> duckdb.DuckDBPyConne
 
 
 def open_warehouse(home: Home) -> duckdb.DuckDBPyConnection:
-    if not home.warehouse.exists():
-        raise UsageError(
-            f"there is no warehouse in {home.root}: name a home with --home, or make one with `radevents run`"
-        )
+    home.require()
     # A second connect(path) in one process would be given the file that the first one opened.
     connection = duckdb.connect(config=OFFLINE)
     connection.execute(f"attach {literal(home.warehouse)} as warehouse (read_only); use warehouse")

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
@@ -21,6 +21,8 @@ class Home:
         self.private = root / "private"
         self.manifests = self.private / "manifests"
         self.models = self.private / "models"
+        self.snapshots = root / "snapshots"
+        self.requests = self.private / "to_forget"
         self.runs = self.private / "runs"
 
     @classmethod
@@ -28,15 +30,40 @@ class Home:
         return cls(Path(path or os.environ.get("RADEVENTS_HOME") or default).expanduser().resolve())
 
     def create(self) -> None:
-        """Only the owner can enter what this makes. Folders that exist keep their permissions."""
+        """Only the owner can enter what this makes. Other folders keep their permissions."""
         if self.root.is_file():
             raise UsageError(f"{self.root} is a file, and a home is a folder")
         if "?" in str(self.root):
             raise UsageError("DuckDB cannot write to a path with a question mark in it: choose another home")
+        # A folder that was made only to hold the settings or the inbox is as good as new.
+        if (
+            self.root.is_dir()
+            and not self.private.exists()
+            and all(p == self.inbox or p.suffix == ".toml" for p in self.root.iterdir())
+        ):
+            with suppress(PermissionError):
+                self.root.chmod(0o700)
         for folder in (self.root, self.inbox, self.published, self.private, self.manifests, self.runs):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not self.settings.exists():
             shutil.copyfile(SETTINGS_TEMPLATE, self.settings)
+
+    def require(self) -> None:
+        if not self.warehouse.exists():
+            raise UsageError(f"there is no home at {self.root}: name one with --home, or make one with `radevents run`")
+
+    def secret(self) -> bytes:
+        """The site's key for pseudonyms, made at first use."""
+        path = self.private / "secret.key"
+        if not path.exists():
+            draft = self.private / f".draft-{os.urandom(6).hex()}"
+            draft.touch(0o600)
+            draft.write_text(os.urandom(32).hex(), encoding="ascii")
+            _flush(draft)
+            with suppress(FileExistsError):
+                path.hardlink_to(draft)
+            draft.unlink()
+        return path.read_bytes().strip()
 
     def relative(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()

@@ -3,8 +3,10 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from radevents.errors import RadeventsError
+from radevents.extractors import EXTRACTORS, OUTPUTS
 from radevents.lake.home import Home, replacing
 
 FORMAT_VERSION = 1
@@ -20,6 +22,9 @@ class Manifest:
     models: dict[str, str] = field(default_factory=dict)  # extractor -> fingerprint
     next_models: dict[str, str] = field(default_factory=dict)  # those that history is being extracted with
     inbox: dict[str, str] = field(default_factory=dict)  # file -> its size, time and settings when it was read
+    view_settings: dict[str, int] = field(default_factory=dict)  # what dbt's views were published with
+    set_aside: dict[str, list[Any]] = field(default_factory=dict)  # file_key -> its paths, name and sender
+    as_of: str = ""  # the latest day that a run was for
     patient_links: str = ""  # a hash of the settings that joined patients
 
     def paths(self, home: Home, table: str) -> list[Path]:
@@ -64,3 +69,12 @@ def results_folder(home: Home, extractor: str, fingerprint: str) -> Path:
 
 def result_path(home: Home, extractor: str, fingerprint: str, table: str, shard: str) -> Path:
     return results_folder(home, extractor, fingerprint) / table / f"{shard}.parquet"
+
+
+def list_results(home: Home, manifest: Manifest) -> None:
+    """Name the files that its models make of its shards."""
+    manifest.files |= {table: [] for table in OUTPUTS}
+    for name, fingerprint in manifest.models.items():
+        for table in EXTRACTORS[name].outputs:
+            for shard in manifest.shards:
+                manifest.add(home, table, result_path(home, name, fingerprint, table, shard))

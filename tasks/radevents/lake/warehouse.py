@@ -38,6 +38,13 @@ def create_home(home: Home) -> None:
             write_warehouse(home, read_manifest(home))
 
 
+def remove_models_not_in(home: Home, manifest: Manifest) -> None:
+    """After an erasure: an older model may hold words of the patient's labelled reports."""
+    for folder in home.models.glob("*/"):
+        if folder.name not in {f"{name}-{fingerprint}" for name, fingerprint in manifest.models.items()}:
+            shutil.rmtree(folder)
+
+
 def sweep(home: Home) -> None:
     """A version stays readable for seven days after the next one replaced it."""
     oldest = time.time() - KEPT_SECONDS
@@ -47,9 +54,11 @@ def sweep(home: Home) -> None:
     kept = [read_manifest(home, version) for version in versions(home)]
     needed = {home.root / name for manifest in kept for names in manifest.files.values() for name in names}
     unfinished = {results_folder(home, *model) for manifest in kept for model in manifest.next_models.items()}
-    for path in home.published.rglob("*.parquet"):
+    private = (path for folder in ("refused_rows", "identities") for path in (home.private / folder).glob("*.parquet"))
+    for path in [*home.published.rglob("*.parquet"), *private]:
         if path not in needed and unfinished.isdisjoint(path.parents) and path.stat().st_mtime < oldest:
             path.unlink()
-    for folder in home.runs.iterdir():
-        if folder.stat().st_mtime < oldest:
+    used = {f"{name}-{own}" for m in kept for models in (m.models, m.next_models) for name, own in models.items()}
+    for folder in [*home.runs.iterdir(), *home.models.glob("*/")]:
+        if folder.name not in used and folder.stat().st_mtime < oldest:
             shutil.rmtree(folder)

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numba
 import numpy as np
 
-from radevents.learn.ranges import bounds_of
+from radevents.learn.ranges import bounds_of, spread
 from radevents.learn.weights import load_weights, save_weights
 
 WORD_BITS = 21  # three words fit one 64-bit key
@@ -46,6 +46,13 @@ class Channel(NamedTuple):
         bounds = np.arange(len(codes) + 1) * codes.shape[1]
         return cls(_hash_codes(codes), (), bounds[:-1], bounds[1:], 1, weight)
 
+    def pooled(self, bounds: np.ndarray) -> Self:
+        """Join the items from each bound to the next into one."""
+        if len(bounds) == len(self.starts) + 1 and (np.diff(bounds) == 1).all():
+            return self
+        positions, places = spread(self.starts, self.ends)
+        return self._replace(ids=self.ids[positions], starts=places[bounds[:-1]], ends=places[bounds[1:]])
+
     def take(self, items: np.ndarray) -> Self:
         return self._replace(starts=self.starts[items], ends=self.ends[items])
 
@@ -71,7 +78,7 @@ class Classifier:
     def train(
         cls,
         channels: Channels,
-        labels: Sequence[str],
+        labels: Sequence[str | None],
         *,
         top: int | None = None,
         rarest: int = 2,
@@ -80,12 +87,15 @@ class Classifier:
         k: float | None = None,
         is_balanced: bool = False,
     ) -> Self:
-        """Keep the top features by chi-square. With k, keep k times as many negative items as others."""
+        """Keep the top features by chi-square. With k, keep k times as many negative items as others.
+
+        An item with no label teaches nothing, but its features are kept.
+        """
         from scipy import sparse
         from sklearn.feature_selection import chi2
         from sklearn.linear_model import LogisticRegression
 
-        target = np.array(labels)
+        target = np.array([label or "" for label in labels])
         vocabularies, keys, blocks = {}, {}, []
         for name, channel in channels.items():
             vocabularies[name] = {"": -1, **{word: n for n, word in enumerate(sorted(set(channel.words) - {""}), 1)}}
@@ -96,8 +106,9 @@ class Classifier:
         sample = _balance(target, negative, k)
         matrix, target = sparse.hstack(blocks, "csr")[sample], target[sample]
         kept = np.flatnonzero(matrix.getnnz(axis=0) >= rarest)
+        matrix, target = matrix[target != ""], target[target != ""]
         if top and top < len(kept):
-            kept = np.sort(kept[np.argsort(-chi2(matrix[:, kept], target)[0], kind="stable")[:top]])
+            kept = np.sort(kept[np.argsort(-np.nan_to_num(chi2(matrix[:, kept], target)[0]), kind="stable")[:top]])
         sizes = [len(some) for some in keys.values()]
         scale = np.repeat([channel.weight for channel in channels.values()], sizes)[kept]
         model = LogisticRegression(C=strength, max_iter=500, class_weight="balanced" if is_balanced else None)

@@ -1,13 +1,15 @@
 """Step: dbt moves the marts on by what tonight added and retired."""
 
 import json
+from datetime import datetime
 
 import duckdb
 
 from radevents.extractors import EXTRACTORS, OUTPUTS
-from radevents.extractors.store import ModelStore
-from radevents.lake.catalog import MODELS, REVISION, SUPERSEDED, current_rows, dbt_tables, stored_rows
-from radevents.lake.manifest import Manifest, result_path
+from radevents.extractors.store import ModelStore, digest
+from radevents.lake.catalog import MODEL_SCORES, MODELS, REVISION, SUPERSEDED, current_rows, dbt_tables, stored_rows
+from radevents.lake.journal import Journal
+from radevents.lake.manifest import Manifest, list_results
 from radevents.lake.parquet import write_query, write_table
 from radevents.pipeline import dbt
 from radevents.pipeline.build_corpus import files_holding
@@ -15,37 +17,47 @@ from radevents.pipeline.expectations import stop_if_failed
 from radevents.pipeline.run import Run
 from radevents.tables import REPORTS
 
-MARTS = ("modality_stats", "finding_stats", "certainty_stats", "cue_stats")
+COUNTS = ("modality_stats", "finding_stats", "certainty_stats", "cue_stats")  # moved on by each night's changes
+HISTORIES = ("feed_days",)  # kept through a change of models
 
 
 def execute(run: Run) -> None:
     home, parent, draft = run.home, run.parent, run.draft("corpus")
     draft.models, wanted = run.load("extraction")["shown"], run.load("models")
     draft.next_models = {} if wanted == draft.models else wanted
-    draft.files |= {table: [] for table in OUTPUTS}
-    for name, fingerprint in draft.models.items():
-        for table in EXTRACTORS[name].outputs:
-            for shard in draft.shards:
-                draft.add(home, table, result_path(home, name, fingerprint, table, shard))
+    list_results(home, draft)
     if draft.models != parent.models:
         _store_models(run, draft)
-    if any(draft.files.get(table) != parent.files.get(table) for table in ("reports", "superseded", *OUTPUTS)):
-        with dbt.open_build(run) as connection:
-            _define_sources(run, connection, parent, draft)
-        checks = dbt.build(run, "path:models/marts")
-        run.save("mart_checks", checks)
-        stop_if_failed(checks)
-        with dbt.open_build(run) as connection:
-            for mart in MARTS:
-                write_query(run.published(mart), connection, f"from {mart} order by all")
-                draft.files[mart] = [home.relative(run.published(mart))]
+    draft.view_settings = {"look_back_days": run.settings.look_back_days}
+    if scores := Journal(home, "scores").read():
+        rows = [{**row, "scored_at": datetime.fromisoformat(row["scored_at"])} for row in scores]
+        write_table(run.published("model_scores"), MODEL_SCORES.from_rows(rows))
+        draft.files["model_scores"] = [home.relative(run.published("model_scores"))]
+    with dbt.open_build(run) as connection:
+        _define_sources(run, connection, parent, draft)
+    checks = dbt.build(run, "path:models/marts")
+    run.save("mart_checks", checks)
+    stop_if_failed(checks)
+    with dbt.open_build(run) as connection:
+        for mart in (*COUNTS, *HISTORIES):
+            write_query(run.published(mart), connection, f"from {mart} order by all")
+            draft.files[mart] = [home.relative(run.published(mart))]
+        monitors = (
+            "select *, 'monitor' as gate, institution || ' ' || modality as subject from feed_monitors order by all"
+        )
+        run.save("monitor_checks", connection.sql(monitors).to_arrow_table().to_pylist())
     run.save("marts", draft)
 
 
 def _store_models(run: Run, draft: Manifest) -> None:
     store = ModelStore(run.home.models)
     rows = [
-        {"extractor": name, "fingerprint": fingerprint, "card": json.dumps(store.card(name, fingerprint))}
+        {
+            "extractor": name,
+            "fingerprint": fingerprint,
+            "tables": ", ".join(EXTRACTORS[name].outputs),
+            "card": json.dumps(store.card(name, fingerprint)),
+        }
         for name, fingerprint in draft.models.items()
     ]
     write_table(run.published("models"), MODELS.from_rows(rows))
@@ -53,16 +65,19 @@ def _store_models(run: Run, draft: Manifest) -> None:
 
 
 def _define_sources(run: Run, connection: duckdb.DuckDBPyConnection, parent: Manifest, draft: Manifest) -> None:
-    """Under new models nothing earlier holds, so all of history counts as added."""
+    """Under new models, or after an erasure, no earlier count holds, so all of history counts as added."""
     home = run.home
-    before = parent if draft.models == parent.models else Manifest()
+    before = parent if draft.models == parent.models and not run.load("erased") else Manifest()
     replaced = [path for path in draft.paths(home, "superseded") if path not in before.paths(home, "superseded")]
     connection.execute(f"create or replace table replaced as {stored_rows(SUPERSEDED.columns, replaced)}")
     touched = {
         path.name for path in files_holding(connection, before.paths(home, "reports") if replaced else [], "replaced")
     }
-    added, retired = {}, {}
+    added, retired, arrived = {}, {}, {}
     for name, table in {"reports": REPORTS, **OUTPUTS}.items():
+        arrived[name] = current_rows(
+            home, draft, table, [p for p in draft.paths(home, name) if p.stem not in parent.shards]
+        )
         earlier = set(before.paths(home, name))
         added[name] = current_rows(
             home, draft, table, [path for path in draft.paths(home, name) if path not in earlier]
@@ -73,5 +88,16 @@ def _define_sources(run: Run, connection: duckdb.DuckDBPyConnection, parent: Man
         )
     dbt.define(connection, "added", added)
     dbt.define(connection, "retired", retired)
-    dbt.define(connection, "previous", {mart: current_rows(home, before, dbt_tables()[mart]) for mart in MARTS})
-    dbt.define(connection, "whole", {"reports": current_rows(home, draft, REPORTS)})
+    dbt.define(connection, "previous", {mart: current_rows(home, before, dbt_tables()[mart]) for mart in COUNTS})
+    night = f"select date '{run.load('plan')['day']}' as day, '{digest(draft.models.values())}' as models"
+    dbt.define(
+        connection,
+        "kept",
+        {"night": night, **{mart: current_rows(home, parent, dbt_tables()[mart]) for mart in HISTORIES}},
+    )
+    dbt.define(connection, "arrived", arrived)
+    dbt.define(
+        connection,
+        "whole",
+        {name: current_rows(home, draft, table) for name, table in {"reports": REPORTS, **OUTPUTS}.items()},
+    )

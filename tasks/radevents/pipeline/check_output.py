@@ -10,17 +10,12 @@ from radevents.tables import Table
 
 
 def execute(run: Run) -> None:
-    checks = []
-    if run.load("mart_checks") is not None:
-        with dbt.open_build(run) as connection:
-            tables = [connection.sql(_table_measures(table)).to_arrow_table() for table in OUTPUTS.values()]
-            corpus = connection.sql(measures_sql("output_corpus")).to_arrow_table()
-        checks = validate("output_tables", "output", pa.concat_tables(tables)) + validate(
-            "output_corpus", "output", corpus
-        )
+    with dbt.open_build(run) as connection:
+        tables = pa.concat_tables(connection.sql(_table_measures(table)).to_arrow_table() for table in OUTPUTS.values())
+        corpus = connection.sql(measures_sql("output_corpus")).to_arrow_table()
+    checks = validate("output_tables", "output", tables) + validate("output_corpus", "output", corpus)
     run.save("output_checks", checks)
     stop_if_failed(checks)
-    run.save("passed", True)
 
 
 def _table_measures(table: Table) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from typing import Any
 
 import duckdb
@@ -15,7 +14,6 @@ from radevents.pipeline.run import Run
 
 DATABASE = "build.duckdb"
 PARSED: list[Any] = []  # the project, once this process has parsed it
-REFERENCE = re.compile(r"\{\{ (?:ref\(|source\('\w+', )'(\w+)'\) \}\}")
 
 
 def open_build(run: Run) -> duckdb.DuckDBPyConnection:
@@ -67,8 +65,3 @@ def build(run: Run, *selection: str) -> list[Check]:
                 }
             )
     return checks
-
-
-def plain_sql(model: str) -> str:
-    """A model that uses no Jinja but ref and source, for work without a home and so without dbt."""
-    return REFERENCE.sub(r"\1", next(DBT.glob(f"models/*/{model}.sql")).read_text(encoding="utf-8"))

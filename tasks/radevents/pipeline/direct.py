@@ -17,18 +17,19 @@ from radevents.errors import UnreadableFile, UsageError
 from radevents.extractors import EXTRACTORS, FLAGS
 from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.events import ASSESSMENT, LANGUAGES
-from radevents.extractors.store import Options, cache_folder, cached_models
+from radevents.extractors.store import ModelStore, Options, cache_folder
 from radevents.ingest.columnar import read_batches
 from radevents.ingest.contract import ARRIVALS, conform
+from radevents.ingest.line_rows import join_lines
 from radevents.ingest.rows import CHUNK_ROWS
-from radevents.lake.catalog import REJECTS, stored_rows
+from radevents.lake.catalog import REJECTS, plain_sql, stored_rows
 from radevents.lake.database import open_database
-from radevents.lake.home import replacing
-from radevents.pipeline.dbt import plain_sql
-from radevents.pipeline.ingest import NUMBERED, store_arrivals
+from radevents.lake.home import Home, replacing
+from radevents.pipeline.deliveries import DEFAULT_INSTITUTION, named_deliveries
+from radevents.pipeline.ingest import NUMBERED, forgotten_in, store_arrivals
 from radevents.pipeline.patients import patient_links
-from radevents.pipeline.run import DEFAULT_INSTITUTION, Delivery, printable, require_files
-from radevents.settings import Settings, Source
+from radevents.pipeline.train import models_of
+from radevents.settings import Settings, Source, read_settings
 from radevents.tables import REPORTS, TEXT
 
 
@@ -36,7 +37,7 @@ def extract_reports(reports: Any, options: Options) -> dict[str, pa.Table]:
     table = _as_table(reports)
     try:
         rows = conform(
-            lambda: read_batches(table.schema, table.to_batches(CHUNK_ROWS), Source()),
+            lambda: join_lines(read_batches(table.schema, table.to_batches(CHUNK_ROWS), Source())),
             DEFAULT_INSTITUTION,
             Settings(),
             needs_text=False,
@@ -80,33 +81,34 @@ def extract_files(
     files: Sequence[Path],
     out: Path,
     institution: str | None,
-    settings: Settings,
+    home: Home,
     progress: Callable[[str, int, int], None],
 ) -> dict[str, int]:
     """Write each table, and `rejects`, into a folder. Returns how many rows each has."""
-    require_files(files)
+    settings = read_settings(home.settings)
+    deliveries = named_deliveries(home, files, institution, settings)
     out.mkdir(mode=0o700, parents=True, exist_ok=True)
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".work-", dir=out)))
-        deliveries = [
-            Delivery(n, str(f), printable(f.name), institution or DEFAULT_INSTITUTION) for n, f in enumerate(files)
-        ]
         for delivery in deliveries:
-            progress("Reading extracts", delivery.number, len(files))
-            if problem := store_arrivals(delivery, settings, scratch / f"{delivery.number}.parquet")[1]:
+            progress("Reading extracts", delivery.number, len(deliveries))
+            target = scratch / f"{delivery.number}.parquet"
+            if problem := store_arrivals(delivery, settings, target, forgotten_in(home))["problem"]:
                 raise UnreadableFile(f"{delivery.name}: {problem}")
-        progress("Reading extracts", len(files), len(files))
+        progress("Reading extracts", 1, 1)
         connection = stack.enter_context(open_database(scratch))
         connection.execute(f"create view sent as {stored_rows(NUMBERED, sorted(scratch.glob('*.parquet')))}")
         _resolve_versions(connection, settings)
-        refused = "select file_no, row, reason, institution from sent where reason is not null union all by name"
-        refused += " select file_no, row, reason from report_versions where reason is not null order by file_no, row"
+        refused = """
+            select file_no, member, line as "row", institution, coalesce(sent.reason, versions.reason) as reason
+            from sent left join report_versions as versions using (file_no, "row")
+            where coalesce(sent.reason, versions.reason) is not null order by file_no, sent."row"
+        """
         rows = connection.sql(refused).to_arrow_table().to_pylist()
         rejects = REJECTS.from_rows([{**row, "source_file": deliveries[row["file_no"]].name} for row in rows])
 
         progress("Preparing models", 0, 1)
-        store, fingerprints = cached_models(settings.extractors)
-        models = {name: store.load(name, fingerprint) for name, fingerprint in fingerprints.items()}
+        models = models_of(home)
         progress("Preparing models", 1, 1)
         empty = {**_extract(REPORTS.schema.empty_table(), models), "rejects": rejects}
         targets = {name: out / f"{name}.parquet" for name in empty}
@@ -145,7 +147,7 @@ def _as_table(reports: Any) -> pa.Table:
 def _current(arrivals: pa.Table) -> pa.Table:
     _refuse(arrivals)
     is_plain = len(arrivals["report_key"].unique()) == len(arrivals)
-    if is_plain and "withdrawn" not in arrivals["status"].unique().to_pylist():
+    if is_plain and {"withdrawn", "now_final"}.isdisjoint(arrivals["status"].unique().to_pylist()):
         return arrivals.select(list(REPORTS.columns))
     with tempfile.TemporaryDirectory() as scratch, open_database(Path(scratch)) as connection:
         connection.register("sent", arrivals.append_column("file_no", pa.repeat(0, len(arrivals))))
@@ -157,7 +159,7 @@ def _current(arrivals: pa.Table) -> pa.Table:
 def _refuse(rows: pa.Table) -> None:
     if rows["reason"].null_count < len(rows):
         first = rows.select(["row", "reason"]).drop_null().to_pylist()[0]
-        raise UsageError(f"the report at index {first['row'] - 1} cannot be read: {first['reason']}")
+        raise UsageError(f"the report at index {first['row']} cannot be read: {first['reason']}")
 
 
 def _resolve_versions(connection: duckdb.DuckDBPyConnection, settings: Settings) -> None:
@@ -169,19 +171,17 @@ def _resolve_versions(connection: duckdb.DuckDBPyConnection, settings: Settings)
 
 
 @cache
-def _models(options: tuple[Any, ...], _cache_folder: Path) -> dict[str, Any]:
+def _models(options: tuple[Any, ...], folder: Path) -> dict[str, Any]:
     for name, chosen in options:
         for key, value in chosen:
             if value not in EXTRACTORS[name].options[key]:
                 raise UsageError(f"{key} must be one of {', '.join(EXTRACTORS[name].options[key])}")
-    store, fingerprints = cached_models({name: dict(chosen) for name, chosen in options})
-    return {name: store.load(name, fingerprint) for name, fingerprint in fingerprints.items()}
+    store = ModelStore(folder)
+    return store.load_all(store.site_models({name: dict(chosen) for name, chosen in options}))
 
 
 def _extract(reports: pa.Table, models: dict[str, Any]) -> dict[str, pa.Table]:
-    batch = Batch(reports)
-    for model in models.values():
-        batch.add(model.apply(batch))
+    batch = Batch(reports).through(models.values())
     tables = {"reports": reports, **batch.tables}
     for flag in FLAGS:
         tables["sentences"] = tables["sentences"].append_column(flag, [batch.sentences_in(tables.pop(flag))])

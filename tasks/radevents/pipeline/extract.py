@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-import pyarrow as pa
-
 from radevents.extractors import EXTRACTORS
 from radevents.extractors.store import Fingerprints, ModelStore
 from radevents.lake.home import Home
@@ -21,7 +19,7 @@ def plan(run: Run) -> list[str]:
     new = [shard for shard in shards if shard not in parent.shards]
     behind = [shard for shard in parent.shards if wanted != parent.models and not _is_done(home, shard, wanted, wanted)]
     tonight, budget = [], run.settings.backfill_reports
-    can_wait = ModelStore(home.models).can_run(parent.models)
+    can_wait = ModelStore(home.models).can_run(parent.models) and not run.load("erased")
     for shard in behind:
         if budget > 0 or not can_wait:
             tonight.append(shard)
@@ -51,9 +49,8 @@ def _extract(home: Home, shard: str, fingerprints: Fingerprints) -> None:
             continue
         tables = store.load(name, fingerprint).apply(batch)
         for table, rows in tables.items():
-            write_table(
-                paths[table], rows.append_column("revision", pa.repeat(batch.reports["revision"][0], len(rows)))
-            )
+            revisions = batch.reports["revision"].take(pc.index_in(rows["report_key"], batch.reports["report_key"]))
+            write_table(paths[table], rows.append_column("revision", revisions))
         batch.add(tables)
 
 

@@ -1,21 +1,30 @@
 """Step: read each institution's files into Parquet under the extract contract."""
 
 import hashlib
+import json
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from radevents.errors import UnreadableFile
-from radevents.ingest.contract import ARRIVALS, key_of
-from radevents.ingest.files import read_file
+from radevents.ingest.contract import ARRIVALS, conform, key_of
+from radevents.ingest.files import read_files
+from radevents.ingest.forgotten import Forgotten
+from radevents.ingest.rows import Rows, as_rows
+from radevents.lake.home import Home
+from radevents.lake.journal import Journal
 from radevents.lake.parquet import write_parts
-from radevents.pipeline.run import Delivery, Run
+from radevents.pipeline.deliveries import Delivery
+from radevents.pipeline.run import Run
 from radevents.settings import Settings
 from radevents.tables import INT, Columns
 
-FILE_NO: Columns = {"file_no": (INT, "The file's place in its run's order of arrival.")}
-NUMBERED: Columns = {**ARRIVALS.columns, **FILE_NO}
+NUMBERED: Columns = {**ARRIVALS.columns, "file_no": (INT, "The file's place in its run's order of arrival.")}
 
 
 def plan(run: Run) -> list[str]:
@@ -23,30 +32,58 @@ def plan(run: Run) -> list[str]:
 
 
 def execute(run: Run, institution: str) -> None:
-    settings = run.settings
+    settings, forgotten = run.settings, forgotten_in(run.home)
     for delivery in run.deliveries:
         if delivery.institution == institution:
-            rows, problem = store_arrivals(delivery, settings, run.arrivals(delivery))
-            run.save(f"file-{delivery.number}", {"rows": rows, "problem": problem, "key": _file_key(delivery)})
+            run.save(f"file-{delivery.number}", store_arrivals(delivery, settings, run.arrivals(delivery), forgotten))
 
 
-def store_arrivals(delivery: Delivery, settings: Settings, target: Path) -> tuple[int, str | None]:
-    """How many rows the file has, or why it is refused."""
-    schema = ARRIVALS.schema.append(pa.field("file_no", INT))
+def forgotten_in(home: Home) -> Forgotten:
+    marks = [mark for record in Journal(home, "forgotten").read() for mark in record["marks"]]
+    return Forgotten(home.secret() if marks else b"", marks)
 
-    def parts() -> Iterator[pa.Table]:
-        for part in read_file(Path(delivery.path), delivery.institution, settings):
-            yield part.append_column("file_no", pa.repeat(pa.scalar(delivery.number, INT), len(part)))
 
+def store_arrivals(delivery: Delivery, settings: Settings, target: Path, forgotten: Forgotten) -> dict[str, Any]:
+    """Returns how many rows the reader found and in which columns, or why the file is refused."""
+    paths, source = [*map(Path, delivery.paths)], settings.source(delivery.institution)
+    found: dict[str, Any] = {"rows": 0, "mapping": {}, "problem": None, "key": delivery.replays or _file_key(delivery)}
+    target.parent.mkdir(exist_ok=True)
+
+    def read() -> Iterator[Rows]:
+        count = 0
+        for rows in _refused_rows(delivery) if delivery.replays else read_files(paths, source, target.parent):
+            count += len(rows.numbers)
+            found["mapping"] |= rows.mapping
+            yield rows
+        found["rows"] = count
+
+    parts = conform(read, delivery.institution, settings, forgotten=forgotten)
+    numbered = (part.append_column("file_no", pa.repeat(pa.scalar(delivery.number, INT), len(part))) for part in parts)
     try:
-        return write_parts(target, schema, parts()), None
+        write_parts(target, ARRIVALS.schema.append(pa.field("file_no", INT)), numbered)
+        if not delivery.replays and _file_key(delivery) != found["key"]:
+            target.unlink()
+            raise UnreadableFile("it changed while it was read")
     except UnreadableFile as problem:
-        return 0, str(problem)
+        found |= {"rows": 0, "problem": str(problem)}
+    return found
+
+
+def _refused_rows(delivery: Delivery) -> Iterator[Rows]:
+    wanted = [("file_key", "==", delivery.replays)]
+    kept = pq.read_table(delivery.paths[0], columns=["member", "line", "sent"], filters=wanted, partitioning=None)
+    ordered = sorted(kept.to_pylist(), key=lambda row: (row["member"] or "", row["line"]))
+    for member, group in groupby(ordered, lambda row: row["member"] or ""):
+        sent = ((row["line"], json.loads(row["sent"])) for row in group)
+        for rows in as_rows(((line, own["cells"], own["problem"]) for line, own in sent), {}):
+            rows.member = member
+            yield rows
 
 
 def _file_key(delivery: Delivery) -> str:
-    try:
-        with Path(delivery.path).open("rb") as file:
-            return key_of(delivery.institution, hashlib.file_digest(file, "sha256").hexdigest())
-    except OSError:
-        return key_of(delivery.institution, delivery.name)
+    parts = [delivery.institution]
+    for path in map(Path, delivery.paths):
+        parts.append(path.name * delivery.name.endswith("*"))
+        with suppress(OSError), path.open("rb") as file:
+            parts[-1] += hashlib.file_digest(file, "sha256").hexdigest()
+    return key_of(*parts)

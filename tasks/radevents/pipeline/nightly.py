@@ -12,8 +12,9 @@ from filelock import FileLock
 
 from radevents.errors import RadeventsError
 from radevents.lake.home import Home
+from radevents.pipeline.deliveries import require_files
 from radevents.pipeline.publish import publish
-from radevents.pipeline.run import Run, begin, require_files
+from radevents.pipeline.run import Run, begin
 from radevents.pipeline.steps import STEPS, Step
 
 Progress = Callable[[str, int, int], None]  # a title, parts done, parts in all
@@ -26,11 +27,14 @@ def run_nightly(
     *,
     institution: str | None = None,
     day: date | None = None,
+    replay: bool = False,
+    reads_inbox: bool = True,
+    first: Callable[[], object] = lambda: None,
     workers: int = 1,
     progress: Progress = lambda *_: None,
 ) -> dict[str, Any]:
-    """Returns the run's row of `runs`. A second run on the same home waits for the first."""
-    require_files(files)
+    """Returns the run's row of `runs`. A second run on the same home waits its turn, and then calls `first`."""
+    require_files(files)  # a wrong call makes no home
     home.create()
     lock = FileLock(home.private / "run.lock")
     with suppress(TimeoutError):
@@ -40,7 +44,8 @@ def run_nightly(
         lock.acquire()
         progress("Waiting for another run", 1, 1)
     try:
-        run = begin(home, files, institution, day)
+        first()
+        run = begin(home, files, institution, day, replay=replay, reads_inbox=reads_inbox)
         with suppress(RadeventsError):  # the step has recorded it
             for step in STEPS:
                 _execute(run, step, workers, progress)

@@ -3,43 +3,35 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from radevents.errors import UsageError
-from radevents.ingest.contract import key_of
 from radevents.lake.home import Home, replacing
 from radevents.lake.manifest import Manifest, read_manifest
+from radevents.lake.parquet import read_table
+from radevents.pipeline.deliveries import Delivery, inbox_deliveries, named_deliveries
 from radevents.settings import Settings, read_settings
+from radevents.tables import BIG, TEXT, Columns
 
-DEFAULT_INSTITUTION = "default"
-UNFINISHED = (".tmp", ".part", ".partial", ".filepart", ".crdownload")
-
-
-@dataclass(frozen=True)
-class Delivery:
-    """A file to read. The order of their numbers is the order of arrival."""
-
-    number: int
-    path: str
-    name: str
-    institution: str
+REFUSED_ROWS: Columns = {
+    **dict.fromkeys(
+        ("file_key", "source_file", "sender", "member", "institution", "patient_id", "report_key", "sent"), (TEXT, "")
+    ),
+    "line": (BIG, ""),
+}
 
 
 @dataclass(frozen=True)
 class Run:
     home: Home
     id: str
-
-    @classmethod
-    def at(cls, home: str, run_id: str) -> Self:
-        return cls(Home.at(home), run_id)
+    scratch: Path | None = None  # for a rehearsal, which leaves the home alone
 
     @property
     def folder(self) -> Path:
-        return self.home.runs / self.id
+        return self.scratch or self.home.runs / self.id
 
     @property
     def settings(self) -> Settings:
@@ -54,11 +46,18 @@ class Run:
     def deliveries(self) -> list[Delivery]:
         return [Delivery(**delivery) for delivery in self.load("plan")["deliveries"]]
 
+    @property
+    def rows_read(self) -> int:
+        return sum(self.load(f"file-{delivery.number}", {"rows": 0})["rows"] for delivery in self.deliveries)
+
     def arrivals(self, delivery: Delivery) -> Path:
         return self.folder / "arrivals" / f"{delivery.number}.parquet"
 
     def published(self, table: str) -> Path:
         return self.home.published / table / f"{self.id}.parquet"
+
+    def private(self, table: str) -> Path:
+        return self.home.private / table / f"{self.id}.parquet"
 
     def save(self, name: str, value: Any) -> None:
         with replacing(self.folder / f"{name}.json") as draft:
@@ -73,55 +72,55 @@ class Run:
         return Manifest(**self.load(step))
 
 
-def begin(home: Home, files: Sequence[Path] = (), institution: str | None = None, day: date | None = None) -> Run:
+def begin(
+    home: Home,
+    files: Sequence[Path] = (),
+    institution: str | None = None,
+    day: date | None = None,
+    *,
+    replay: bool = False,
+    reads_inbox: bool = True,
+    scratch: Path | None = None,
+) -> Run:
     """Settle what a run will read: the files named, else what is new in the inbox."""
     from radevents.lake.warehouse import create_home
 
-    require_files(files)
-    settings = read_settings(home.settings)
-    create_home(home)
-    parent, started = read_manifest(home), datetime.now(UTC).replace(tzinfo=None)
-    found, inbox = [], dict(parent.inbox)
-    if not files:
-        visible = (p for p in home.inbox.rglob("*") if not any(n[0] in ".~" for n in p.relative_to(home.inbox).parts))
-        waiting = [path for path in visible if path.is_file() and path.suffix.lower() not in UNFINISHED]
-        files, inbox = sorted(waiting, key=lambda path: (path.stat().st_mtime_ns, path)), {}
-        for path in list(files):
-            name = path.relative_to(home.inbox).as_posix()
-            sender = _sender(home, path, institution)
-            # A file outside a source's folder may hold rows of any source.
-            read_by = settings.sources if sender == DEFAULT_INSTITUTION else settings.source(sender)
-            inbox[name] = key_of(f"{path.stat().st_size} {path.stat().st_mtime_ns} {read_by}")
-            if inbox[name] != parent.inbox.get(name):
-                found.append((path, name, sender))
-    else:
-        for path in (file.absolute() for file in files):
-            name = path.relative_to(home.inbox).as_posix() if path.is_relative_to(home.inbox) else path.name
-            found.append((path, name, _sender(home, path, institution)))
-    run = Run(home, f"{started:%Y%m%dT%H%M%S}-{os.urandom(3).hex()}")
-    plan = {
-        "parent": parent.version,
-        "day": (day or date.today()).isoformat(),
-        "started_at": started.isoformat(),
-        "deliveries": [Delivery(n, str(path), printable(name), sender) for n, (path, name, sender) in enumerate(found)],
-        "inbox": inbox,
-    }
-    run.save("plan", plan)
+    settings, parent, started = (
+        read_settings(home.settings),
+        read_manifest(home),
+        datetime.now(UTC).replace(tzinfo=None),
+    )
+    deliveries, inbox, waiting = named_deliveries(home, files, institution, settings), parent.inbox, 0
+    if not scratch:
+        create_home(home)
+    if reads_inbox and not files:
+        deliveries, inbox, waiting = inbox_deliveries(home, parent.inbox, institution, settings)
+    if replay:
+        deliveries = [replace(d, number=n) for n, d in enumerate([*_replays(home, parent, deliveries), *deliveries])]
+    run = Run(home, f"{started:%Y%m%dT%H%M%S}-{os.urandom(3).hex()}", scratch)
+    day = day or (date.today() if reads_inbox or not parent.as_of else date.fromisoformat(parent.as_of))
+    plan = {"parent": parent.version, "day": day.isoformat(), "started_at": started.isoformat()}
+    run.save("plan", {**plan, "deliveries": deliveries, "inbox": inbox, "waiting": waiting})
     return run
 
 
-def require_files(files: Sequence[Path]) -> None:
-    for path in files:
-        if not path.is_file():
-            raise UsageError(
-                f"{path} is a folder: name the files in it" if path.is_dir() else f"there is no file {path}"
-            )
-
-
-def printable(name: str) -> str:
-    return "".join(character if character.isprintable() else "?" for character in name)
-
-
-def _sender(home: Home, path: Path, institution: str | None) -> str:
-    folders = path.relative_to(home.inbox).parts[:-1] if path.is_relative_to(home.inbox) else ()
-    return printable(institution or (folders[0] if folders else DEFAULT_INSTITUTION))
+def _replays(home: Home, parent: Manifest, fresh: list[Delivery]) -> list[Delivery]:
+    """Files that were set aside, if they are still there, and the refused rows of all others."""
+    present = {key: found for key, found in parent.set_aside.items() if all(Path(path).exists() for path in found[0])}
+    deliveries = [Delivery(0, *found) for found in present.values()]
+    for path in parent.paths(home, "refused_rows"):
+        files = (
+            read_table(path, ["file_key", "source_file", "sender"])
+            .group_by(["file_key", "source_file", "sender"], use_threads=False)
+            .aggregate([])
+        )
+        deliveries += [
+            Delivery(0, [str(path)], name, sender, key)
+            for key, name, sender in map(dict.values, files.to_pylist())
+            if key not in present
+        ]
+    return [
+        delivery
+        for delivery in deliveries
+        if delivery.name.endswith("*") or all(delivery.name != other.name for other in fresh)
+    ]

@@ -37,6 +37,7 @@ class Step:
 
 
 STEPS = (
+    Step("erase", "Looking for patients to forget"),
     Step("ingest", "Reading extracts", is_mapped=True),
     Step("check_input", "Checking input"),
     Step("build_corpus", "Building the corpus"),
@@ -44,6 +45,7 @@ STEPS = (
     Step("extract", "Extracting", is_mapped=True),
     Step("build_marts", "Building marts"),
     Step("check_output", "Checking output"),
+    Step("compact", "Merging small files"),
 )
 
 

@@ -34,6 +34,7 @@ class LabelledReport:
     sentences: list[Span] = field(default_factory=list)
     entities: list[Span] = field(default_factory=list)
     classes: dict[str, str] = field(default_factory=dict)
+    is_partial: bool = False  # whether the sentences that have no mark are unlabelled, and not negative
 
 
 def read_markup(paths: Iterable[Path]) -> list[LabelledReport]:

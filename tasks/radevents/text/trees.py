@@ -19,6 +19,8 @@ ARCS = {
     **{(head, "Val"): "Value" for head in ("Attr", "Loc")},
     **{(head, "Ref"): "Referenced-by" for head in TYPES.values()},
 }
+COORDINATIONS = ("Combine", "Alternate", "Contrast", "Exclude", "For")
+RELATIONS = (*dict.fromkeys(ARCS.values()), *COORDINATIONS, "Against", "Negate")
 CHANGES = ("new", "increased", "decreased", "worsened", "improved", "resolved", "stable", "persistent", "changed")
 CERTAINTIES = {
     "": "certainly_positive",
@@ -41,6 +43,7 @@ class Entity:
     type: str
     head: int | None = None  # its place among the sentence's entities
     attributes: tuple[str, ...] = ()
+    relation: str | None = None  # where it does not follow from the types
 
     def value_of(self, choices: dict[str, str]) -> str:
         return next((choices[word] for word in self.attributes if word in choices), choices[""])

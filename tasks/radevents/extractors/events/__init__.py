@@ -1,6 +1,6 @@
 """Event trees, and from them a row for each finding, with its certainty."""
 
-from radevents.extractors.declaration import Extractor
+from radevents.extractors.declaration import Extractor, Task
 from radevents.extractors.events.vocabulary import read_terms
 from radevents.extractors.sections import SECTION
 from radevents.tables import (
@@ -16,7 +16,8 @@ from radevents.tables import (
     Columns,
     Table,
 )
-from radevents.text.trees import CERTAINTIES
+from radevents.text import trees
+from radevents.text.trees import CERTAINTIES, EXPERIENCERS, RELATIONS, TEMPORALITIES, TYPES
 
 LANGUAGES = ("en", "sv")
 LEVELS = tuple(CERTAINTIES.values())  # from the most positive to the most negative
@@ -87,6 +88,12 @@ SENTENCE_CUES = Table(
 EXTRACTOR = Extractor(
     "events",
     (EVENTS, REPORT_FINDINGS, SENTENCE_CUES, ENTITIES),
+    tasks=(
+        Task("events", "events", "trees", tuple(TYPES.values()), RELATIONS, (*map(str.title, trees.CHANGES), "Hedge")),
+        Task("certainty", "events", "span", LEVELS, is_ordered=True),
+        Task("temporality", "events", "span", tuple(TEMPORALITIES.values()), shares_with="certainty"),
+        Task("experiencer", "events", "span", tuple(EXPERIENCERS.values()), shares_with="certainty"),
+    ),
     needs=("sections",),
     flags={"is_uncertain": "True when the sentence speculates, whether for or against a finding."},
     replaceable={"terms": read_terms},

@@ -99,12 +99,18 @@ class Analysis:
         attrs = spans.firsts[self.forest.types == ATTR]
         firsts, ends = spans.take(subjects)
 
+        # An item of a list, whose negation stands in the line that opens it.
+        sentence_firsts = scopes.sentences.firsts[self.forest.sentences[subjects]]
+        is_listed = scopes.cues.among(seen["l.cue"], ["no"]) & (seen["l.place"] < sentence_firsts)
+
         def attrs_in(places: Ranges) -> np.ndarray:
             return np.clip(np.searchsorted(attrs, places.ends) - np.searchsorted(attrs, places.firsts), 0, 2)
 
         return {
             "has_tree": np.ones(len(subjects), np.int64),
-            "negation": np.where(tuples.cos_negations >= 0, 2, (tuples.negations >= 0) | tuples.is_denied[subjects]),
+            "negation": np.where(
+                tuples.cos_negations >= 0, 2, (tuples.negations >= 0) | tuples.is_denied[subjects] | is_listed
+            ),
             "change": self.changes[tuples.cos],
             "dhead": cues[tuples.dheads],
             "coordinator": np.append(self.coordination, 0)[tuples.coordinators],

@@ -7,12 +7,12 @@ import numpy as np
 from radevents.extractors.events.forest import Forest
 from radevents.extractors.events.tuples import CONJ, NEGATION, REF, TYPE_NAMES, VERSUS
 from radevents.learn.classifier import Channel
+from radevents.text import trees
 from radevents.text.tokens import Tokens
-from radevents.text.trees import ARCS
+from radevents.text.trees import ARCS, COORDINATIONS
 
-COORDINATIONS = ("Combine", "Alternate", "Contrast", "Exclude", "For")
-ALTERNATIVES = (2, 5)  # places in it, from 1
-RELATIONS = (None, *dict.fromkeys(ARCS.values()), *COORDINATIONS, "Against", "Negate")
+ALTERNATIVES = (2, 5)  # places in COORDINATIONS, from 1
+RELATIONS = (None, *trees.RELATIONS)
 ARC_NUMBERS = np.array([[RELATIONS.index(ARCS.get((head, child))) for child in TYPE_NAMES] for head in TYPE_NAMES])
 STEM_LENGTH = 5
 

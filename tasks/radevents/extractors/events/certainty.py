@@ -11,7 +11,7 @@ from radevents.extractors.batch import Ranges
 from radevents.learn.classifier import Channel, Classifier
 from radevents.learn.ranges import spread
 from radevents.text.lexicon import Lexicon
-from radevents.text.tokens import Shape, Tokens
+from radevents.text.tokens import Gap, Shape, Tokens
 from radevents.text.trees import CERTAINTIES, EXPERIENCERS, TEMPORALITIES
 
 SCALES = tuple(tuple(scale.values()) for scale in (CERTAINTIES, TEMPORALITIES, EXPERIENCERS))
@@ -62,9 +62,24 @@ class Scopes:
         )
         self.classes = np.where((self.lengths > 0) & ~is_month, classes, 0)
 
+    def _list_starts(self) -> np.ndarray:
+        """For a sentence's first token, where its scope starts. List items are read with "none of the following:"."""
+        starts, (firsts, ends) = np.arange(len(self.tokens)), self.sentences
+        is_opener = self.tokens.where(":".__eq__)[ends - 1] & self.tokens.where("following".__eq__)[ends - 2]
+        for opener in np.flatnonzero(is_opener).tolist():
+            item = opener + 1
+            while (
+                item < len(firsts)
+                and 0 < firsts[item] - ends[item - 1] <= 2
+                and self.tokens.gaps[ends[item - 1]] == Gap.LINE
+            ):
+                starts[firsts[item]], item = firsts[opener], item + 1
+        return starts
+
     def around(self, mentions: Ranges) -> dict[str, np.ndarray]:
         firsts, ends = (np.ascontiguousarray(part, np.int64) for part in mentions)
         own = self.sentences.take(np.maximum(np.searchsorted(self.sentences.firsts, firsts, "right") - 1, 0))
+        own = own._replace(firsts=self._list_starts()[own.firsts])
         seen: dict[str, np.ndarray] = {}
         for side, starts, stops, step in (("l", firsts - 1, own.firsts - 1, -1), ("r", ends, own.ends, 1)):
             found = _look(self.classes, self.lengths, self.cues.roles, self.cues.bits, starts, stops, step)

@@ -18,7 +18,7 @@ SHORTEST_COMPOUND_HEAD = 5
 
 
 class Concepts:
-    def __init__(self, folder: Path, lexicon: Mapping[str, Any]) -> None:
+    def __init__(self, folder: Path, lexicon: Mapping[str, Any], anatomy: str) -> None:
         shipped, own = (read_terms(folder / name) for name in ("concepts.toml", "terms.toml"))
         self.endings = {language: part["endings"] for language, part in lexicon["inflection"].items()}
         synonyms = {**shipped["synonyms"], **own.get("synonyms", {})}
@@ -49,7 +49,7 @@ class Concepts:
         for word in list(self.canonical):
             for form in self._inflect(word, "en"):
                 self.canonical.setdefault(form, self.canonical[word])
-        self.outside_chest = self.words(lexicon["places"]["outside_chest"])
+        self.outside_chest = self.words(anatomy) - self.words(lexicon["places"]["chest"])
         self.own_english = Lexicon(self._listed([own], "en"))
         swedish = self._listed([own, shipped], "sv")
         self.swedish = Lexicon(swedish)

@@ -7,50 +7,59 @@ import pyarrow.compute as pc
 from radevents.extractors.events import LEVELS, REPORT_FINDINGS, SIDES
 from radevents.extractors.sections import ORDER_SECTIONS
 
+# When mentions differ, the one that calls for action shows.
+CHANGES_BY_URGENCY = ("increased", "new", "changed", "decreased", "stable", "resolved")
+BILATERAL = 3
+
 
 def report_findings(events: pa.Table, owners: np.ndarray) -> pa.Table:
-    """A mention as present wins over one as absent, then an addendum's or the impression's, then the most positive."""
+    rows = np.flatnonzero(events["concept"].is_valid().to_numpy())
 
-    def holds(column: str, *values: str) -> np.ndarray:
-        return pc.is_in(events[column], pa.array(values)).to_numpy()
+    def numbered(column: str, *values: str) -> np.ndarray:
+        """From 1, and 0 for any other value."""
+        return pc.index_in(events[column], pa.array(values)).fill_null(-1).to_numpy()[rows] + 1
 
-    def numbered(column: str, values: tuple[str, ...]) -> np.ndarray:
-        return pc.index_in(events[column], pa.array(values)).fill_null(-1).to_numpy() + 1
-
-    is_present = events["is_present"].to_numpy()
-    is_stated = holds("temporality", "current") & holds("experiencer", "patient") & ~holds("section", *ORDER_SECTIONS)
-    rows = np.flatnonzero((is_stated | is_present) & events["concept"].is_valid().to_numpy())
     concepts = events["concept"].combine_chunks().take(rows).dictionary_encode()
-    groups = np.unique(
-        owners[rows].astype(np.int64) * len(concepts.dictionary) + concepts.indices.to_numpy(), return_inverse=True
-    )[1]
-    sides, present = numbered("laterality", SIDES)[rows], is_present[rows]
+    keys = owners[rows].astype(np.int64) * len(concepts.dictionary) + concepts.indices.to_numpy()
+    groups = np.unique(keys, return_inverse=True)[1]
 
-    # A mention with no side repeats one that has a side, and "bilateral" repeats a left and a right.
-    said = np.zeros((len(rows), 2), np.int64)
-    np.bitwise_or.at(said, (groups, present.astype(int)), (1 << sides) & ~1)
-    others = said[groups, present.astype(int)]
-    sole = np.select([others == 1 << side for side in (1, 2, 3)], [1, 2, 3], 0)
-    is_repeat = present & (((sides == 0) & (others > 0) & (sole == 0)) | ((sides == 3) & (others & 6 == 6)))
-    sides = np.where((sides == 0) & present, sole, sides)
-    rows, keys, sides, present = (part[~is_repeat] for part in (rows, groups * 4 + sides, sides, present))
+    def in_group(combine: np.ufunc, values: np.ndarray) -> np.ndarray:
+        found = np.zeros(len(rows), values.dtype)
+        combine.at(found, groups, values)
+        return found[groups]
 
-    standing = numbered("section", ("impression", "addendum"))[rows]
-    order = np.lexsort((numbered("certainty", LEVELS)[rows], -standing, ~present, keys))
-    rows, keys, sides, present = rows[order], keys[order], sides[order], present[order]
-    _, firsts, group = np.unique(keys, return_index=True, return_inverse=True)
-    agrees = present == present[firsts][group]
-    sizes = np.full(len(firsts), np.nan)
-    np.fmax.at(sizes, group[agrees], events["size_mm"].to_numpy()[rows[agrees]])
-    with_change = np.flatnonzero(agrees & events["change"].is_valid().to_numpy()[rows])[::-1]
-    change_rows = rows[firsts]
-    change_rows[group[with_change]] = rows[with_change]
-    chosen = events.select(list(REPORT_FINDINGS.columns)).take(rows[firsts])
-    own = {
-        "laterality": pa.array([None, *SIDES]).take(sides[firsts]),
-        "size_mm": pa.array(sizes, from_pandas=True),
-        "change": events["change"].take(change_rows),
-    }
-    return REPORT_FINDINGS.build({**dict(zip(chosen.column_names, chosen.columns, strict=True)), **own}).take(
-        np.argsort(rows[firsts])
+    present, sizes = events["is_present"].to_numpy()[rows], np.nan_to_num(events["size_mm"].to_numpy()[rows])
+    sides, changes = numbered("laterality", *SIDES), numbered("change", *CHANGES_BY_URGENCY)
+    levels, standing = numbered("certainty", *LEVELS), numbered("section", "impression", "addendum")
+    is_stated = (numbered("temporality", "current") * numbered("experiencer", "patient") > 0) & (
+        numbered("section", *ORDER_SECTIONS) == 0
     )
+    # What the order calls known counts only if the report itself is silent, and an addendum can take a finding back.
+    is_kept = is_stated | (present & ~in_group(np.logical_or, is_stated))
+    is_denial = is_stated & (standing == 2) & (levels == len(LEVELS)) & (changes != CHANGES_BY_URGENCY.index("new") + 1)
+    covered = np.where(sides == 0, BILATERAL, sides)
+    is_kept &= (standing == 2) | (covered & ~in_group(np.bitwise_or, covered * is_denial) > 0)
+
+    # A mention with no side and no size of its own repeats one with a side. "Bilateral" repeats a left and a right.
+    is_sided = is_kept & present & (sides > 0)
+    others = in_group(np.bitwise_or, (1 << sides) * is_sided)
+    is_loose = present & (sides == 0) & (others > 0) & (sizes <= in_group(np.maximum, sizes * is_sided))
+    sole = np.select([others == 1 << side for side in (1, 2, 3)], [1, 2, 3], 0)
+    is_kept &= ~(is_loose & (sole == 0)) & ~(present & (sides == BILATERAL) & (others & 6 == 6))
+    sides = np.where(is_loose, sole, sides)
+
+    order = np.lexsort((levels, -standing, ~present, groups * 4 + sides))
+    order = order[is_kept[order]]
+    _, firsts, finding = np.unique((groups * 4 + sides)[order], return_index=True, return_inverse=True)
+    best = order[firsts]
+    agrees = present[order] == present[best][finding]
+    largest, urgency = np.zeros(len(best)), np.full(len(best), len(CHANGES_BY_URGENCY))
+    np.maximum.at(largest, finding[agrees], sizes[order][agrees])
+    np.minimum.at(urgency, finding[agrees], (changes[order][agrees] - 1) % (len(CHANGES_BY_URGENCY) + 1))
+    own = {
+        "laterality": pa.array([None, *SIDES]).take(sides[best]),
+        "size_mm": pa.array(largest, mask=largest == 0),
+        "change": pa.array([*CHANGES_BY_URGENCY, None]).take(urgency),
+    }
+    chosen = {name: events[name].take(rows[best]) for name in REPORT_FINDINGS.columns if name not in own}
+    return REPORT_FINDINGS.build({**chosen, **own}).take(np.argsort(best))

@@ -1,5 +1,6 @@
 """Tag a batch's entities and link them into trees."""
 
+import json
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -30,6 +31,7 @@ TEMPLATES = [
         *("side h.earlier h.word", "side h.later h.word", "side c.word c.earlier", "side c.word c.later"),
     )
 ]
+GUIDED = ["distance c.guide", "h.type c.type distance c.guide", "h.type c.type distance h.guide"]
 
 
 @dataclass
@@ -45,12 +47,28 @@ class Forest:
 class Reading:
     """What the tagger and the parser see of a batch."""
 
-    def __init__(self, tokens: Tokens, sentences: Ranges, lexicons: "Lexicons") -> None:
+    def __init__(
+        self, tokens: Tokens, sentences: Ranges, lexicons: "Lexicons", guide: "TreeModel | None" = None
+    ) -> None:
+        """A guide is a model of another schema, whose reading is then among the features."""
         self.tokens, self.sentences, self.lexicons = tokens, sentences, lexicons
         self.breaks = np.zeros(len(tokens), bool)
         self.breaks[sentences.firsts] = True
         self.phrases, self.phrase_lengths = lexicons.phrases.find(tokens, self.breaks)
         self.classes = np.array([lexicons.class_of(word) for word in tokens.forms], np.int64)[tokens.ids]
+        self.guide_tags = self.guide_heads = None
+        if guide:
+            forest = guide.link(self, *guide.tag(self))
+            positions, bounds = spread(*forest.spans)
+            self.guide_tags, self.guide_heads = np.zeros(len(tokens), np.int64), np.full(len(tokens), -1)
+            self.guide_tags[positions] = 2 * forest.types[owners_of(bounds)] + 2
+            self.guide_tags[forest.spans.firsts] -= 1
+            self.guide_heads[positions] = np.where(forest.heads < 0, -1, forest.spans.ends[forest.heads] - 1)[
+                owners_of(bounds)
+            ]
+
+    def is_phrase(self, *names: str) -> np.ndarray:
+        return np.array([name in names for name in self.lexicons.phrases.names])[self.phrases]
 
     def columns(self) -> tuple[dict[str, Column], np.ndarray, np.ndarray]:
         positions, bounds = spread(*self.sentences)
@@ -83,6 +101,15 @@ class Reading:
             "edge": Column(edges * count + classes, lambda n: (f"{n // count}", f"{n // count} {names[n % count]}")),
             "is_joined": Column(self.tokens.gaps[positions] == 0, offsets=(0, 1)),
         }
+        if self.guide_tags is not None:
+            tags = self.guide_tags[positions]
+            columns["guide"] = Column(tags, offsets=(-1, 0, 1))
+            columns["guide_pair"] = Column(tags * 128 + np.where(edges & 1, 0, np.roll(tags, 1)), offsets=(0, 1))
+            columns["guide_class"] = Column(tags * count + classes)
+            pairs, which = np.unique(ids * np.int64(len(forms)) + np.roll(ids, 1), return_inverse=True)
+            columns["word_pair"] = Column(
+                which, lambda n: (f"{forms[pairs[n] % len(forms)]} {forms[pairs[n] // len(forms)]}",), (0, 1)
+            )
         return columns, bounds, positions
 
     def nodes(self, spans: Ranges, types: np.ndarray, sentences: np.ndarray) -> Nodes:
@@ -119,6 +146,9 @@ class Reading:
             "earlier": bits_between(1 << types, np.maximum(first_node, at - 5), at),
             "later": bits_between(1 << types, at + 1, np.minimum(end_node, at + 6)),
         }
+        if self.guide_heads is not None:
+            above = self.guide_heads[ends - 1]
+            traits["guide"] = np.where(above < 0, 0, np.searchsorted(firsts, above, "right") - 1 - at)
         return Nodes(bounds, types, np.stack([firsts, ends], axis=1), between, traits)
 
 
@@ -150,7 +180,9 @@ class TreeModel:
         tags = np.array(bio_tags(len(reading.tokens), zip(*gold.spans, np.array(types)[gold.types], strict=True)))
         tagger = Tagger.train(columns, bounds, tags[positions].tolist(), l1=0.05, l2=0.3)
         nodes = reading.nodes(gold.spans, gold.types, gold.sentences)
-        return cls(types, tagger, Parser.train(nodes, gold.heads, TEMPLATES, l2=2.0))
+        return cls(
+            types, tagger, Parser.train(nodes, gold.heads, TEMPLATES + GUIDED * ("guide" in nodes.traits), l2=2.0)
+        )
 
     def tag(self, reading: Reading, fixed: np.ndarray | None = None) -> tuple[Ranges, np.ndarray]:
         columns, bounds, positions = reading.columns()
@@ -165,9 +197,11 @@ class TreeModel:
         return Forest(spans, types, sentences, self.parser.apply(reading.nodes(spans, types, sentences)))
 
     def save(self, folder: Path) -> None:
-        self.tagger.save(folder / "entities")
-        self.parser.save(folder / "arcs")
+        (folder / "types.json").write_text(json.dumps(list(self.types)), encoding="utf-8")
+        self.tagger.save(folder / "events")
+        self.parser.save(folder / "events_arcs")
 
     @classmethod
-    def load(cls, folder: Path, types: Sequence[str]) -> Self:
-        return cls(types, Tagger.load(folder / "entities"), Parser.load(folder / "arcs"))
+    def load(cls, folder: Path) -> Self:
+        types = json.loads((folder / "types.json").read_text(encoding="utf-8"))
+        return cls(types, Tagger.load(folder / "events"), Parser.load(folder / "events_arcs"))

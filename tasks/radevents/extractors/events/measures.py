@@ -18,9 +18,10 @@ class Measures:
     def __init__(self, lexicon: Mapping[str, Any]) -> None:
         self.side_bits = {w: n for n, side in enumerate(SIDES, 1) for w in lexicon["sides"][side].split()}
         self.side_phrases, self.levels = Lexicon(lexicon["side_phrases"]), set(lexicon["not_changes"]["of"].split())
+        self.partial = set(lexicon["not_changes"]["partial"].split())
         sizes = lexicon["sizes"]
         self.millimetres = {form: n for unit, n in sizes["millimetres"].items() for form in (unit, f"{unit}s")}
-        self.earlier, self.distance = set(sizes["earlier"].split()), set(sizes["distance"].split())
+        self.earlier, self.same, self.distance = (set(sizes[part].split()) for part in ("earlier", "same", "distance"))
 
     def sides(self, tokens: Tokens) -> np.ndarray:
         """1 for left and 2 for right, so that their union is bilateral."""
@@ -52,10 +53,13 @@ class Measures:
                         break
                 elif word not in JOINERS:
                     break
-            if numbers and self.earlier.isdisjoint(_until_clause(before[back : back + 3])):
+            leading = _until_clause(before[back : back + 3])
+            if numbers and (self.earlier.isdisjoint(leading) or not self.same.isdisjoint(leading)):
                 sizes[list(numbers)] = list(numbers.values())
         return sizes.round(3)
 
 
 def _until_clause(words: list[str]) -> list[str]:
-    return next((words[:n] for n, word in enumerate(words) if word in (",", ".", "to", "now", "and")), words)
+    return next(
+        (words[:n] for n, word in enumerate(words) if word in (",", ".", "to", "now", "and", "till", "nu")), words
+    )

@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from radevents.extractors.batch import Batch, Ranges
-from radevents.extractors.events import ASSESSMENT, CHANGES, EXTRACTOR, SENTENCE_CUES
+from radevents.extractors.declaration import Task
+from radevents.extractors.events import ASSESSMENT, EXTRACTOR, SENTENCE_CUES
 from radevents.extractors.events.analysis import Analysis
 from radevents.extractors.events.assessing import NEGATING, SPECULATING, Assessor
 from radevents.extractors.events.attributes import ALTERNATIVES, RELATIONS, attribute_channels, name_arcs
@@ -16,27 +17,36 @@ from radevents.extractors.events.certainty import Scopes
 from radevents.extractors.events.concepts import Concepts
 from radevents.extractors.events.findings import report_findings
 from radevents.extractors.events.forest import Reading, TreeModel
+from radevents.extractors.events.gold import as_labels, gold_entities
 from radevents.extractors.events.measures import Measures
+from radevents.extractors.events.own_schema import OwnSchema
 from radevents.extractors.events.rows import event_rows, name_concepts, split_at_slashes, tuple_columns
+from radevents.extractors.events.swedish import SwedishMentions
 from radevents.extractors.events.training import read_lexicons, train
 from radevents.extractors.events.tuples import ATTR, DHEAD, TYPE_NAMES
+from radevents.extractors.lesson import Items
 from radevents.learn.classifier import Classifier
 from radevents.learn.ranges import rank_in_group
 from radevents.tables import ENTITIES
 from radevents.text import trees
+from radevents.text.labels import Label
+from radevents.text.lexicon import read_toml
 
 __all__ = ["Model", "train"]
-NOT_EXCLUDING = ("not_excluded", "cannot_exclude")
-NEAREST_MODIFIER = 6  # tokens
+ALWAYS_DHEADS = ("not_excluded", "cannot_exclude", "unlikely")
 
 
 class Model:
     def __init__(self, folder: Path, options: Mapping[str, str]) -> None:
         self.lexicon, self.lexicons, cues = read_lexicons(folder)
-        self.trees = TreeModel.load(folder, TYPE_NAMES)
+        self.folder, self.trees = folder, TreeModel.load(folder)
         self.changes, self.hedges = Classifier.load(folder / "changes"), Classifier.load(folder / "hedges")
         self.assessors = {language: Assessor(folder, language, some) for language, some in cues.items()}
-        self.concepts, self.measures = Concepts(folder, self.lexicon), Measures(self.lexicon)
+        self.concepts, self.measures = (
+            Concepts(folder, self.lexicon, read_toml(folder / "words.toml")["words"]["anatomy"]),
+            Measures(self.lexicon),
+        )
+        self.swedish = SwedishMentions(self.lexicon, self.concepts, self.measures)
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
         owners, parts = batch.tokens.owners[batch.sentences.firsts], []
@@ -64,24 +74,46 @@ class Model:
             {**found.in_words(), "cue": assessor.cue_words(scopes, mentions, seen, found.certainty)}
         )
 
+    def predict(self, task: Task, items: Items, on_gold: bool = False) -> list[Label]:
+        """With on_gold, trees are built over the items' own entities."""
+        batch = items.batch
+        if task.has_values:
+            found = {n: self.assess(batch, items.ranges, n)[task.name].to_pylist() for n in self.assessors}
+            return [label.answered(value=found[label.report["language"]][n]) for n, label in enumerate(items.labels)]
+        own = OwnSchema.load(self.folder / f"own_{task.name}") if task.name != "events" else None
+        model = own.trees if own else self.trees
+        reading = Reading(batch.tokens, batch.sentences, self.lexicons, self.trees if own else None)
+        entities = gold_entities(items, model.types) if on_gold else model.tag(reading) if own else self._tag(reading)
+        forest = model.link(reading, *entities)
+        if own:
+            return as_labels(items, forest, model.types, own.name_arcs(batch.tokens, forest))
+        analysis = Analysis(batch.tokens, forest, self.lexicon["coordinators"], self.changes)
+        arcs = name_arcs(forest, analysis.tuples.stands_for, analysis.coordination)
+        return as_labels(items, forest, TYPE_NAMES, [RELATIONS[n] for n in arcs])
+
+    def _tag(self, reading: Reading) -> tuple[Ranges, np.ndarray]:
+        terms, lengths = self.concepts.own_english.find(reading.tokens, reading.breaks)
+        # A site's terms are always findings, and the "not" of "does not exclude" is never a negation.
+        is_hedge = reading.is_phrase(*ALWAYS_DHEADS)
+        known = self.trees.tagger.labels
+        tags = [known.index(tag) if tag in known else -1 for tag in ("B-Attr", "I-Attr", "B-Dhead", "I-Dhead")]
+        fixed = np.select([lengths > 0, terms > 0, is_hedge & (reading.phrase_lengths > 0), is_hedge], tags, -1)
+        return self.trees.tag(reading, fixed)
+
     def _english(self, batch: Batch, scopes: Scopes) -> dict[str, pa.Table]:
         tokens = batch.tokens
         reading = Reading(tokens, scopes.sentences, self.lexicons)
-        terms, lengths = self.concepts.own_english.find(tokens, reading.breaks)
-        # A site's terms are always findings, and the "not" of "does not exclude" is never a negation.
-        is_hedge = np.isin(reading.phrases, [self.lexicons.phrases.names.index(name) for name in NOT_EXCLUDING])
-        tags = [self.trees.tagger.labels.index(tag) for tag in ("B-Attr", "I-Attr", "B-Dhead", "I-Dhead")]
-        fixed = np.select([lengths > 0, terms > 0, is_hedge & (reading.phrase_lengths > 0), is_hedge], tags, -1)
-        forest = self.trees.link(reading, *self.trees.tag(reading, fixed))
+        forest = self.trees.link(reading, *self._tag(reading))
         analysis = Analysis(tokens, forest, self.lexicon["coordinators"], self.changes)
-        subjects = analysis.subjects(reading.classes == self.lexicons.class_names.index("aspect"))
+        is_aspect = reading.classes == self.lexicons.class_names.index("aspect")
+        subjects = analysis.subjects(is_aspect)
         mentions = forest.spans.take(subjects)
         seen = scopes.around(mentions)
         tree = analysis.tree_traits(scopes, subjects, seen)
-        columns = tuple_columns(analysis, self.measures, reading.phrases == self.lexicons.phrases.names.index("again"))
+        columns = tuple_columns(analysis, self.measures, reading)
         parts = which, spans = split_at_slashes(analysis)
         columns = {name: column.take(which) for name, column in columns.items()}
-        columns["concept"] = name_concepts(batch, analysis, self.concepts, parts, subjects)
+        columns["concept"] = name_concepts(batch, analysis, self.concepts, parts, subjects, is_aspect)
         is_joined = np.isin(tree["coordinator"], ALTERNATIVES) & (tree["negation"] == 0)
         columns["is_alternative"] = is_joined[which] | (np.bincount(which)[which] > 1)
         seen, tree = ({name: values[which] for name, values in traits.items()} for traits in (seen, tree))
@@ -111,42 +143,12 @@ class Model:
         )
 
     def _swedish(self, batch: Batch, scopes: Scopes) -> dict[str, pa.Table]:
-        """With no tree, a side, size or change belongs to the nearest mention."""
-        tokens = batch.tokens
-        spans, concepts = self.concepts.find_swedish(tokens, scopes.breaks)
-        is_own = scopes.is_inside[spans.firsts]
-        spans, concepts = spans.take(is_own), concepts[is_own]
-        sentences, count = batch.sentence_at(spans.firsts), len(concepts)
-        change_of = {
-            w: CHANGES.index(name) + 1 for name, words in self.lexicon["changes"].items() for w in words.split()
-        }
-
-        def nearest(values: np.ndarray, combine: np.ufunc) -> np.ndarray:
-            found = np.zeros(count, values.dtype)
-            for at in np.flatnonzero((values != 0) & scopes.is_inside).tolist():
-                after = int(np.searchsorted(spans.firsts, at))
-                near = [
-                    n for n in (after, after - 1) if 0 <= n < count and sentences[n] == batch.sentence_at(np.array(at))
-                ]
-                gaps = {n: max(spans.firsts[n] - at, at + 1 - spans.ends[n]) for n in near}
-                if gaps and gaps[mention := min(gaps, key=gaps.__getitem__)] <= NEAREST_MODIFIER:
-                    found[mention] = combine(found[mention], values[at])
-            return found
-
-        none = pa.nulls(count)
-        columns = {
-            **dict.fromkeys(("cos", "dhead", "val", "loc", "ref"), none),
-            "is_alternative": np.zeros(count, bool),
-            "kind": ["observation"] * count,
-            "concept": pa.array(self.concepts.swedish.names).take(concepts),
-            "laterality": nearest(self.measures.sides(tokens), np.bitwise_or),
-            "size_mm": nearest(self.measures.sizes(tokens), np.maximum),
-            "change": nearest(tokens.look_up(change_of), np.maximum),
-        }
+        spans, columns = self.swedish.find(batch, scopes)
+        is_attr = np.ones(len(spans.firsts), bool)
         events = event_rows(
-            batch, scopes, self.assessors["sv"], spans, scopes.around(spans), {}, spans, np.ones(count, bool), columns
+            batch, scopes, self.assessors["sv"], spans, scopes.around(spans), {}, spans, is_attr, columns
         )
-        return {"events": events, "entities": batch.plain_entities(spans, ["Attr"] * count)}
+        return {"events": events, "entities": batch.plain_entities(spans, ["Attr"] * len(is_attr))}
 
     def _cues(self, batch: Batch, scopes: Scopes) -> pa.Table:
         is_speculation = scopes.cues.among(scopes.classes, SPECULATING)

@@ -14,6 +14,7 @@ from radevents.extractors.events.analysis import Analysis
 from radevents.extractors.events.assessing import Assessor
 from radevents.extractors.events.certainty import Scopes
 from radevents.extractors.events.concepts import Concepts
+from radevents.extractors.events.forest import Reading
 from radevents.extractors.events.measures import Measures
 from radevents.extractors.events.tuples import ATTR, LOC, REF, VAL
 from radevents.extractors.sections import ORDER_SECTIONS
@@ -27,17 +28,30 @@ NEW, INCREASED, DECREASED, STABLE, RESOLVED = range(1, 6)  # places in CHANGES, 
 POSSIBLE = LEVELS.index("possibly_positive")
 
 
-def tuple_columns(analysis: Analysis, measures: Measures, is_again: np.ndarray) -> dict[str, Any]:
+def tuple_columns(analysis: Analysis, measures: Measures, reading: Reading) -> dict[str, Any]:
     tokens, tuples, types = analysis.tokens, analysis.tuples, analysis.forest.types
+
+    def in_cos(is_wanted: np.ndarray) -> np.ndarray:
+        """Or just before it."""
+        return np.append(analysis.over_entities(np.maximum, is_wanted | np.roll(is_wanted, 1)), False)[tuples.cos]
+
     change = CHANGE_OF[analysis.changes[tuples.cos]]
+    change[(change == RESOLVED) & in_cos(tokens.where(measures.partial.__contains__))] = DECREASED
     change[(tuples.cos_negations >= 0) & (change != NEW)] = STABLE  # "not increased", "has not resolved"
     is_level = tokens.where(measures.levels.__contains__)[analysis.forest.spans.ends[tuples.anchors] - 1]
-    is_dated = (
-        analysis.over_events(np.maximum, types == REF)
-        | np.append(analysis.over_entities(np.maximum, tokens.where("interval".__eq__)), False)[tuples.cos]
-    )
+    is_dated = analysis.over_events(np.maximum, types == REF) | in_cos(tokens.where("interval".__eq__))
     change[is_level & ~is_dated & np.isin(change, (INCREASED, DECREASED))] = 0
-    again = analysis.gathered(np.maximum, is_again, REF)
+    again = analysis.gathered(np.maximum, reading.is_phrase("again"), REF)
+    # In "the kidney measures 11 cm with a stone" the size is the kidney's.
+    sizes, is_measures = measures.sizes(tokens), tokens.where("measures".__eq__)
+    verbs, attrs = np.flatnonzero(is_measures), np.append(-1, analysis.forest.spans.firsts[types == ATTR])
+    sentences = np.searchsorted(reading.sentences.firsts, verbs, "right") - 1
+    places = np.searchsorted(attrs, verbs)
+    is_organs = attrs[places - 1] < reading.sentences.firsts[sentences]
+    for verb, end in zip(verbs[is_organs], reading.sentences.ends[sentences[is_organs]], strict=True):
+        if attrs[-1] > verb and attrs[np.searchsorted(attrs, verb)] < end:
+            measured = verb + np.flatnonzero(sizes[verb:end])
+            sizes[measured[measured - verb <= 2 * np.arange(1, len(measured) + 1) + 1]] = 0
     cos = analysis.text_of(tuples.cos)
     return {
         "kind": pa.array(["observation", "diagnosis", "change"]).take(np.where(tuples.cos >= 0, 2, tuples.dheads >= 0)),
@@ -49,7 +63,7 @@ def tuple_columns(analysis: Analysis, measures: Measures, is_again: np.ndarray) 
         },
         "change": np.where((change == 0) & again, STABLE, change),
         "laterality": analysis.gathered(np.bitwise_or, measures.sides(tokens), LOC),
-        "size_mm": analysis.gathered(np.maximum, measures.sizes(tokens), VAL),
+        "size_mm": analysis.gathered(np.maximum, sizes, VAL),
     }
 
 
@@ -65,7 +79,12 @@ def split_at_slashes(analysis: Analysis) -> tuple[np.ndarray, Ranges]:
 
 
 def name_concepts(
-    batch: Batch, analysis: Analysis, concepts: Concepts, parts: tuple[np.ndarray, Ranges], subjects: np.ndarray
+    batch: Batch,
+    analysis: Analysis,
+    concepts: Concepts,
+    parts: tuple[np.ndarray, Ranges],
+    subjects: np.ndarray,
+    is_aspect: np.ndarray,
 ) -> pa.Array:
     (events, spans), tuples, types = parts, analysis.tuples, analysis.forest.types
     is_subject = np.zeros(len(types), bool)
@@ -73,7 +92,7 @@ def name_concepts(
     # "A nodule that is not calcified" is no calcified nodule.
     values = analysis.joined((types == VAL) & (~tuples.is_denied | is_subject)).take(events)
     # With no finding of its own, "enlargement of the heart" has it in the Cos.
-    is_place = types[tuples.anchors] == LOC
+    is_place = (types[tuples.anchors] == LOC) | is_aspect[analysis.forest.spans.ends[tuples.anchors] - 1]
     values = pc.coalesce(
         values, analysis.text_of(np.where(is_place & (tuples.cos_negations < 0), tuples.cos, -1)[events])
     )
@@ -111,6 +130,9 @@ def event_rows(
     found = assessor.assess(scopes, mentions, seen, tree)
     change, level = columns["change"], found.certainty
     level[change == RESOLVED] = len(LEVELS) - 1
+    # What has only partly resolved is still there.
+    is_resolving = scopes.cues.among(seen["l.cue"], ["resolution_of"]) | scopes.cues.among(seen["r.cue"], ["resolved"])
+    level[is_resolving & (change == DECREASED) & (level == len(LEVELS) - 1)] = 0
     level[columns.pop("is_alternative") & (found.temporality == 0) & (level < POSSIBLE)] = POSSIBLE
     sentences = batch.sentence_at(spans.firsts)
     is_order = pc.is_in(batch.tables["sentences"]["section"], pa.array(ORDER_SECTIONS)).to_numpy()[sentences]

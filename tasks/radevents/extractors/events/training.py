@@ -1,4 +1,4 @@
-"""Train the tagger, the parser, the attributes, and certainty in each language."""
+"""Train the trees with their attributes, certainty in each language, and trees in a site's own schema."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -6,18 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from radevents.extractors.batch import Ranges
+from radevents.errors import RadeventsError
 from radevents.extractors.events import LANGUAGES
 from radevents.extractors.events.analysis import Analysis
 from radevents.extractors.events.attributes import attribute_channels, coordinations
 from radevents.extractors.events.certainty import Assessment, Cues, Scopes, train_certainty
-from radevents.extractors.events.forest import Forest, Lexicons, Reading, TreeModel
+from radevents.extractors.events.forest import Lexicons, Reading, TreeModel
+from radevents.extractors.events.gold import as_forest, as_trees
+from radevents.extractors.events.own_schema import OwnSchema
 from radevents.extractors.events.tuples import ATTR, COS, DHEAD, TYPE_NAMES
+from radevents.extractors.lesson import Lesson
 from radevents.learn.classifier import Classifier
-from radevents.learn.ranges import bounds_of
+from radevents.text.labels import Mark
 from radevents.text.lexicon import read_toml
-from radevents.text.tokens import Shape, Tokens
-from radevents.text.trees import CERTAINTIES, EXPERIENCERS, TEMPORALITIES, Entity, Tree, read_trees
+from radevents.text.tokens import Shape
+from radevents.text.trees import CERTAINTIES, CHANGES, EXPERIENCERS, TEMPORALITIES, Entity, Tree, read_trees
+
+SCALES = {"certainty": CERTAINTIES, "temporality": TEMPORALITIES, "experiencer": EXPERIENCERS}
 
 
 def read_lexicons(folder: Path) -> tuple[dict[str, Any], Lexicons, dict[str, Cues]]:
@@ -26,61 +31,67 @@ def read_lexicons(folder: Path) -> tuple[dict[str, Any], Lexicons, dict[str, Cue
     return lexicon, lexicons, {language: Cues(source) for language, source in sources.items()}
 
 
-def train(folder: Path, starter: Sequence[Path], upstream: Mapping[str, Any]) -> dict[str, int]:
-    lexicon, lexicons, cues = read_lexicons(folder)
+def train(lesson: Lesson) -> int:
+    lexicon, lexicons, cues = read_lexicons(lesson.folder)
     # Files named mentions_LANGUAGE mark conditions alone, for certainty.
-    trees = read_trees(path for path in starter if not path.stem.startswith("mentions_"))
-    mentions = {n: read_trees(path for path in starter if path.stem == f"mentions_{n}") for n in LANGUAGES}
+    trees = read_trees(path for path in lesson.starter if not path.stem.startswith("mentions_"))
+    if lesson.task.part == "certainty":
+        return sum(_train_certainty(lesson, language, trees, lexicon, cues[language]) for language in LANGUAGES)
+    trees += as_trees(lesson.weighted, lesson.upstream["sections"])
+    if lesson.task.part == "events":
+        _train_trees(lesson.folder, trees, lexicon, lexicons)
+    else:
+        OwnSchema.train(trees, lexicons, TreeModel.load(lesson.folder)).save(lesson.folder / f"own_{lesson.task.name}")
+    return len(trees)
 
+
+def _train_trees(folder: Path, trees: Sequence[Tree], lexicon: Mapping[str, Any], lexicons: Lexicons) -> None:
     tokens, sentences, gold, entities = as_forest(trees, TYPE_NAMES)
     coordination = coordinations(tokens, gold, lexicon["coordinators"])
-    classifiers = {}
-    for name, kind, default in (("changes", COS, "changed"), ("hedges", DHEAD, "plain")):
+    for name, kind, values, default in (("changes", COS, CHANGES, None), ("hedges", DHEAD, ["hedge"], "plain")):
         which = np.flatnonzero(gold.types == kind)
-        labels = [next(iter(entities[n].attributes), default) for n in which]
-        classifiers[name] = Classifier.train(
-            attribute_channels(tokens, gold, which, coordination), labels, strength=10, rarest=1
-        )
-        classifiers[name].save(folder / name)
-    _hide_some_words(tokens)
+        labels = [next((word for word in entities[n].attributes if word in values), default) for n in which]
+        if len(set(labels) - {None}) > 1:  # else the part that the folder came with stays
+            channels = attribute_channels(tokens, gold, which, coordination)
+            Classifier.train(channels, labels, strength=10, rarest=1).save(folder / name)
+    # De-identified text has placeholders where any word may have stood.
+    tokens.mask(np.flatnonzero((np.random.default_rng(0).random(len(tokens)) < 0.01) & (tokens.shapes < Shape.NUMBER)))
     TreeModel.train(Reading(tokens, sentences, lexicons), gold, TYPE_NAMES).save(folder)
 
-    # Each tree's mentions are seen with it and without, so that a wrong or missing tree is not fatal.
-    for language, examples in (("en", [*trees, *trees, *mentions["en"]]), ("sv", mentions["sv"])):
-        tokens, sentences, gold, entities = as_forest(examples, TYPE_NAMES)
-        scopes = Scopes(tokens, sentences, cues[language])
-        analysis = Analysis(tokens, gold, lexicon["coordinators"], classifiers["changes"])
-        anchors = analysis.tuples.anchors
-        spans, is_attr = gold.spans.take(anchors), gold.types[anchors] == ATTR
-        seen = scopes.around(spans)
-        traits = analysis.tree_traits(scopes, anchors, seen)
-        traits["has_tree"] *= gold.sentences[anchors] < (len(trees) if language == "en" else 0)
-        channels = {name: channel.take(is_attr) for name, channel in scopes.channels(spans, seen, traits).items()}
-        scales = CERTAINTIES, TEMPORALITIES, EXPERIENCERS
-        values = (np.array([entities[n].value_of(scale) for n in anchors[is_attr]]) for scale in scales)
-        train_certainty(channels, Assessment(*values)).save(folder / f"certainty_{language}")
-    return {"trees": len(trees), **{f"sentences_{language}": len(some) for language, some in mentions.items()}}
 
+def _train_certainty(lesson: Lesson, language: str, trees: list[Tree], lexicon: Mapping[str, Any], cues: Cues) -> int:
+    """Each tree's mentions are seen with it and without, so that a wrong or missing tree is not fatal."""
+    trees = trees if language == "en" else []
+    own = [label for label in lesson.weighted if label.report["language"] == language]
+    mentions = read_trees(path for path in lesson.starter if path.stem == f"mentions_{language}")
+    if not mentions and not own:
+        return 0
+    marked = [
+        label.answered(marks=[Mark(label.start, label.end, "Attr", ((label.task, label.value or ""),))])
+        for label in own
+    ]
+    site = [tree for tree in as_trees(marked, lesson.upstream["sections"]) if tree.entities]
+    tokens, sentences, gold, entities = as_forest([*trees, *trees, *mentions, *site], TYPE_NAMES)
+    scopes = Scopes(tokens, sentences, cues)
+    analysis = Analysis(tokens, gold, lexicon["coordinators"], Classifier.load(lesson.folder / "changes"))
+    anchors = analysis.tuples.anchors
+    spans, is_attr = gold.spans.take(anchors), gold.types[anchors] == ATTR
+    seen = scopes.around(spans)
+    traits = analysis.tree_traits(scopes, anchors, seen)
+    traits["has_tree"] *= gold.sentences[anchors] < len(trees)
+    channels = {name: channel.take(is_attr) for name, channel in scopes.channels(spans, seen, traits).items()}
+    first_own = len(entities) - len(site)
 
-def as_forest(trees: Sequence[Tree], types: Sequence[str]) -> tuple[Tokens, Ranges, Forest, list[Entity]]:
-    tokens = Tokens([tree.text for tree in trees])
-    entities = [entity for tree in trees for entity in tree.entities]
-    sizes = np.array([len(tree.entities) for tree in trees], np.int64)
-    owners = np.repeat(np.arange(len(trees)), sizes)
-    starts, ends, kinds, heads = (
-        np.array([(e.start, e.end, types.index(e.type), -1 if e.head is None else e.head) for e in entities], np.int64)
-        .reshape(-1, 4)
-        .T
-    )
-    forest = Forest(
-        Ranges(*tokens.covering(owners, starts, ends)),
-        np.ascontiguousarray(kinds),
-        owners,
-        np.where(heads < 0, -1, heads + bounds_of(sizes)[owners]),
-    )
-    return tokens, Ranges(tokens.bounds[:-1], tokens.bounds[1:]), forest, entities
+    def value(entity: Entity, task: str, is_own: bool) -> str | None:
+        """A site's label speaks of one of the three scales only."""
+        if is_own:
+            return entity.attributes[1] if entity.attributes[0] == task else None
+        return entity.value_of(SCALES[task])
 
-
-def _hide_some_words(tokens: Tokens) -> None:
-    """De-identified text has placeholders where any word may have stood."""
-    tokens.mask(np.flatnonzero((np.random.default_rng(0).random(len(tokens)) < 0.01) & (tokens.shapes < Shape.NUMBER)))
+    if not mentions:
+        raise RadeventsError(
+            "certainty is always trained with the starter labels, since its three scales share a model"
+        )
+    values = (np.array([value(entities[n], task, n >= first_own) for n in anchors[is_attr]], object) for task in SCALES)
+    train_certainty(channels, Assessment(*values)).save(lesson.folder / f"certainty_{language}")
+    return len(trees) + len(mentions) + len(site)

@@ -1,6 +1,6 @@
 """Follow-up recommendations: which sentences advise a next step, what and when, and how much it matters."""
 
-from radevents.extractors.declaration import Extractor
+from radevents.extractors.declaration import Extractor, Task
 from radevents.extractors.recommendations.rules import read_rules
 from radevents.extractors.sections import SECTION
 from radevents.tables import BOOL, DATE, ENTITIES, FLOAT, INT, REPORT_CONTEXT, SENTENCE_KEY, SPAN, TEXT, Columns, Table
@@ -8,6 +8,7 @@ from radevents.tables import BOOL, DATE, ENTITIES, FLOAT, INT, REPORT_CONTEXT, S
 # The lowest probability that each operating point accepts.
 OPERATING_POINTS = {"balanced": 0.5, "high_recall": 0.1, "high_precision": 0.85}
 CRITICALITIES = ("important", "contingent", "likely_reported", "unimportant")
+ADVICE, NO_FOLLOW_UP, OTHER = "recommendation", "no_follow_up", "other"
 ENTITY_TYPES = ("Reason", "Test", "Time")
 
 PROBABILITY: Columns = {"probability": (FLOAT, "The model's probability that the sentence is a recommendation.")}
@@ -49,6 +50,11 @@ CANDIDATES = Table(
 EXTRACTOR = Extractor(
     "recommendations",
     (RECOMMENDATIONS, CANDIDATES, ENTITIES),
+    tasks=(
+        Task("recommendation", "recommendations", "span", (ADVICE, NO_FOLLOW_UP, OTHER), negative=OTHER),
+        Task("recommendation_entities", "recommendations", "tags", ENTITY_TYPES),
+        Task("criticality", "recommendations", "span", CRITICALITIES),
+    ),
     needs=("sections", "events"),
     flags={"no_follow_up": "True when the sentence says that no follow-up is needed."},
     also_trains_on=("sections",),

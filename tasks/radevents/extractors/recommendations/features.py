@@ -11,7 +11,7 @@ from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.sections import CATEGORIES
 from radevents.learn.classifier import Channel
 from radevents.learn.ranges import owners_of, spread
-from radevents.learn.tagger import Column
+from radevents.learn.tagger import Column, Tagger
 from radevents.text.lexicon import Lexicon
 from radevents.text.tokens import Tokens
 
@@ -139,6 +139,11 @@ class Features:
             "edge": Column((at == bounds[owners]) + 2 * (at == bounds[owners + 1] - 1), offsets=(0, 1)),
         }
         return columns, bounds, positions
+
+    def spans(self, tagger: Tagger, which: np.ndarray) -> tuple[Ranges, np.ndarray]:
+        columns, bounds, positions = self.of_tokens(which)
+        starts, ends, types = tagger.spans(columns, bounds)
+        return Ranges(positions[starts], positions[ends - 1] + 1), types
 
     def of_templates(self, which: np.ndarray, tests: list[str], timeframes: list[str]) -> dict[str, Channel]:
         """For criticality: the sentence, the one before, and what is known of the order."""

@@ -9,13 +9,25 @@ import numpy as np
 import pyarrow as pa
 
 from radevents.extractors.batch import Batch, Ranges
-from radevents.extractors.recommendations import CANDIDATES, ENTITY_TYPES, EXTRACTOR, OPERATING_POINTS, RECOMMENDATIONS
+from radevents.extractors.declaration import Task
+from radevents.extractors.lesson import Items
+from radevents.extractors.recommendations import (
+    ADVICE,
+    CANDIDATES,
+    ENTITY_TYPES,
+    EXTRACTOR,
+    NO_FOLLOW_UP,
+    OPERATING_POINTS,
+    OTHER,
+    RECOMMENDATIONS,
+)
 from radevents.extractors.recommendations.features import Cues, Features
 from radevents.extractors.recommendations.templates import Templates
-from radevents.extractors.recommendations.training import ADVICE, NO_FOLLOW_UP, train
+from radevents.extractors.recommendations.training import train
 from radevents.extractors.sections import ORDER_SECTIONS
 from radevents.learn.classifier import Classifier
 from radevents.learn.tagger import Tagger
+from radevents.text.labels import Label
 from radevents.text.lexicon import read_toml
 
 __all__ = ["Model", "train"]
@@ -27,20 +39,19 @@ class Model:
         lexicon = read_toml(folder / "lexicon.toml")
         self.cues, self.templates = Cues(lexicon), Templates(folder)
         self.span_words = {part: set(words.split()) for part, words in lexicon["spans"].items()}
-        self.sentences, self.entities = Classifier.load(folder / "sentences"), Tagger.load(folder / "entities")
+        self.sentences, self.entities = (
+            Classifier.load(folder / "recommendation"),
+            Tagger.load(folder / "recommendation_entities"),
+        )
         self.criticality = Classifier.load(folder / "criticality")
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
         features = Features(batch, self.cues)
-        probabilities = self.sentences.probabilities(features.of_sentences()) * self._may_advise(features)[:, None]
-        advice, declined = (probabilities[:, self.sentences.labels.index(label)] for label in (ADVICE, NO_FOLLOW_UP))
-        advice = advice.round(4)
+        advice, declined = self._probabilities(features)
         candidates = np.flatnonzero(advice >= min(OPERATING_POINTS.values()))
         chosen = np.flatnonzero(advice >= self.threshold)
 
-        columns, bounds, positions = features.of_tokens(candidates)
-        starts, ends, types = self.entities.spans(columns, bounds)
-        spans, types = self._tidy(batch, Ranges(positions[starts], positions[ends - 1] + 1), types)
+        spans, types = self._tidy(batch, *features.spans(self.entities, candidates))
         holders = batch.sentence_at(spans.firsts)
         counts = {
             f"{kind.lower()}_count": np.bincount(holders[types == kind], minlength=len(advice))[candidates]
@@ -62,6 +73,33 @@ class Model:
                 EXTRACTOR.outputs["no_follow_up"], batch.sentences.take((declined > 0.5) & (advice < self.threshold))
             ),
         }
+
+    def predict(self, task: Task, items: Items) -> list[Label]:
+        features = Features(items.batch, self.cues)
+        advice, declined = self._probabilities(features)
+        if task.name == "recommendation":
+            probabilities = np.stack([advice, declined, 1 - advice - declined], axis=1)[items.sentences]
+            found = items.with_values(probabilities, task.classes)
+            for label, (own, no_follow_up, _) in zip(found, probabilities, strict=True):
+                label.value = ADVICE if own >= self.threshold else NO_FOLLOW_UP if no_follow_up > 0.5 else OTHER
+            return found
+        which, back = np.unique(items.sentences, return_inverse=True)
+        if task.name == "recommendation_entities":
+            which = np.flatnonzero(advice >= self.threshold)
+        spans, types = self._tidy(items.batch, *features.spans(self.entities, which))
+        if task.name == "recommendation_entities":
+            return [
+                label.answered(marks=m)
+                for label, m in zip(items.labels, items.marks_in(spans, types.tolist()), strict=True)
+            ]
+        channels = self.templates.channels(features, which, self.templates.fill(features, which, spans, types))
+        return items.with_values(self.criticality.probabilities(channels)[back], self.criticality.labels)
+
+    def _probabilities(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
+        """That each sentence advises a follow-up, and that it declines one."""
+        found = self.sentences.probabilities(features.of_sentences()) * self._may_advise(features)[:, None]
+        advice, declined = (found @ (np.array(self.sentences.labels) == label) for label in (ADVICE, NO_FOLLOW_UP))
+        return advice.round(4), declined
 
     def _tidy(self, batch: Batch, spans: Ranges, types: np.ndarray) -> tuple[Ranges, np.ndarray]:
         """Spans leave out articles and punctuation, and one such as "for further evaluation" says nothing."""

@@ -1,14 +1,10 @@
 """Train the sentence classifier, the entity tagger and the criticality classifier."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
-
 import numpy as np
 
 from radevents.extractors.batch import Batch
-from radevents.extractors.recommendations import CRITICALITIES
+from radevents.extractors.lesson import Lesson, as_reports, require_classes
+from radevents.extractors.recommendations import ADVICE, CRITICALITIES, NO_FOLLOW_UP, OTHER
 from radevents.extractors.recommendations.features import Cues, Features
 from radevents.extractors.recommendations.templates import Templates
 from radevents.learn.classifier import Classifier
@@ -18,41 +14,48 @@ from radevents.text.lexicon import Lexicon, read_toml
 from radevents.text.markup import read_markup
 from radevents.text.tokens import Shape, Tokens
 
-ADVICE, NO_FOLLOW_UP, OTHER = "recommendation", "no_follow_up", "other"
-RARER_IN_PRACTICE = 2.5  # in odds: the starter corpus is far richer in advice than a hospital's reports are
+RARER_IN_PRACTICE = 2.5  # in odds: labelled text is far richer in advice than a hospital's reports are
 
 
-def train(folder: Path, starter: Sequence[Path], upstream: Mapping[str, Any]) -> dict[str, int]:
-    labelled = read_markup(starter)
+def train(lesson: Lesson) -> int:
+    folder, part = lesson.folder, lesson.task.part
+    labelled = [*read_markup(lesson.starter), *as_reports(lesson.weighted)]
     cues, originals = Cues(read_toml(folder / "lexicon.toml")), len(labelled)
     labelled = labelled * 2
-    batch = Batch.of_labelled(labelled)
-    batch.add(upstream["sections"].apply(batch))
+    batch = Batch.of_labelled(labelled).through([lesson.upstream["sections"]])
     _mask_words(batch.tokens, cues, batch.tokens.bounds[originals])
     features = Features(batch, cues)
 
     # Each of the splitter's sentences takes the label of its middle token.
     marked, labels = batch.locate([report.sentences for report in labelled])
-    label_at = np.full(len(batch.tokens), OTHER, object)
+    is_partial = np.array([report.is_partial for report in labelled])
+    label_at = np.where(is_partial[batch.tokens.owners], None, OTHER)  # type: ignore[call-overload]
     label_at[spread(*marked)[0]] = np.repeat(labels, marked.ends - marked.firsts)
-    marks = label_at[(batch.sentences.firsts + batch.sentences.ends) // 2 - 1]
-    is_advice = np.isin(marks, CRITICALITIES)
-    targets = np.where(is_advice, ADVICE, np.where(marks == NO_FOLLOW_UP, NO_FOLLOW_UP, OTHER)).tolist()
-    sentences = Classifier.train(features.of_sentences(), targets, top=20_000, strength=2, negative=OTHER, k=10)
-    sentences.bias[sentences.labels.index(ADVICE)] -= np.log(RARER_IN_PRACTICE)
-    sentences.save(folder / "sentences")
-
-    advice = np.flatnonzero(is_advice)
+    marks = label_at[(batch.sentences.firsts + batch.sentences.ends - 1) // 2]
+    is_advice = np.isin(marks, (*CRITICALITIES, ADVICE))
     entities, types = batch.locate([report.entities for report in labelled])
-    tags = np.array(bio_tags(len(batch.tokens), zip(*entities, types, strict=True)))
-    columns, bounds, positions = features.of_tokens(advice)
-    Tagger.train(columns, bounds, tags[positions].tolist(), l1=0.05, l2=2.0).save(folder / "entities")
 
-    templates = Templates(folder)
-    channels = templates.channels(features, advice, templates.fill(features, advice, entities, types))
-    criticality = Classifier.train(channels, marks[advice].tolist(), top=500, strength=0.06, is_balanced=True)
-    criticality.save(folder / "criticality")
-    return {"reports": originals, **{name: n // 2 for name, n in Counter([*targets, *types]).items()}}
+    if part == "recommendation":
+        which = np.flatnonzero(np.not_equal(marks, None))  # type: ignore[call-overload]
+        targets = np.where(is_advice, ADVICE, np.where(marks == NO_FOLLOW_UP, NO_FOLLOW_UP, OTHER))[which].tolist()
+        require_classes(part, targets)
+        channels = {name: channel.take(which) for name, channel in features.of_sentences().items()}
+        k = lesson.tuning.get("k", 10)
+        sentences = Classifier.train(channels, targets, top=20_000, strength=2, negative=OTHER, k=k)
+        sentences.bias[sentences.labels.index(ADVICE)] -= np.log(RARER_IN_PRACTICE) * bool(lesson.starter)
+        sentences.save(folder / part)
+    elif part == "recommendation_entities":
+        which = np.union1d(np.flatnonzero(is_advice), batch.sentence_at(entities.firsts))
+        tags = np.array(bio_tags(len(batch.tokens), zip(*entities, types, strict=True)))
+        columns, bounds, positions = features.of_tokens(which)
+        Tagger.train(columns, bounds, tags[positions].tolist(), l1=0.05, l2=2.0).save(folder / part)
+    else:
+        which, templates = np.flatnonzero(is_advice), Templates(folder)
+        require_classes(part, marks[which])
+        found = features.spans(Tagger.load(folder / "recommendation_entities"), which)
+        channels = templates.channels(features, which, templates.fill(features, which, *found))
+        Classifier.train(channels, marks[which].tolist(), top=500, strength=0.06, is_balanced=True).save(folder / part)
+    return len(which) // 2
 
 
 def _mask_words(tokens: Tokens, cues: Lexicon, first: int) -> None:

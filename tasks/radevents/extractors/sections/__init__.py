@@ -1,6 +1,6 @@
 """Sections and sentences, which every other extractor builds on."""
 
-from radevents.extractors.declaration import Extractor
+from radevents.extractors.declaration import Extractor, Task
 from radevents.tables import INT, REPORT_KEY, SENTENCE_KEY, SPAN, TEXT, Columns, Table
 
 CATEGORIES = (
@@ -28,4 +28,4 @@ SENTENCES = Table(
     },
     key=tuple(SENTENCE_KEY),
 )
-EXTRACTOR = Extractor("sections", (SECTIONS, SENTENCES))
+EXTRACTOR = Extractor("sections", (SECTIONS, SENTENCES), (Task("sections", "sections", "tags", CATEGORIES),))

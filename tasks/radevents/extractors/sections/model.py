@@ -1,17 +1,20 @@
 """Find sections in two learned steps (which lines begin one, then what each is), and split them into sentences."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from radevents.extractors.batch import Batch, Ranges
+from radevents.extractors.declaration import Task
+from radevents.extractors.lesson import Items, Lesson, as_reports
 from radevents.extractors.sections import CATEGORIES, CLOSING_SECTIONS, ORDER_SECTIONS, SECTIONS, SENTENCES
 from radevents.extractors.sections.lines import Lines, find_lines
 from radevents.learn.ranges import group_bounds, rank_in_group
 from radevents.learn.tagger import Column, Tagger
+from radevents.text.labels import Label
 from radevents.text.lexicon import Lexicon, read_toml
 from radevents.text.markup import read_markup
 from radevents.text.sentences import SentenceSplitter
@@ -21,19 +24,20 @@ FINDINGS = CATEGORIES.index("findings")
 CLOSING_WITHIN = 15  # tokens
 
 
-def train(folder: Path, starter: Sequence[Path], upstream: Mapping[str, Any]) -> dict[str, int]:
-    labelled = read_markup(starter)
+def train(lesson: Lesson) -> int:
+    folder, site = lesson.folder, [replace(report, sections=report.entities) for report in as_reports(lesson.weighted)]
+    labelled = [*read_markup(lesson.starter), *site]
     batch = Batch.of_labelled(labelled)
     tokens, headers = batch.tokens, Lexicon(read_toml(folder / "lexicon.toml")["headers"])
     gold, categories = batch.locate([report.sections for report in labelled])
     lines = find_lines(tokens, headers)
-    begins = np.isin(lines.firsts, gold.firsts)
+    begins = np.isin(lines.firsts, gold.firsts) | (rank_in_group(tokens.owners[lines.firsts]) == 0)
     tags = np.where(begins, "begin", "inside").tolist()
-    Tagger.train(*_features(tokens, lines, headers), tags, l2=0.5).save(folder / "boundaries")
+    Tagger.train(*_features(tokens, lines, headers), tags, l2=0.5).save(folder / "sections_boundaries")
     sections = _join(lines, begins, len(tokens))
     tags = categories[np.searchsorted(gold.firsts, sections.firsts, "right") - 1].tolist()
-    Tagger.train(*_features(tokens, sections, headers), tags, l2=0.5).save(folder / "categories")
-    return {"reports": len(labelled), "sections": len(tags)}
+    Tagger.train(*_features(tokens, sections, headers), tags, l2=0.5).save(folder / "sections")
+    return len(labelled)
 
 
 class Model:
@@ -42,7 +46,7 @@ class Model:
         self.headers, self.splitter = Lexicon(lexicon["headers"]), SentenceSplitter(lexicon["sentences"])
         self.closings = Lexicon(lexicon["closings"])
         self.named = np.array([CATEGORIES.index(name) if name in CATEGORIES else -1 for name in self.headers.names])
-        self.boundaries, self.categories = Tagger.load(folder / "boundaries"), Tagger.load(folder / "categories")
+        self.boundaries, self.categories = Tagger.load(folder / "sections_boundaries"), Tagger.load(folder / "sections")
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
         tokens = batch.tokens
@@ -62,6 +66,11 @@ class Model:
             ),
         }
 
+    def predict(self, task: Task, items: Items) -> list[Label]:
+        sections, categories = self._sections(items.batch.tokens, items.batch.reports_where("language", "en"))
+        marks = items.marks_in(Ranges(sections.firsts, sections.ends), [CATEGORIES[n] for n in categories])
+        return [label.answered(marks=some) for label, some in zip(items.labels, marks, strict=True)]
+
     def _sections(self, tokens: Tokens, is_english: np.ndarray) -> tuple[Lines, np.ndarray]:
         lines = find_lines(tokens, self.headers)
         owners, begin = tokens.owners[lines.firsts], self.boundaries.labels.index("begin")
@@ -71,13 +80,15 @@ class Model:
         begins = self.boundaries.apply(*_features(tokens, lines, self.headers), np.where(is_main, begin, -1)) == begin
         has_header = begins & (lines.hints > 0) & (lines.header_ends > lines.firsts)
         is_read = (np.bincount(owners[has_header], minlength=len(is_english)) > 0) & is_english
-        sections = _join(lines, (begins & is_read[owners]) | (rank_in_group(owners) == 0), len(tokens))
+        # In another language only the lexicon's headers count.
+        begins = np.where(is_english[owners], begins & is_read[owners], self.named[lines.header_classes] >= 0)
+        sections = _join(lines, begins | (rank_in_group(owners) == 0), len(tokens))
 
         learned = np.array([CATEGORIES.index(label) for label in self.categories.labels])
-        named = self.named[sections.header_classes]
-        fixed = np.where(named >= 0, np.argsort(learned)[named], -1)
-        categories = learned[self.categories.apply(*_features(tokens, sections, self.headers), fixed)]
-        categories[~is_read[tokens.owners[sections.firsts]]] = FINDINGS
+        named, label_of = self.named[sections.header_classes], np.full(len(CATEGORIES) + 1, -1)
+        label_of[learned] = np.arange(len(learned))
+        categories = learned[self.categories.apply(*_features(tokens, sections, self.headers), label_of[named])]
+        categories = np.select([named >= 0, is_read[tokens.owners[sections.firsts]]], [named, categories], FINDINGS)
         is_kept = self._settle_unnamed(tokens, sections, categories)
         return _join(sections, is_kept, len(tokens)), categories[is_kept]
 

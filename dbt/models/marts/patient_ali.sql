@@ -1,0 +1,9 @@
+select
+    patient_key,
+    if(bool_or(label = 'consistent'), 'consistent', 'not_consistent') as label,
+    count(*) as reports,
+    count(*) filter (label = 'consistent') as consistent_reports,
+    min(report_time) filter (label = 'consistent') as first_consistent_time
+from {{ source('whole', 'report_labels') }}
+where task = 'ali' and patient_key is not null
+group by patient_key

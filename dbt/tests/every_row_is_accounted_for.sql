@@ -1,0 +1,3 @@
+select rows_read
+from {{ source('lake', 'parameters') }}
+where rows_read != (select count(*) from {{ ref('row_outcomes') }})

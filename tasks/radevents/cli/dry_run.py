@@ -1,0 +1,36 @@
+"""radevents run --dry-run"""
+
+from argparse import Namespace
+
+from radevents.cli.display import show, show_rows
+from radevents.lake.home import Home
+from radevents.pipeline.dry_run import rehearse
+
+ROWS = 'tonight join row_outcomes using (file_no, "row") where file_no = $file'
+READ_AS = f"""
+    select institution, report_type, modality, status, count(*) as rows, count(patient_id) as "with patient",
+        min(report_time) as "first exam", max(report_time) as "last exam", median(length(text))::int as "usual length"
+    from {ROWS} and outcome != 'rejected' group by all order by all limit 40
+"""
+OUTCOMES = f"""
+    select outcome, count(*) as rows, min(line) as "first row",
+        coalesce(row_outcomes.reason, if(outcome = 'rejected', 'set aside', '')) as reason
+    from {ROWS} group by all order by all
+"""
+
+
+def main(options: Namespace) -> int:
+    with rehearse(Home.at(options.home), options.files, options.institution, options.replay) as (run, connection):
+        failed = [check for check in run.load("input_checks") if not check["is_passed"]]
+        for delivery in run.deliveries:
+            found = run.load(f"file-{delivery.number}")
+            print(f"\n{delivery.name}, by the settings of the source {delivery.institution}")
+            if found["rows"]:
+                show_rows(["column", "read from"], list(found["mapping"].items()), "Columns")
+                show(connection.sql(READ_AS, params={"file": delivery.number}), "Read as")
+                show(connection.sql(OUTCOMES, params={"file": delivery.number}), "Would be")
+            for check in failed:
+                if check["file_no"] == delivery.number:
+                    print(f"It would be set aside by {check['check_name']}: {check['description']}")
+        print("\nNothing was stored." if run.deliveries else "There is nothing new to read.")
+    return int(bool(failed))

@@ -1,0 +1,71 @@
+"""radevents evaluate"""
+
+import json
+from argparse import Namespace
+from typing import Any
+
+from radevents.cli.display import percent, show_rows
+from radevents.cli.labels import open_shelf
+from radevents.errors import UsageError
+from radevents.labels.comparing import arcs, attachment, tallies, tally
+from radevents.labels.trials import Outcome, Trials
+from radevents.lake.home import Home
+from radevents.learn.scoring import Tally
+
+
+def main(options: Namespace) -> int:
+    shelf = open_shelf(Home.at(options.home))
+    task = shelf.task(options.task)
+    trials, labels = Trials(shelf, task), shelf.current(task.name)
+    if not options.as_is:
+        outcome = trials.cross_validate(labels, options.keep_repeats, use_starter=not options.no_starter)
+    elif unseen := [label for label in labels if label not in trials.taught.get(task, []) and trials.has_champion]:
+        outcome = trials.add(Outcome(), trials.champion(), unseen)
+    else:
+        raise UsageError(f"{task.name} has no model in use, or no labels that it was not trained on")
+    scored = tallies(task, outcome.gold, outcome.found)
+    result: dict[str, Any] = {"task": task.name, "items": len(outcome.gold), "repeats_left_out": outcome.repeats}
+    if task.kind == "trees":
+        scored["arcs_on_predicted_entities"] = scored.pop("arcs")
+        scored["arcs_on_gold_entities"] = tally(outcome.gold, outcome.found_on_gold, arcs)
+        runs = {"gold": outcome.found_on_gold, "predicted": outcome.found}
+        result["attachment"] = {
+            f"{kind} entities, {words}": dict(zip(("LA", "UAS", "LAS"), scores, strict=True))
+            for kind, found in runs.items()
+            for words, scores in attachment(outcome.gold, found).items()
+        }
+    result["measures"] = {name: _summary(one) for name, one in scored.items()}
+    if options.format == "json":
+        print(json.dumps(result, indent=1))
+    else:
+        _show(result)
+    return 0
+
+
+def _summary(one: Tally) -> dict[str, Any]:
+    return {
+        "classes": {name: one.of(name)._asdict() for name in one.classes},
+        "micro": {**one.of()._asdict(), "interval": one.interval("micro")},
+        "macro": {"f1": one.f1("macro"), "interval": one.interval("macro")},
+        "confusion": [[*pair, count] for pair, count in sorted(one.confusion.items(), key=str)],
+    }
+
+
+def _show(result: dict[str, Any]) -> None:
+    print(f"{result['task']}: {result['items']:,} items; {result['repeats_left_out']:,} more repeat a training text.")
+    for name, summary in result["measures"].items():
+        rows = []
+        for kind, s in {**summary["classes"], "micro": summary["micro"], "macro": summary["macro"]}.items():
+            scores = [percent(s[key]) if key in s else "" for key in ("precision", "recall", "f1")]
+            rows.append([kind, *scores, "-".join(map(percent, s.get("interval", ()))), s.get("support", "")])
+        show_rows(
+            ["class", "precision", "recall", "F1", "95% interval", "gold"], rows, name.replace("_", " ").capitalize()
+        )
+    confusion = {(a or "none", b or "none"): n for a, b, n in next(iter(result["measures"].values()))["confusion"]}
+    names = sorted({name for pair in confusion for name in pair})
+    show_rows(
+        ["gold \\ predicted", *names], [[a, *(confusion.get((a, b), 0) for b in names)] for a in names], "Confusion"
+    )
+    if "attachment" in result:
+        rows = [[name, *map(percent, scores.values())] for name, scores in result["attachment"].items()]
+        show_rows(["", "LA", "UAS", "LAS"], rows, "Attachment")

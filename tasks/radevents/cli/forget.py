@@ -1,0 +1,39 @@
+"""radevents forget"""
+
+import sys
+from argparse import Namespace
+
+from radevents.cli.display import progress_bars
+from radevents.lake.home import Home
+from radevents.pipeline import erase
+from radevents.pipeline.nightly import run_nightly
+
+
+def main(options: Namespace) -> int:
+    home = Home.at(options.home)
+    home.require()
+    found: dict[str, list[str]] = {}
+    with progress_bars() as progress:
+        record = run_nightly(
+            home,
+            reads_inbox=False,
+            progress=progress,
+            first=lambda: found.update(erase.request(home, options.institution, options.patient.strip())),
+        )
+    if record["status"] == "failed":
+        print(f"radevents: the next run will finish the erasure. {record['message']}", file=sys.stderr)
+        return 1
+    count = len(found["report_keys"])
+    print(f"Erased {count:,} reports." if count else "No report has that institution and patient id: check both.")
+    print("The patient will be kept out if a feed sends them again.")
+    left = {
+        "source files, which are yours": found["source_files"],
+        "snapshots, which never change": sorted(path.name for path in home.snapshots.glob("[!.]*")) * bool(count),
+    }
+    for kind, names in left.items():
+        if names:
+            print(f"Not cleaned ({kind}): {', '.join(names)}")
+    print(
+        "Models that had learned from their labels were trained again. Copies of models, and exports, are not cleaned."
+    )
+    return 0

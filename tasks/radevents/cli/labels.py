@@ -1,0 +1,121 @@
+"""radevents labels"""
+
+import getpass
+from argparse import Namespace
+from collections import Counter
+from dataclasses import replace
+from itertools import combinations
+
+from radevents.cli.display import percent, show_rows
+from radevents.errors import UsageError
+from radevents.ingest.small_tables import write_small_table
+from radevents.labels.comparing import tallies
+from radevents.labels.exporting import ITEM_COLUMNS, export, item_cells, make_private
+from radevents.labels.importing import Importer
+from radevents.labels.shelf import HELD_OUT_FOLD, Shelf, own_schema
+from radevents.lake.home import Home
+from radevents.lake.warehouse import create_home
+from radevents.settings import TASK_NAME
+
+
+def main(options: Namespace) -> int:
+    home = Home.at(options.home)
+    if options.action == "import":
+        create_home(home)
+    actions = {"import": _import, "export": _export, "list": _list, "agreement": _agreement, "refine": _refine}
+    actions[options.action](open_shelf(home), options)
+    return 0
+
+
+def open_shelf(home: Home) -> Shelf:
+    home.require()
+    return Shelf(home)
+
+
+def _import(shelf: Shelf, options: Namespace) -> None:
+    if options.own_schema and (
+        (options.task in shelf.tasks and shelf.tasks[options.task].classes)
+        or not TASK_NAME.fullmatch(options.task or "")
+    ):
+        raise UsageError("--own-schema needs --task with a new name, of small letters, digits and underscores")
+    task = own_schema(options.task) if options.own_schema else options.task and shelf.task(options.task)
+    labels = Importer(shelf, task, options.institution).read(options.paths)
+    by = {"is_adjudication": options.adjudication}
+    added = shelf.add(replace(x, annotator=options.annotator or x.annotator or getpass.getuser(), **by) for x in labels)
+    loose = sum("institution" not in label.report for label in labels)
+    print(f"Imported {added:,} labels; {len(labels) - added:,} were known already.")
+    if loose:
+        print(f"{loose:,} are of texts that are not in the warehouse, so their folds cannot keep a patient together.")
+
+
+def _export(shelf: Shelf, options: Namespace) -> None:
+    task = shelf.task(options.task)
+    if options.collection or options.sample:
+        from radevents.labels import drawing
+        from radevents.labels.trials import Trials
+
+        trials = Trials(shelf, task)
+        labels = (
+            drawing.sample(trials, options.sample, options.seed)
+            if options.sample
+            else drawing.collection(trials, options.collection)
+        )
+    elif not (labels := shelf.current(task.name, options.annotator)):
+        raise UsageError(f"there are no labels of {task.name} to export")
+    export(task, labels, options.out, options.format, is_blank=bool(options.collection or options.sample))
+    reports = {label.report["report_key"] for label in labels}
+    print(f"Wrote {len(reports):,} reports to {options.out}. It holds report text.")
+
+
+def _list(shelf: Shelf, _: Namespace) -> None:
+    rows = []
+    for name, task in shelf.tasks.items():
+        current, people = shelf.current(name), Counter(label.annotator for label in shelf.history.get(name, []))
+        held_out = sum(label.fold == HELD_OUT_FOLD for label in current)
+        rows.append([name, task.kind, len(current), held_out, ", ".join(f"{who} ({n})" for who, n in people.items())])
+    show_rows(["task", "kind", "labelled items", "held out", "labels given"], rows)
+
+
+def _agreement(shelf: Shelf, options: Namespace) -> None:
+    task, rows = shelf.task(options.task), []
+    people = sorted({label.annotator for label in shelf.history.get(task.name, []) if not label.is_adjudication})
+    for pair in combinations(people, 2):
+        one, other = ({label.item: label for label in shelf.current(task.name, who)} for who in pair)
+        if shared := sorted(one.keys() & other.keys()):
+            for name, tally in tallies(task, [one[item] for item in shared], [other[item] for item in shared]).items():
+                kappa = f"{tally.kappa():.3f}" if name in ("classes", "tokens") else ""
+                weighted = f"{tally.kappa(task.classes):.3f}" if task.is_ordered else ""
+                rows.append([" and ".join(pair), len(shared), name, *map(percent, tally.of()[:3]), kappa, weighted])
+    if not rows:
+        raise UsageError(f"no item of {task.name} has labels from two annotators")
+    show_rows(["annotators", "items", "by", "precision", "recall", "F1", "kappa", "weighted kappa"], rows)
+
+
+def _refine(shelf: Shelf, options: Namespace) -> None:
+    from radevents.labels.refinement import differences, refine, should_stop
+    from radevents.labels.trials import Trials
+
+    task = shelf.task(options.task)
+    if options.out:
+        make_private(options.out)
+    if options.adjudications:
+        labels = Importer(shelf, task, None).read([options.adjudications])
+        shelf.add(replace(x, annotator=options.annotator or getpass.getuser(), is_adjudication=True) for x in labels)
+    pairs, log = refine(Trials(shelf, task))
+    if options.out:
+        rows = ([*item_cells(gold), *differences(gold, found), found.probability, ""] for gold, found in pairs)
+        with options.out.open("w", newline="", encoding="utf-8") as file:
+            write_small_table(file, [*ITEM_COLUMNS, "labelled", "predicted", "evidence", "probability", "label"], rows)
+    steps = [
+        [
+            r["step"],
+            r["at"],
+            *(percent(r[k]) for k in ("precision", "recall", "f1")),
+            f"{r['kappa']:.3f}",
+            r["disagreements"],
+        ]
+        for r in log
+    ]
+    show_rows(["step", "at (UTC)", "precision", "recall", "F1", "kappa", "disagreements"], steps)
+    go_on = "Mend the model, or fill in `label` in the file from --out and give it back with --adjudications."
+    print("Kappa no longer rises: stop here." if should_stop(log) else go_on)

@@ -1,0 +1,99 @@
+"""What the report classifiers see of any set of a report's sentences."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from radevents.extractors.batch import Batch
+from radevents.extractors.sections import ORDER_SECTIONS
+from radevents.learn.classifier import Channel
+from radevents.learn.distinct import each_distinct
+from radevents.learn.ranges import group_bounds
+
+WORD = re.compile(r"[^\W\d_]+")
+EVENT_COLUMNS = ("concept", "attr", "val", "loc", "laterality", "certainty", "change", "kind")
+
+
+class Facts:
+    def __init__(self, lexicon: Mapping[str, Any]) -> None:
+        groups = {name: set(words.split()) for name, words in lexicon["groups"].items()}
+        self.facts = {
+            name: {key: groups.get(value) or set(value.split()) for key, value in conditions.items()}
+            for name, conditions in lexicon["facts"].items()
+        }
+        self.concepts = set().union(*(fact["concepts"] for fact in self.facts.values()))
+        self.conclusions = {name: parts.split() for name, parts in lexicon["conclusions"].items()}
+        self.describe = cache(self._describe)
+
+    def bits(self, **event: set[Any]) -> int:
+        if self.concepts.isdisjoint(event["concepts"]):
+            return 0
+        holds = (all(event[key] & wanted for key, wanted in fact.items()) for fact in self.facts.values())
+        return sum(1 << bit for bit, is_true in enumerate(holds) if is_true)
+
+    def conclude(self, bits: int) -> list[str]:
+        holds = {name if bits >> bit & 1 else f"-{name}" for bit, name in enumerate(self.facts)}
+        return [name for name, parts in self.conclusions.items() if holds.issuperset(parts)]
+
+    def _describe(self, bits: int) -> list[str]:
+        true = [name for bit, name in enumerate(self.facts) if bits >> bit & 1]
+        false = [f"not {name}" for name in self.facts if name not in true]
+        pairs = [*combinations(true, 2), *((a, b) for a in true for b in false)]
+        return [*true, *(f"{a} & {b}" for a, b in pairs), " & ".join(true) or "no fact"]
+
+
+class Features:
+    def __init__(self, batch: Batch, facts: Facts, is_read: np.ndarray) -> None:
+        self.batch, self.facts = batch, facts
+        self.owners = batch.tokens.owners[batch.sentences.firsts]
+        is_order = pc.is_in(batch.tables["sentences"]["section"], pa.array(ORDER_SECTIONS)).to_numpy()
+        self.is_finding = ~is_order & is_read[self.owners]
+        events = batch.tables["events"]
+        sentences, is_present = batch.sentence_rows(events), events["is_present"].to_numpy()
+        is_named = events["concept"].is_valid().to_numpy()
+        rows = np.flatnonzero(
+            self.is_finding[sentences] & (is_named | (is_present & events["attr"].is_valid().to_numpy()))
+        )
+        rows = rows[np.argsort(sentences[rows], kind="stable")]
+        # Of what is absent, only the concept counts.
+        shown = pa.array(rows, mask=~is_present[rows])
+        columns = [events[c].combine_chunks().take(rows if c == "concept" else shown) for c in EVENT_COLUMNS]
+        described, which = each_distinct(self._describe, *columns)
+        bounds = group_bounds(sentences[rows], len(self.owners))
+        self.events = Channel.of_lists(features for features, _ in described).take(which).pooled(bounds)
+        self.fact_bits = np.zeros(len(self.owners), np.int64)
+        np.bitwise_or.at(self.fact_bits, sentences[rows], np.array([bits for _, bits in described], np.int64)[which])
+
+    def _describe(
+        self, concept: Any, attr: Any, val: Any, loc: Any, side: Any, level: Any, change: Any, kind: Any
+    ) -> tuple[list[str], int]:
+        if level is None:
+            return [f"absent {concept}"], 0
+        name = concept or attr.lower()
+        values, places = WORD.findall((val or "").lower()), WORD.findall((loc or "").lower())
+        features = [name, f"{kind} {'_'.join(values)}_{name}@{'_'.join(places)}"]
+        features += [f"{name} {trait}" for trait in (*values, *places, side, level, change, kind) if trait]
+        return features, self.facts.bits(concepts={name}, words={*values, *places}, sides={side}, certainties={level})
+
+    def channels(self, sentences: np.ndarray, bounds: np.ndarray, feature_set: str, longest: int) -> dict[str, Channel]:
+        """Each item is the sentences from one bound to the next."""
+        tokens, channels = self.batch.tokens, {}
+        if feature_set != "event":
+            words = Channel(tokens.ids, tokens.forms, *self.batch.sentences.take(sentences), longest, 0.3)
+            channels["words"] = words.pooled(bounds)
+        if feature_set != "baseline":
+            bits = np.zeros(len(bounds) - 1, np.int64)
+            np.bitwise_or.at(bits, np.repeat(np.arange(len(bits)), np.diff(bounds)), self.fact_bits[sentences])
+            distinct, which = np.unique(bits, return_inverse=True)
+            channels["events"] = self.events.take(sentences).pooled(bounds)._replace(weight=0.6)
+            channels["facts"] = Channel.of_lists(map(self.facts.describe, distinct.tolist()), weight=0.5).take(which)
+            channels["conclusions"] = Channel.of_lists(map(self.facts.conclude, distinct.tolist()), weight=2.5).take(
+                which
+            )
+        return channels

@@ -1,0 +1,172 @@
+"""Pick each report's rationale sentences, then classify it."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from radevents.extractors.batch import Batch
+from radevents.extractors.classes import EXTRACTOR, REPORT_LABELS
+from radevents.extractors.classes.features import Facts, Features
+from radevents.extractors.declaration import Task
+from radevents.extractors.lesson import Items, Lesson, as_reports, require_classes
+from radevents.learn.classifier import Channel, Classifier
+from radevents.learn.ranges import group_bounds
+from radevents.tables import REPORT_CONTEXT
+from radevents.text.labels import Label
+from radevents.text.lexicon import read_toml
+from radevents.text.markup import Span, read_markup
+
+
+@dataclass(frozen=True)
+class Recipe:
+    features: str = "all"  # baseline, event or all
+    top: int = 2500
+    scope: str = "report"  # report, predicted, gold (snippets), or both (the report and predicted snippets)
+    longest: int = 1
+
+
+RECIPES: dict[str, dict[str, Any]] = {"cpis": {"top": 250}, "ali": {"top": 250, "longest": 3}}
+
+
+def train(lesson: Lesson) -> int:
+    task, folder = lesson.task, lesson.folder
+    recipe = Recipe(**{**RECIPES.get(task.name, {}), **lesson.tuning})
+    labelled = [r for r in read_markup(lesson.starter) if task.name in r.classes] + as_reports(lesson.weighted)
+    targets = [report.classes[task.name] for report in labelled]
+    require_classes(task.name, targets)
+    batch = Batch.of_labelled(labelled).through(lesson.upstream.values())
+    features = Features(batch, Facts(read_toml(folder / "lexicon.toml")), np.ones(len(labelled), bool))
+    spans = [
+        r.entities if r.is_partial else [s for s in r.sentences if task.name in s.label.split("+")] for r in labelled
+    ]
+    is_gold = _covered(batch, spans) & features.is_finding
+
+    # Only reports that have a snippet teach what one is. With none, the report's own label stands in.
+    has_snippet = np.bincount(features.owners[is_gold], minlength=len(labelled)) > 0
+    which = np.flatnonzero(features.is_finding & has_snippet[features.owners])
+    if len(set(is_gold[which])) < 2:
+        which = np.flatnonzero(features.is_finding)
+        is_gold = features.is_finding & (np.array(targets) != task.negative)[features.owners]
+    answers = np.where(is_gold[which], "rationale", "other").tolist()
+    snippets = Classifier.train(_of_sentences(features, which, recipe), answers, top=2500, strength=1)
+    snippets.save(folder / f"{task.name}_snippets")
+    is_snippet = is_gold if recipe.scope == "gold" else _snippet_odds(features, snippets, recipe) > 0
+    Classifier.train(_of_reports(features, is_snippet, recipe), targets, top=recipe.top, strength=0.5).save(
+        folder / task.name
+    )
+    (folder / f"{task.name}_recipe.json").write_text(json.dumps(asdict(recipe)), encoding="utf-8")
+    return len(labelled)
+
+
+class Model:
+    def __init__(self, folder: Path, options: Mapping[str, Any]) -> None:
+        self.facts = Facts(read_toml(folder / "lexicon.toml"))
+        self.tasks = [*EXTRACTOR.tasks, *(Task(**task) for task in options.get("tasks", []))]
+        self.parts = {
+            task.name: (
+                Recipe(**json.loads((folder / f"{task.name}_recipe.json").read_text(encoding="utf-8"))),
+                Classifier.load(folder / f"{task.name}_snippets"),
+                Classifier.load(folder / task.name),
+            )
+            for task in self.tasks
+        }
+
+    def apply(self, batch: Batch) -> dict[str, pa.Table]:
+        applies = [_applies(task, batch) for task in self.tasks]
+        tables = [REPORT_LABELS.schema.empty_table()]
+        if not np.any(applies):
+            return {"report_labels": tables[0]}
+        features = Features(batch, self.facts, np.any(applies, axis=0))
+        for task, is_wanted in zip(self.tasks, applies, strict=True):
+            probabilities, labels, is_rationale = self._classify(task, features)
+            rows, chosen = np.flatnonzero(is_wanted), np.flatnonzero(is_rationale)
+            bounds = group_bounds(features.owners[chosen], len(is_wanted)).astype(np.int32)
+            texts = pc.replace_substring_regex(
+                batch.tables["sentences"]["text"].take(chosen).combine_chunks(), r"\s+", " "
+            )
+            rationales = pc.binary_join(
+                pa.ListArray.from_arrays(bounds, texts, mask=pa.array(np.diff(bounds) == 0)), "\n"
+            )
+            columns = {
+                **{name: batch.reports[name].take(rows) for name in ("report_key", *REPORT_CONTEXT)},
+                "task": pa.repeat(task.name, len(rows)),
+                "label": pa.array(labels).take(probabilities.argmax(axis=1)[rows]),
+                "probability": probabilities.max(axis=1)[rows].round(4),
+                "rationale": rationales.take(rows),
+            }
+            tables.append(REPORT_LABELS.build(columns))
+        return {"report_labels": pa.concat_tables(tables)}
+
+    def predict(self, task: Task, items: Items) -> list[Label]:
+        batch = items.batch
+        features = Features(batch, self.facts, np.ones(len(batch.reports), bool))
+        spans: list[list[Span]] = [[] for _ in range(len(batch.reports))]
+        for owner, label in zip(items.owners, items.labels, strict=True):
+            spans[owner] += [Span(*mark[:3]) for mark in label.marks]
+        probabilities, labels, is_rationale = self._classify(task, features, _covered(batch, spans))
+        found = items.with_values(probabilities[items.owners], labels)
+        for label, marks in zip(
+            found, items.marks_in(batch.sentences.take(is_rationale), ["Rationale"] * is_rationale.sum()), strict=True
+        ):
+            label.marks = marks
+        return found
+
+    def _classify(
+        self, task: Task, features: Features, is_gold: Any = None
+    ) -> tuple[np.ndarray, list[str], np.ndarray]:
+        recipe, snippets, classifier = self.parts[task.name]
+        odds, owners, count = _snippet_odds(features, snippets, recipe), features.owners, len(features.batch.reports)
+        is_snippet = is_gold if recipe.scope == "gold" else odds > 0
+        probabilities = classifier.probabilities(_of_reports(features, is_snippet, recipe))
+        is_negative = np.array(classifier.labels) == task.negative
+        if recipe.scope in ("predicted", "gold") and is_negative.any():
+            probabilities[np.bincount(owners[is_snippet], minlength=count) == 0] = is_negative
+        # Every label but the negative one shows at least its likeliest sentence.
+        best = np.full(count, -np.inf)
+        np.maximum.at(best, owners, odds)
+        is_shown = ~is_negative[probabilities.argmax(axis=1)][owners] & features.is_finding
+        return probabilities, classifier.labels, is_shown & (is_snippet | (odds == best[owners]))
+
+
+def _applies(task: Task, batch: Batch) -> np.ndarray:
+    applies = batch.reports_where("language", "en") & batch.reports_where("report_type", "radiology")
+    for column, wanted in (("modality", task.modalities), ("body_region", task.body_regions)):
+        if wanted:
+            applies &= pc.is_in(batch.reports[column], pa.array(wanted)).to_numpy()
+    return applies
+
+
+def _covered(batch: Batch, spans: list[list[Span]]) -> np.ndarray:
+    """Which sentences the spans touch."""
+    (firsts, ends), steps = batch.locate(spans)[0], np.zeros(len(batch.sentences.firsts) + 1, np.int64)
+    np.add.at(steps, np.searchsorted(batch.sentences.ends, firsts, "right"), 1)
+    np.add.at(steps, np.searchsorted(batch.sentences.firsts, ends), -1)
+    return np.cumsum(steps)[:-1] > 0
+
+
+def _of_sentences(features: Features, which: np.ndarray, recipe: Recipe) -> dict[str, Channel]:
+    return features.channels(which, np.arange(len(which) + 1), recipe.features, 1)
+
+
+def _snippet_odds(features: Features, snippets: Classifier, recipe: Recipe) -> np.ndarray:
+    which, odds = np.flatnonzero(features.is_finding), np.full(len(features.owners), -np.inf)
+    odds[which] = np.diff(snippets.scores(_of_sentences(features, which, recipe)))[:, 0]
+    return odds
+
+
+def _of_reports(features: Features, is_snippet: np.ndarray, recipe: Recipe) -> dict[str, Channel]:
+    views = {"report": features.is_finding, "snippets": is_snippet & features.is_finding}
+    channels: dict[str, Channel] = {}
+    for view in {"report": ["report"], "both": list(views)}.get(recipe.scope, ["snippets"]):
+        which = np.flatnonzero(views[view])
+        bounds = group_bounds(features.owners[which], len(features.batch.reports))
+        channels |= {
+            f"{view}_{n}": c for n, c in features.channels(which, bounds, recipe.features, recipe.longest).items()
+        }
+    return channels

@@ -1,0 +1,55 @@
+"""Events for Swedish: mentions of listed terms. With no tree, a side, size or change goes to the nearest mention."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from radevents.extractors.batch import Batch, Ranges
+from radevents.extractors.events import CHANGES
+from radevents.extractors.events.assessing import NEGATING
+from radevents.extractors.events.certainty import Scopes
+from radevents.extractors.events.concepts import Concepts
+from radevents.extractors.events.measures import Measures
+from radevents.extractors.events.rows import NEW, STABLE
+from radevents.text.lexicon import Lexicon
+
+FARTHEST = 8  # tokens
+
+
+class SwedishMentions:
+    def __init__(self, lexicon: Mapping[str, Any], concepts: Concepts, measures: Measures) -> None:
+        self.concepts, self.measures = concepts, measures
+        self.changes = Lexicon({name: lexicon["changes"].get(name, "") for name in CHANGES})
+
+    def find(self, batch: Batch, scopes: Scopes) -> tuple[Ranges, dict[str, Any]]:
+        tokens = batch.tokens
+        spans, concepts = self.concepts.find_swedish(tokens, scopes.breaks)
+        is_own = scopes.is_inside[spans.firsts]
+        spans, concepts = spans.take(is_own), concepts[is_own]
+        sentences, clauses = np.cumsum(scopes.breaks), np.cumsum(scopes.breaks | tokens.where({",", ";"}.__contains__))
+
+        def nearest(values: np.ndarray, combine: np.ufunc, within: np.ndarray) -> np.ndarray:
+            found = np.zeros(len(concepts), values.dtype)
+            for at in np.flatnonzero(values).tolist():
+                after = int(np.searchsorted(spans.firsts, at))
+                near = [n for n in (after, after - 1) if 0 <= n < len(found) and within[spans.firsts[n]] == within[at]]
+                gaps = {n: max(spans.firsts[n] - at, at + 1 - spans.ends[n]) for n in near}
+                if gaps and gaps[mention := min(gaps, key=gaps.__getitem__)] <= FARTHEST:
+                    found[mention] = combine(found[mention], values[at])
+            return found
+
+        changes = self.changes.find(tokens, scopes.breaks)[0]
+        is_negating = scopes.cues.among(scopes.classes, [*NEGATING, "no_definite", "pseudo"])
+        is_negated = (np.roll(is_negating, 1) | np.roll(is_negating, 2)) & (sentences == np.roll(sentences, 1))
+        changes[is_negated & (changes > NEW)] = STABLE  # "ingen progress"
+        return spans, {
+            **dict.fromkeys(("cos", "dhead", "val", "loc", "ref"), pa.nulls(len(concepts))),
+            "is_alternative": np.zeros(len(concepts), bool),
+            "kind": ["observation"] * len(concepts),
+            "concept": pa.array(self.concepts.swedish.names).take(concepts),
+            "laterality": nearest(self.measures.sides(tokens), np.bitwise_or, clauses),
+            "size_mm": nearest(self.measures.sizes(tokens), np.maximum, sentences),
+            "change": nearest(changes, np.maximum, sentences),
+        }

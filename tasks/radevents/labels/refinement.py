@@ -1,0 +1,70 @@
+"""Staggered refinement (Wu et al. 2016): find where labels and model disagree, mend either, and score again."""
+
+from dataclasses import asdict
+
+from radevents.extractors.store import digest
+from radevents.labels.comparing import arcs, entities, headline, tallies
+from radevents.labels.exporting import rationale
+from radevents.labels.trials import Trials
+from radevents.lake.journal import Journal, Record, now
+from radevents.text.labels import Label
+
+
+def refine(trials: Trials) -> tuple[list[tuple[Label, Label]], list[Record]]:
+    """Take a step. Returns the disagreements, the surest first, and the task's log."""
+    task, home = trials.task, trials.shelf.home
+    labels = trials.shelf.current(task.name)
+    # A model that has seen a label only repeats it.
+    outcome = trials.cross_validate(labels, keep_repeats=True)
+    pairs = [
+        (gold, found) for gold, found in zip(outcome.gold, outcome.found, strict=True) if said(gold) != said(found)
+    ]
+    pairs.sort(key=lambda pair: -(pair[1].probability or 0))
+    queue = Journal(home, "disagreements")
+    queue.erase(lambda record: record["task"] == task.name)
+    queue.append({**asdict(gold), "predicted": found.value, "probability": found.probability} for gold, found in pairs)
+
+    journal = Journal(home, "refinement")
+    log = [record for record in journal.read() if record["task"] == task.name]
+    state = {"labels": digest(label.id for label in labels), "model": trials.fingerprints[task.extractor]}
+    if not log or any(log[-1][key] != value for key, value in state.items()):
+        scored = tallies(task, outcome.gold, outcome.found)
+        step = "baseline" if not log else "annotation" if log[-1]["labels"] != state["labels"] else "system"
+        score, kappa = scored[headline(task)[0]].of(), scored.get("tokens", scored[headline(task)[0]]).kappa()
+        log.append(
+            {
+                "task": task.name,
+                "step": step,
+                "at": now(),
+                **state,
+                **score._asdict(),
+                "kappa": kappa,
+                "disagreements": len(pairs),
+            }
+        )
+        journal.append(log[-1:])
+    return pairs, log
+
+
+def said(label: Label) -> object:
+    return label.value or (entities(label), arcs(label))
+
+
+def differences(gold: Label, found: Label) -> tuple[str, str, str]:
+    """What the label says, what the model says, and the evidence."""
+    if gold.value:
+        return gold.value, found.value or "", rationale(found) or gold.text[max(0, gold.start - 150) : gold.end + 150]
+
+    def only(one: Label, other: Label) -> str:
+        spans = [f"{kind}: {one.text[a:b]}" for (a, b), kind in entities(one).items() - entities(other).items()]
+        links = [
+            f"{kind}: {one.text[slice(*a)]} -> {one.text[slice(*b)]}"
+            for (a, b), kind in arcs(one).items() - arcs(other).items()
+        ]
+        return "\n".join(sorted(spans) + sorted(links))
+
+    return only(gold, found), only(found, gold), ""
+
+
+def should_stop(log: list[Record]) -> bool:
+    return len(log) > 1 and log[-1]["kappa"] <= log[-2]["kappa"]

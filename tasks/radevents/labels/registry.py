@@ -1,0 +1,55 @@
+"""Which version of each task's model is the champion. A version is the list of site labels that it learns from, so it
+can be built again under any later code. Version 0 is the starter model."""
+
+from radevents.errors import UsageError
+from radevents.extractors.declaration import Task
+from radevents.labels.shelf import Shelf
+from radevents.lake.journal import Journal, Record, now
+from radevents.text.labels import Label
+
+
+class Registry:
+    def __init__(self, shelf: Shelf) -> None:
+        self.shelf, self.journal = shelf, Journal(shelf.home, "models")
+
+    def versions(self, task: str) -> list[Record]:
+        """From version 1."""
+        return [record for record in self.journal.read() if record["task"] == task and record["action"] == "trained"]
+
+    def champions(self, task: str) -> list[int]:
+        """Those promoted and not rolled back, the current one last."""
+        line = [0]
+        for record in self.journal.read():
+            if record["task"] == task and record["action"] != "trained":
+                line = [*line, record["version"]] if record["action"] == "promoted" else line[:-1] or [0]
+        return line
+
+    def labels(self, task: str, version: int) -> list[Label]:
+        """Less any that were erased since."""
+        by_id = {label.id: label for label in self.shelf.history.get(task, [])}
+        ids = self.versions(task)[version - 1]["label_ids"] if version else []
+        return [
+            by_id[own] for own in ids if own in by_id and by_id[own].value in (None, *self.shelf.tasks[task].classes)
+        ]
+
+    def taught(self) -> dict[Task, list[Label]]:
+        """What the champions learn from."""
+        tasks = [task for name, task in self.shelf.tasks.items() if self.shelf.history.get(name)]
+        return {task: self.labels(task.name, self.champions(task.name)[-1]) for task in tasks}
+
+    def record(self, task: str, action: str, **details: object) -> None:
+        self.journal.append([{"task": task, "action": action, "at": now(), **details}])
+
+    def promote(self, task: str, version: int) -> None:
+        if not self.shelf.task(task).classes:
+            raise UsageError(f"{task} is in a schema of its own, which can be evaluated but not published")
+        versions = self.versions(task)
+        if not 0 <= version <= len(versions) or (version and not versions[version - 1]["is_trained"]):
+            raise UsageError(f"{task} has no trained version {version}: see `radevents models`")
+        self.record(task, "promoted", version=version)
+
+    def roll_back(self, task: str) -> int:
+        if len(line := self.champions(self.shelf.task(task).name)) == 1:
+            raise UsageError(f"{task} has had no promotion to roll back")
+        self.record(task, "rolled_back")
+        return line[-2]

@@ -1,0 +1,75 @@
+"""A home's labels: every one that was ever given, and those that count now."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
+
+from radevents.errors import UsageError
+from radevents.extractors import TASKS
+from radevents.extractors.declaration import Task
+from radevents.ingest.contract import key_of
+from radevents.lake.home import Home
+from radevents.lake.journal import Journal, now
+from radevents.settings import read_settings
+from radevents.text.labels import Label
+
+HELD_OUT_FOLD = 5
+
+
+class Shelf:
+    def __init__(self, home: Home) -> None:
+        self.home, self.journal = home, Journal(home, "labels")
+        self.history: dict[str, list[Label]] = defaultdict(list)
+        for record in self.journal.read():
+            self.history[record["task"]].append(Label.from_json(record))
+        self.tasks = {**TASKS, **read_settings(home.settings).tasks}
+        for name, labels in self.history.items():
+            if name not in self.tasks and labels[0].value is None:
+                self.tasks[name] = own_schema(name)
+
+    def task(self, name: str) -> Task:
+        if name not in self.tasks:
+            raise UsageError(
+                f"there is no task {name}. Choose from {', '.join(self.tasks)}, or add one in radevents.toml"
+            )
+        return self.tasks[name]
+
+    def add(self, labels: Iterable[Label]) -> int:
+        """Returns how many are new: one that only repeats its annotator's last word on the item is not."""
+        last = {(label.task, label.annotator, label.item): label.id for some in self.history.values() for label in some}
+        new = []
+        for label in labels:
+            said = label.task, label.annotator, label.item, label.value, label.marks, label.links, label.is_adjudication
+            label = replace(label, id=key_of(json.dumps(said)), created_at=now(), probability=None)
+            if last.get((label.task, label.annotator, label.item)) != label.id:
+                last[label.task, label.annotator, label.item] = label.id
+                self.history[label.task].append(label)
+                new.append(asdict(label))
+        self.journal.append(new)
+        return len(new)
+
+    def current(self, task: str, annotator: str | None = None) -> list[Label]:
+        """For each item the last adjudication, else the last label."""
+        labels = [label for label in self.history.get(task, []) if annotator in (None, label.annotator)]
+        classes = self.tasks[task].classes if task in self.tasks else ()
+        latest = {label.item: label for label in sorted(labels, key=lambda label: label.is_adjudication)}
+        return sorted(
+            (label for label in latest.values() if label.value in (None, *classes)), key=lambda label: label.item
+        )
+
+
+def own_schema(name: str) -> Task:
+    return Task(name, "events", "trees")
+
+
+def without_repeats(test: Sequence[Label], training: Sequence[Label]) -> list[Label]:
+    """Leave out test items whose text training has seen."""
+
+    def wording(label: Label) -> tuple[str, ...]:
+        # A mention is told by the words around it, and a sentence or a report by its own.
+        reach = 40 * (label.task in ("certainty", "temporality", "experiencer"))
+        return tuple(label.text[max(0, label.start - reach) : label.end + reach].lower().split())
+
+    seen = set(map(wording, training))
+    return [label for label in test if wording(label) not in seen]

@@ -1,0 +1,88 @@
+"""Train a task's model on some labels, and try it on others. Nothing here changes the models in use."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from radevents.errors import UsageError
+from radevents.extractors import EXTRACTORS, TASKS
+from radevents.extractors.declaration import Task
+from radevents.extractors.lesson import Items
+from radevents.extractors.store import ModelStore, train_part
+from radevents.labels.registry import Registry
+from radevents.labels.shelf import Shelf, without_repeats
+from radevents.settings import read_settings
+from radevents.text.labels import Label
+
+
+@dataclass
+class Outcome:
+    gold: list[Label] = field(default_factory=list)
+    found: list[Label] = field(default_factory=list)
+    found_on_gold: list[Label] = field(default_factory=list)  # links over the gold entities
+    repeats: int = 0
+
+
+class Trials:
+    def __init__(self, shelf: Shelf, task: Task) -> None:
+        self.shelf, self.task, self.extractor = shelf, task, EXTRACTORS[task.extractor]
+        self.store, self.taught = ModelStore(shelf.home.models), Registry(shelf).taught()
+        self.fingerprints = self.store.site_models(read_settings(shelf.home.settings).extractors, self.taught)
+        self.upstream = self.store.load_all({name: self.fingerprints[name] for name in self.extractor.needs})
+        self.options = self.store.card(task.extractor, self.fingerprints[task.extractor])["options"]
+
+    @property
+    def has_champion(self) -> bool:
+        return self.task.name in TASKS or bool(self.taught.get(self.task))
+
+    def champion(self, **options: str) -> Any:
+        return self._load(self.store.path(self.task.extractor, self.fingerprints[self.task.extractor]), options)
+
+    def _load(self, folder: Path, options: Mapping[str, Any]) -> Any:
+        return self.extractor.code().Model(folder, {**self.options, **options})
+
+    @contextmanager
+    def trained(self, labels: Sequence[Label], **tuning: Any) -> Iterator[Any]:
+        task = self.task
+        sharing = [
+            label for other, some in self.taught.items() if other.part == task.part and other != task for label in some
+        ]
+        with tempfile.TemporaryDirectory(dir=self.store.folder) as scratch:
+            folder = shutil.copytree(
+                self.store.path(task.extractor, self.fingerprints[task.extractor]), Path(scratch) / "m"
+            )
+            train_part(folder, task, [*labels, *sharing], self.upstream, **tuning)
+            yield self._load(folder, {"tasks": [] if task.name in TASKS else [asdict(task)]})
+
+    def items(self, labels: Sequence[Label]) -> Items:
+        return Items(labels, self.upstream.values())
+
+    def cross_validate(self, labels: Sequence[Label], keep_repeats: bool = False, **tuning: Any) -> Outcome:
+        """Over the folds that dbt built, so that no patient is on both sides."""
+        outcome, folds = Outcome(), sorted({label.fold for label in labels})
+        if len(folds) < 2:
+            raise UsageError(
+                f"{self.task.name} needs labels in at least two folds: add some with `radevents labels import`"
+            )
+        for fold in folds:
+            training, whole = [x for x in labels if x.fold != fold], [x for x in labels if x.fold == fold]
+            test = whole if keep_repeats else without_repeats(whole, training)
+            outcome.repeats += len(whole) - len(test)
+            if test:
+                with self.trained(training, **tuning) as model:
+                    self.add(outcome, model, test)
+        if not outcome.gold:
+            raise UsageError("every labelled text also stands in another fold, so none is left to test on")
+        return outcome
+
+    def add(self, outcome: Outcome, model: Any, test: Sequence[Label]) -> Outcome:
+        items = self.items(test)
+        outcome.gold += test
+        outcome.found += model.predict(self.task, items)
+        if self.task.kind == "trees":
+            outcome.found_on_gold += model.predict(self.task, items, on_gold=True)
+        return outcome

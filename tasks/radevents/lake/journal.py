@@ -1,0 +1,41 @@
+"""Records of what people said and decided. Each addition is a file of its own, so writers never wait for each other."""
+
+import json
+import os
+import time
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+from radevents.lake.home import Home, replacing
+
+Record = dict[str, Any]
+
+
+class Journal:
+    def __init__(self, home: Home, name: str) -> None:
+        self.folder = home.private / "journal" / name
+
+    def append(self, records: Iterable[Record]) -> None:
+        if lines := [json.dumps(record, default=str) + "\n" for record in records]:
+            with replacing(self.folder / f"{time.time_ns()}-{os.urandom(3).hex()}.jsonl") as draft:
+                draft.write_text("".join(lines), encoding="utf-8")
+
+    def read(self) -> list[Record]:
+        """Oldest first."""
+        files = sorted(self.folder.glob("[0-9]*.jsonl"))
+        return [json.loads(line) for path in files for line in path.read_text(encoding="utf-8").splitlines()]
+
+    def erase(self, is_erased: Callable[[Record], bool]) -> list[Record]:
+        erased: list[Record] = []
+        for path in sorted(self.folder.glob("[0-9]*.jsonl")):
+            lines = path.read_text(encoding="utf-8").splitlines(keepends=True)
+            if gone := {line for line in lines if is_erased(json.loads(line))}:
+                erased += map(json.loads, gone)
+                with replacing(path) as draft:
+                    draft.write_text("".join(line for line in lines if line not in gone), encoding="utf-8")
+        return erased
+
+
+def now() -> str:
+    return datetime.now(UTC).replace(tzinfo=None).isoformat(timespec="seconds")

@@ -1,0 +1,119 @@
+"""Which files a run reads."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from radevents.errors import UsageError
+from radevents.ingest.contract import key_of
+from radevents.ingest.files import is_document
+from radevents.lake.home import Home
+from radevents.settings import Settings
+
+DEFAULT_INSTITUTION = "default"
+UNFINISHED = (".tmp", ".part", ".partial", ".filepart", ".crdownload")
+QUIET_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """One file, or the documents of one folder. The order of their numbers is the order of arrival."""
+
+    number: int
+    paths: list[str]
+    name: str
+    institution: str
+    replays: str | None = None  # the file_key whose refused rows it reads again
+
+
+def require_files(paths: Sequence[Path]) -> None:
+    if missing := [path for path in paths if not path.exists()]:
+        raise UsageError(f"there is no file {missing[0]}")
+
+
+def named_deliveries(home: Home, paths: Sequence[Path], institution: str | None, settings: Settings) -> list[Delivery]:
+    require_files(paths)
+    files = [file.absolute() for path in paths for file in (_files_in(path) if path.is_dir() else [path])]
+    if busy := being_written(files, wait=False):
+        raise UsageError(f"{min(busy)} is still being written: run again when it is whole")
+    return _group(home, files, institution, settings)
+
+
+def inbox_deliveries(
+    home: Home, known: dict[str, str], institution: str | None, settings: Settings
+) -> tuple[list[Delivery], dict[str, str], int]:
+    """Those that are new or changed, every file's signature, and how many must wait as they are still being written."""
+    signatures, new = {}, []
+    for path in _files_in(home.inbox):
+        name, sender = path.relative_to(home.inbox).as_posix(), _sender(home, path, institution)
+        # A file outside a source's folder may hold rows of any source.
+        read_by = settings.sources if sender == DEFAULT_INSTITUTION else settings.source(sender)
+        signatures[name] = key_of(f"{_state(path)} {read_by}")
+        if signatures[name] != known.get(name):
+            new.append(path)
+    busy = being_written(new, wait=True)
+    for path in busy:
+        del signatures[path.relative_to(home.inbox).as_posix()]
+    return _group(home, [path for path in new if path not in busy], institution, settings), signatures, len(busy)
+
+
+def being_written(paths: Sequence[Path], wait: bool) -> set[Path]:
+    """Those that a process here has open for writing, or that change within a second."""
+    if not paths:
+        return set()
+    before = {path: _state(path) for path in paths}
+    if wait:
+        newest = max(changed for _, changed in before.values()) / 1e9
+        time.sleep(min(max(0, newest + QUIET_SECONDS - time.time()), QUIET_SECONDS))
+    written: set[str] = set()
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if process.pid != os.getpid() or wait:
+                written.update(file.path for file in process.open_files() if getattr(file, "mode", "r") != "r")
+    return {path for path in paths if _state(path) != before[path] or str(path.resolve()) in written}
+
+
+def printable(name: str) -> str:
+    return "".join(character if character.isprintable() else "?" for character in name)
+
+
+def _state(path: Path) -> tuple[int, int]:
+    try:
+        found = path.stat()
+    except FileNotFoundError:
+        return -1, 0
+    return found.st_size, found.st_mtime_ns
+
+
+def _files_in(folder: Path) -> list[Path]:
+    visible = (path for path in folder.rglob("*") if not any(n[0] in ".~" for n in path.relative_to(folder).parts))
+    files = (path for path in visible if path.is_file() and path.suffix.lower() not in UNFINISHED)
+    return sorted(files, key=lambda path: (_state(path)[1], path))
+
+
+def _group(home: Home, files: Iterable[Path], institution: str | None, settings: Settings) -> list[Delivery]:
+    """A document's name is its report's id, so documents go by the name of their folder."""
+    groups: dict[tuple[Path, str], list[str]] = defaultdict(list)
+    for path in files:
+        sender = _sender(home, path, institution)
+        group = groups[path.parent / "*" if is_document(path, settings.source(sender)) else path, sender]
+        if not group or group[-1] != str(path):
+            group.append(str(path))
+    deliveries = []
+    for number, ((path, sender), paths) in enumerate(groups.items()):
+        base = (
+            home.inbox if path.is_relative_to(home.inbox) else path.parent.parent if path.name == "*" else path.parent
+        )
+        deliveries.append(Delivery(number, paths, printable(path.relative_to(base).as_posix()), sender))
+    return deliveries
+
+
+def _sender(home: Home, path: Path, institution: str | None) -> str:
+    folders = path.relative_to(home.inbox).parts[:-1] if path.is_relative_to(home.inbox) else ()
+    return printable(institution or (folders[0] if folders else DEFAULT_INSTITUTION))

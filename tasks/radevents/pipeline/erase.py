@@ -1,0 +1,134 @@
+"""Step: carry out requests to forget a patient, in every file of the home, old versions included.
+
+This is the one thing that changes a stored file. A request stays until a run has published, so that a run that is
+killed half-way is finished by the next.
+"""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from radevents.ingest.contract import key_of
+from radevents.ingest.forgotten import Forgotten
+from radevents.lake.catalog import REPORT_VERSIONS, stored_rows
+from radevents.lake.database import open_database, parquet
+from radevents.lake.home import Home, replacing
+from radevents.lake.journal import Journal, now
+from radevents.lake.manifest import read_manifest
+from radevents.lake.parquet import read_table, write_table
+from radevents.pipeline.patients import patient_links
+from radevents.pipeline.run import Run
+from radevents.settings import read_settings
+
+
+def request(home: Home, institution: str, patient_id: str) -> dict[str, Any]:
+    """Find all that is the patient's, under every id that the settings link, and keep them out from now on."""
+    manifest, links = read_manifest(home), patient_links(read_settings(home.settings)).to_pylist()
+    own = {
+        (link["patient_id"] is None, link["person"])
+        for link in links
+        if link["institution"] == institution and link["patient_id"] in (None, patient_id)
+    }
+    ids = {(institution, patient_id)} | {
+        (k["institution"], k["patient_id"] or patient_id)
+        for k in links
+        if (k["patient_id"] is None, k["person"]) in own
+    }
+    with open_database(home.private) as connection:
+        connection.register("ids", pa.table(list(zip(*ids, strict=True)), ["institution", "patient_id"]))
+        versions = stored_rows(REPORT_VERSIONS.columns, manifest.paths(home, "report_versions"))
+        columns = {
+            name: REPORT_VERSIONS.columns[name]
+            for name in ("report_key", "revision", "institution", "patient_id", "patient_key")
+        }
+        shards = stored_rows(columns, sorted(home.published.glob("reports/[!.]*.parquet")))
+        own_rows = "semi join ids using (institution, patient_id)"
+        theirs = connection.execute(
+            f"select report_key, institution, report_id, source_file from ({versions}) {own_rows}"
+        ).fetchall()
+        stored = connection.execute(f"select report_key, revision, patient_key from ({shards}) {own_rows}").fetchall()
+        # A report that was corrected over to another patient is that patient's now.
+        others = connection.execute(
+            f"""
+            select report_key from ({versions})
+            where report_key in (select unnest(?::varchar[])) and patient_id is not null
+            group by report_key
+            having max_by((institution, patient_id), (revision, file_no, "row"))
+                not in (select (institution, patient_id) from ids)
+            """,
+            [[key for key, *_ in theirs]],
+        ).fetchall()
+    reports = {row[:3] for row in theirs if (row[0],) not in others}
+    forgotten = Forgotten(home.secret())
+    marks = [forgotten.mark("patient", *pair) for pair in ids] + [forgotten.mark("report", *row[1:]) for row in reports]
+    found = {
+        "ids": sorted(ids),
+        "marks": marks,
+        "report_keys": sorted(key for key, _, _ in reports),
+        "revisions": [f"{key} {revision}" for key, revision, _ in stored],
+        "patient_keys": sorted({key for _, _, key in stored} | {key_of("patient", *pair) for pair in ids}),
+        "source_files": sorted({row[3] for row in theirs}),
+    }
+    with replacing(home.requests / f"{marks[0]}.json") as draft:
+        draft.write_text(json.dumps(found), encoding="utf-8")
+    return found
+
+
+def execute(run: Run) -> None:
+    home, paths = run.home, sorted(run.home.requests.glob("[!.]*.json"))
+    for wanted in (json.loads(path.read_text(encoding="utf-8")) for path in paths):
+        Journal(home, "forgotten").append([{"marks": wanted["marks"], "at": now()}])
+        for folder in home.runs.iterdir():
+            if folder != run.folder:
+                shutil.rmtree(folder, ignore_errors=True)
+        for draft in [*home.published.rglob(".draft-*"), *home.private.glob("*/.draft-*")]:
+            draft.unlink()
+        _erase_refused(home, Forgotten(home.secret(), wanted["marks"]), wanted)
+        with open_database(run.folder) as connection:
+            for path in [*home.published.rglob("*.parquet"), *home.private.glob("identities/*.parquet")]:
+                _erase_rows(connection, path, wanted)
+        for folder in (home.private / "journal").iterdir():
+            Journal(home, folder.name).erase(lambda record, wanted=wanted: _is_about(record, wanted))  # type: ignore[misc]
+    run.save("erased", [path.name for path in paths])
+
+
+def _is_about(record: dict[str, Any], wanted: dict[str, Any]) -> bool:
+    about = record.get("report", record)
+    return about.get("report_key") in wanted["report_keys"] or about.get("patient_key") in wanted["patient_keys"]
+
+
+def _erase_rows(connection: duckdb.DuckDBPyConnection, path: Path, wanted: dict[str, Any]) -> None:
+    names = set(pq.read_schema(path).names)
+    tests = {"report_keys": "report_key", "patient_keys": "patient_key", "revisions": "report_key || ' ' || revision"}
+    needs = {"report_keys": {"report_key"}, "patient_keys": {"patient_key"}, "revisions": {"report_key", "revision"}}
+    used = [key for key in tests if needs[key] <= names and wanted[key]]
+    if used:
+        condition = " or ".join(f"list_contains(${key}, {tests[key]})" for key in used)
+        query = f"select file_row_number from {parquet([path], ', file_row_number = true')} where {condition}"
+        if gone := {row for (row,) in connection.execute(query, {key: wanted[key] for key in used}).fetchall()}:
+            rows = read_table(path)
+            write_table(path, rows.filter(pa.array([number not in gone for number in range(len(rows))])))
+
+
+def _erase_refused(home: Home, forgotten: Forgotten, wanted: dict[str, Any]) -> None:
+    gone = set()
+    for path in home.private.glob("refused_rows/*.parquet"):
+        rows = read_table(path)
+        is_theirs = [
+            (row["report_key"] in wanted["report_keys"] and row["patient_id"] is None)
+            or forgotten.holds(row["institution"], row["patient_id"], None, None if row["patient_id"] else row["sent"])
+            for row in rows.to_pylist()
+        ]
+        if any(is_theirs):
+            gone |= {(row["file_key"], row["line"]) for row in rows.filter(pa.array(is_theirs)).to_pylist()}
+            write_table(path, rows.filter(pa.array([not theirs for theirs in is_theirs])))
+    for path in home.published.glob("rejects/*.parquet") if gone else ():
+        rows = read_table(path)
+        write_table(
+            path, rows.filter(pa.array([(r["file_key"], r["row"]) not in gone for r in rows.to_pylist()], pa.bool_()))
+        )
