@@ -47,6 +47,9 @@ def build_parser() -> argparse.ArgumentParser:
     airflow.add_argument("--port", type=_positive, default=8080, metavar="N", help="default: 8080")
     _add_labels(_actions(command("labels", "import, export, compare and refine labels")))
     _add_training(command)
+    _add_snapshots(_actions(command("snapshot", "make, list, verify, compare and export research snapshots")))
+    serve = command("serve", "open the web workbench, on loopback")
+    serve.add_argument("--port", type=_positive, default=8700, metavar="N", help="default: 8700")
     return parser
 
 
@@ -59,6 +62,10 @@ def _command(commands: Any, name: str, summary: str) -> argparse.ArgumentParser:
 
 def _actions(parser: argparse.ArgumentParser, is_required: bool = True) -> Any:
     return partial(_command, parser.add_subparsers(dest="action", required=is_required, metavar="ACTION"))
+
+
+def _add_snapshots(action: Any) -> None:
+    action("list", "show the home's snapshots")
 
 
 def _add_labels(action: Any) -> None:

@@ -160,7 +160,7 @@ def train_part(folder: Path, task: Task, labels: Sequence[Label], upstream: Mapp
     from radevents.extractors.lesson import Lesson
 
     extractor = EXTRACTORS[task.extractor]
-    starter = extractor.starter_files() if task in extractor.tasks and tuning.pop("use_starter", True) else []
+    starter = extractor.starter_files() if tuning.pop("use_starter", True) and task in extractor.tasks else []
     with threadpool_limits(1):  # sums in a fixed order give the same weights on every run
         return extractor.code().train(Lesson(folder, task, starter, labels, upstream, tuning))
 

@@ -164,7 +164,10 @@ class Message:
             ids, key=lambda own: (not self.part(own, 1), self.part(own, 1, 5) not in ("MR", "MRN")), default=None
         )
         name = " ".join(filter(None, (self.part(segment, 5, n) for n in (2, 3, 1))))
-        return {"patient_id": self.part(chosen, 1) or ("" if self.authority else self.part(segment, 2)), "patient_name": name}
+        return {
+            "patient_id": self.part(chosen, 1) or ("" if self.authority else self.part(segment, 2)),
+            "patient_name": name,
+        }
 
     def _add_text(self, record: Record, results: list[list[str]]) -> None:
         states = [self.part(result, 11).upper() for result in results]

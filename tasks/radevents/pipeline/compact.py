@@ -24,7 +24,7 @@ def execute(run: Run) -> None:
         if len(paths) >= MOST_SMALL_FILES:
             target = paths[0].with_name(f"{run.id}-merged.parquet")
             with open_database(run.folder) as connection:
-                write_query(target, connection, f"from {parquet(paths, ', union_by_name = true')}")
+                write_query(target, connection, f"select * from {parquet(paths, ', union_by_name = true')}")
             draft.files[table] = [name for name in draft.files[table] if run.home.root / name not in paths]
             draft.add(run.home, table, target)
     run.save("passed", draft)
@@ -41,8 +41,9 @@ def _merge_shards(run: Run, draft: Manifest, shards: list[str]) -> None:
 
         def merge(paths: list[Path], target: Path) -> int:
             rows = parquet(paths, ", filename = true, file_row_number = true")
-            query = f"select * exclude (filename, file_row_number) from {rows}{live}"
-            return write_query(target, connection, f"{query} order by parse_filename(filename), file_row_number")
+            names = ", ".join(f'"{name}"' for name in pq.read_schema(paths[0]).names)
+            order = "order by parse_filename(filename), file_row_number"
+            return write_query(target, connection, f"select {names} from {rows}{live} {order}")
 
         count = merge([shard_path(home, shard) for shard in shards], shard_path(home, merged))
         for model in draft.models.items():

@@ -46,7 +46,8 @@ def build(run: Run, *selection: str) -> list[Check]:
     options += ["--profile", "radevents", "--target", "run", *quiet]
     if not PARSED:
         PARSED.append(dbtRunner().invoke(["parse", *options]).result)
-    outcome: Any = dbtRunner(PARSED[0]).invoke(["build", *options, "--select", *selection])
+    with open_build(run):  # held open, so that dbt does not load and checkpoint the file for every model
+        outcome: Any = dbtRunner(PARSED[0]).invoke(["build", *options, "--select", *selection])
     if outcome.exception:
         raise outcome.exception
     checks = []

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+import pyarrow.compute as pc
+
 from radevents.extractors import EXTRACTORS
 from radevents.extractors.store import Fingerprints, ModelStore
 from radevents.lake.home import Home
