@@ -10,6 +10,13 @@ sources:
     tables:
       - name: night
       - name: feed_days
+      - name: follow_ups
+      - name: decisions
+        description: The last decision that a person made about each follow-up.
+      - name: asthma_limits
+        description: One row, with the numbers of the asthma criteria.
+      - name: births
+        description: The birth dates of patients with asthma evidence.
 
 models:
   - name: feed_days

@@ -15,7 +15,12 @@ sources:
   - name: whole
     description: The warehouse as tonight will leave it.
     tables:
+      - name: reports
       - name: report_labels
+      - name: report_findings
+      - name: advised_steps
+      - name: exam_scopes
+      - name: asthma_evidence
   - name: previous
     description: The marts as they were published. Under new models, empty.
     tables:

@@ -50,7 +50,7 @@ class ModelStore:
         return self.folder / f"{name}-{fingerprint}"
 
     def card(self, name: str, fingerprint: str) -> dict[str, Any]:
-        return json.loads((self.path(name, fingerprint) / "card.json").read_text(encoding="utf-8"))
+        return _read_card(self.path(name, fingerprint))
 
     def can_run(self, fingerprints: Fingerprints) -> bool:
         """Whether these are models of all extractors, and were made by the code that is installed."""
@@ -117,7 +117,8 @@ class ModelStore:
         return fingerprints
 
     def _train_starter(self, extractor: Extractor, card: dict[str, Any], data: list[Path], draft: Path) -> None:
-        print(f"Training the {extractor.name} model. This happens once.", file=sys.stderr)
+        if extractor.tasks:
+            print(f"Training the {extractor.name} model. This happens once.", file=sys.stderr)
         draft.mkdir()
         for path in data:
             shutil.copyfile(path, draft / path.name)
@@ -125,6 +126,7 @@ class ModelStore:
         counts = {
             task.part: train_part(draft, task, [], upstream) for task in extractor.tasks if task.part == task.name
         }
+        _adopt(extractor, draft, upstream)
         _write_card(draft, {**card, "starter_labels_used": counts, "radevents": version("radevents")})
 
     def _adapt(
@@ -141,6 +143,11 @@ class ModelStore:
         for part, task in {task.part: task for task in own}.items():
             labels = [label for other, some in own.items() if other.part == part for label in some]
             train_part(draft, task, labels, self.load_all(card["upstream"]))
+        if (
+            not (extractor := EXTRACTORS[card["extractor"]]).tasks
+            and card["upstream"] != _read_card(starter)["upstream"]
+        ):
+            _adopt(extractor, draft, self.load_all(card["upstream"]))
         _write_card(draft, card)
 
     def _install(self, name: str, fingerprint: str, write: Callable[[Path], object]) -> None:
@@ -163,6 +170,15 @@ def train_part(folder: Path, task: Task, labels: Sequence[Label], upstream: Mapp
     starter = extractor.starter_files() if tuning.pop("use_starter", True) and task in extractor.tasks else []
     with threadpool_limits(1):  # sums in a fixed order give the same weights on every run
         return extractor.code().train(Lesson(folder, task, starter, labels, upstream, tuning))
+
+
+def _adopt(extractor: Extractor, folder: Path, upstream: Mapping[str, Any]) -> None:
+    if not extractor.tasks:
+        extractor.code().adopt(folder, upstream)
+
+
+def _read_card(folder: Path) -> dict[str, Any]:
+    return json.loads((folder / "card.json").read_text(encoding="utf-8"))
 
 
 def _write_card(folder: Path, card: Mapping[str, Any]) -> None:

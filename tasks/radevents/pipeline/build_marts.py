@@ -6,8 +6,10 @@ from datetime import datetime
 import duckdb
 
 from radevents.extractors import EXTRACTORS, OUTPUTS
+from radevents.extractors.asthma.criteria import read_criteria
 from radevents.extractors.store import ModelStore, digest
 from radevents.lake.catalog import MODEL_SCORES, MODELS, REVISION, SUPERSEDED, current_rows, dbt_tables, stored_rows
+from radevents.lake.decisions import latest_decisions
 from radevents.lake.journal import Journal
 from radevents.lake.manifest import Manifest, list_results
 from radevents.lake.parquet import write_query, write_table
@@ -15,10 +17,10 @@ from radevents.pipeline import dbt
 from radevents.pipeline.build_corpus import files_holding
 from radevents.pipeline.expectations import stop_if_failed
 from radevents.pipeline.run import Run
-from radevents.tables import REPORTS
+from radevents.tables import REPORTS, TEXT
 
 COUNTS = ("modality_stats", "finding_stats", "certainty_stats", "cue_stats")  # moved on by each night's changes
-HISTORIES = ("feed_days",)  # kept through a change of models
+HISTORIES = ("feed_days", "follow_ups", "asthma_status")  # kept through a change of models
 
 
 def execute(run: Run) -> None:
@@ -35,6 +37,7 @@ def execute(run: Run) -> None:
         draft.files["model_scores"] = [home.relative(run.published("model_scores"))]
     with dbt.open_build(run) as connection:
         _define_sources(run, connection, parent, draft)
+        _define_what_is_private(run, connection, draft)
     checks = dbt.build(run, "path:models/marts")
     run.save("mart_checks", checks)
     stop_if_failed(checks)
@@ -89,7 +92,7 @@ def _define_sources(run: Run, connection: duckdb.DuckDBPyConnection, parent: Man
     dbt.define(connection, "added", added)
     dbt.define(connection, "retired", retired)
     dbt.define(connection, "previous", {mart: current_rows(home, before, dbt_tables()[mart]) for mart in COUNTS})
-    night = f"select date '{run.load('plan')['day']}' as day, '{digest(draft.models.values())}' as models"
+    night = f"select date '{run.load('plan')['day']}' as day, date '{draft.as_of}' as as_of, '{digest(draft.models.values())}' as models"
     dbt.define(
         connection,
         "kept",
@@ -101,3 +104,24 @@ def _define_sources(run: Run, connection: duckdb.DuckDBPyConnection, parent: Man
         "whole",
         {name: current_rows(home, draft, table) for name, table in {"reports": REPORTS, **OUTPUTS}.items()},
     )
+
+
+def _define_what_is_private(run: Run, connection: duckdb.DuckDBPyConnection, draft: Manifest) -> None:
+    connection.register("latest_decisions", latest_decisions(run.home))
+    connection.execute("create or replace table kept.decisions as from latest_decisions")
+    criteria = read_criteria(ModelStore(run.home.models).path("asthma", draft.models["asthma"]) / "criteria.toml")
+    identities = stored_rows(
+        dict.fromkeys(("report_key", "birth_date"), (TEXT, "")), draft.paths(run.home, "identities")
+    )
+    # Of a date whose day and month could be either way round, the year's end is taken.
+    born = """coalesce(
+        try_strptime(birth_date, ['%Y-%m-%d', '%Y%m%d']),
+        try_strptime(regexp_extract(birth_date, '(19|20)[0-9]{2}') || '-12-31', '%Y-%m-%d')
+    )"""
+    views = {
+        "asthma_limits": "select " + ", ".join(f"{value} as {name}" for name, value in criteria.limits.items()),
+        "births": f"select patient_key, max({born}) as birth_date"
+        f" from ({identities})"
+        " join whole.asthma_evidence using (report_key) group by all",
+    }
+    dbt.define(connection, "kept", views)

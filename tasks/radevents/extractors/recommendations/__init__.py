@@ -28,7 +28,10 @@ RECOMMENDATIONS = Table(
         "criticality": (TEXT, f"One of: {', '.join(CRITICALITIES)}."),
         "follow_up_test": (TEXT, "The test advised, else the exam itself. After '+' stand exams that the rules add."),
         "interval_days": (INT, "Days until it is due: the stated time (the end of a range), else the rules' default."),
-        "is_interval_stated": (BOOL, "True when the interval comes from the sentence, false when it is a default."),
+        "is_interval_stated": (
+            BOOL,
+            "True when the interval comes from the sentence or a category, false when it is a default.",
+        ),
         "due_date": (DATE, "The exam's date plus interval_days. NULL without a report_time."),
         "window_start": (DATE, "The first day on which the follow-up is on time."),
         "window_end": (DATE, "The last day on which the follow-up is on time."),
@@ -47,9 +50,21 @@ CANDIDATES = Table(
     },
     key=tuple(SENTENCE_KEY),
 )
+ASSESSMENTS = Table(
+    "assessments",
+    "One row per assessment category that a report states, such as BI-RADS 3.",
+    {
+        **SENTENCE_KEY,
+        "system": (TEXT, "BI-RADS, Lung-RADS, TI-RADS and so on."),
+        "category": (TEXT, "Such as 3 or 4A."),
+        **SPAN,
+        "interval_days": (INT, "The interval that it sets for advice that gives none."),
+    },
+    key=("report_key", "start_char"),
+)
 EXTRACTOR = Extractor(
     "recommendations",
-    (RECOMMENDATIONS, CANDIDATES, ENTITIES),
+    (RECOMMENDATIONS, CANDIDATES, ENTITIES, ASSESSMENTS),
     tasks=(
         Task("recommendation", "recommendations", "span", (ADVICE, NO_FOLLOW_UP, OTHER), negative=OTHER),
         Task("recommendation_entities", "recommendations", "tags", ENTITY_TYPES),

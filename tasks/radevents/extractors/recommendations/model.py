@@ -21,6 +21,7 @@ from radevents.extractors.recommendations import (
     OTHER,
     RECOMMENDATIONS,
 )
+from radevents.extractors.recommendations.assessments import find_assessments
 from radevents.extractors.recommendations.features import Cues, Features
 from radevents.extractors.recommendations.templates import Templates
 from radevents.extractors.recommendations.training import train
@@ -35,6 +36,7 @@ __all__ = ["Model", "train"]
 
 class Model:
     def __init__(self, folder: Path, options: Mapping[str, str]) -> None:
+        self.folder = folder
         self.threshold = OPERATING_POINTS[options["operating_point"]]
         lexicon = read_toml(folder / "lexicon.toml")
         self.cues, self.templates = Cues(lexicon), Templates(folder)
@@ -59,8 +61,10 @@ class Model:
         }
         is_shown = advice[holders] >= self.threshold
         spans, types = spans.take(is_shown), types[is_shown]
+        assessments = find_assessments(batch, self.templates.rules.categories)
         return {
-            "recommendations": self._recommendations(features, chosen, advice[chosen], spans, types),
+            "assessments": assessments,
+            "recommendations": self._recommendations(features, chosen, advice[chosen], spans, types, assessments),
             "recommendation_candidates": batch.build(
                 CANDIDATES,
                 batch.sentences.take(candidates),
@@ -124,10 +128,16 @@ class Model:
         return is_read[owners] & ~(opens & features.is_in(np.arange(len(owners)), *ORDER_SECTIONS))
 
     def _recommendations(
-        self, features: Features, chosen: np.ndarray, probabilities: np.ndarray, spans: Ranges, types: np.ndarray
+        self,
+        features: Features,
+        chosen: np.ndarray,
+        probabilities: np.ndarray,
+        spans: Ranges,
+        types: np.ndarray,
+        assessments: pa.Table,
     ) -> pa.Table:
         batch = features.batch
-        rows = self.templates.fill(features, chosen, spans, types)
+        rows = self.templates.fill(features, chosen, spans, types, assessments)
         columns: dict[str, Any] = {
             name: [getattr(row, name) for row in rows]
             for name in ("reason", "test", "timeframe", "follow_up_test", "is_interval_stated", "rule")

@@ -15,6 +15,10 @@ class Interval(NamedTuple):
     latest: int
 
 
+def stated_interval(low: float, high: float) -> Interval:
+    return Interval(round(high), round(low - low / 3), round(high + high / 3))
+
+
 class Case(NamedTuple):
     """What the rules may ask about one recommendation."""
 
@@ -22,6 +26,7 @@ class Case(NamedTuple):
     about: frozenset[str]
     exam: str | None
     test: str | None
+    category_days: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +60,7 @@ class Rules:
     topics: dict[str, re.Pattern[str]]
     tests: list[TestRule]
     timeframes: list[TimeRule]
+    categories: dict[str, dict[str, int]]
 
     def topics_in(self, text: str) -> frozenset[str]:
         return frozenset(name for name, pattern in self.topics.items() if pattern.search(text))
@@ -67,8 +73,9 @@ class Rules:
 
     def interval_for(self, case: Case, stated: tuple[float, float] | None) -> tuple[Interval, str]:
         if stated:
-            low, high = stated
-            return Interval(round(high), round(low - low / 3), round(high + high / 3)), "stated_time"
+            return stated_interval(*stated), "stated_time"
+        if case.category_days:
+            return stated_interval(case.category_days, case.category_days), "assessment_category"
         rule = next(rule for rule in self.timeframes if rule.matches(case))
         return Interval(rule.days, *rule.window_days), rule.name
 
@@ -80,6 +87,7 @@ def read_rules(path: Path) -> Rules:
             {name: re.compile(pattern, re.I) for name, pattern in source.get("topics", {}).items()},
             [TestRule(**rule) for rule in source["tests"]],
             [TimeRule(**rule) for rule in source["timeframes"]],
+            {system: {k: int(days) for k, days in own.items()} for system, own in source.get("categories", {}).items()},
         )
         for test in rules.tests:
             test.follow_up.format(exam="", test="")
@@ -90,6 +98,6 @@ def read_rules(path: Path) -> Rules:
         last = rules.timeframes[-1]
         if (last.settings, last.about, last.has) != (None, None, None):
             raise ValueError("the last timeframe must have no condition, so that every recommendation gets one")
-    except (OSError, ValueError, TypeError, LookupError, re.error) as error:
+    except (OSError, ValueError, TypeError, AttributeError, LookupError, re.error) as error:
         raise UsageError(f"{path} is not a file of follow-up rules: {error}") from None
     return rules

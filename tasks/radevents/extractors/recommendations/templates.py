@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from radevents.extractors.batch import Ranges
 from radevents.extractors.recommendations import ENTITY_TYPES
@@ -36,7 +37,14 @@ class Templates:
         self.rules = read_rules(folder / "rules.toml")
         self.intervals = IntervalReader(read_toml(folder / "lexicon.toml")["intervals"])
 
-    def fill(self, features: Features, which: np.ndarray, entities: Ranges, types: np.ndarray) -> list[Template]:
+    def fill(
+        self,
+        features: Features,
+        which: np.ndarray,
+        entities: Ranges,
+        types: np.ndarray,
+        assessments: pa.Table | None = None,
+    ) -> list[Template]:
         batch, tokens = features.batch, features.tokens
         phrases = defaultdict(list)
         for sentence, kind, text in zip(
@@ -52,21 +60,30 @@ class Templates:
         for sentence, text in zip(batch.sentence_at(wider.ends - 1), tokens.quote(*wider), strict=True):
             timed[sentence].append(text)
         own, before = batch.sentences.take(which), features.before(which)
-        columns = ["setting", "exam", "body_region", "report_time"]
+        columns = ["report_key", "setting", "exam", "body_region", "report_time"]
         reports = batch.reports.select(columns).take(tokens.owners[own.firsts]).to_pylist()
         context = tokens.quote(np.where(before.firsts < before.ends, before.firsts, own.firsts), own.ends)
-        rows = []
+        rows, implied = [], defaultdict(list)
+        for found in assessments.to_pylist() if assessments else ():
+            implied[found["report_key"]].append(found["interval_days"])
         for sentence, report, text, around in zip(which, reports, tokens.quote(*own), context, strict=True):
             reason, test, timeframe = ("; ".join(phrases[sentence, kind]) or None for kind in ENTITY_TYPES)
             topics = self.rules.topics_in(text) or self.rules.topics_in(around)
             about = topics | self.rules.topics_in(report["exam"] or "") | {report["body_region"]}
-            case = Case(report["setting"], about, report["exam"], test)
+            # The shortest of the report's, unless one sets none, or the advice is about another organ.
+            days = implied[report["report_key"]]
+            category_days = min(days) if days and all(days) and not topics - {"lung_lesion"} else None
+            case = Case(report["setting"], about, report["exam"], test, category_days)
             stated = self.intervals.first([*timed[sentence], *AFTER_IN.findall(text)])
             follow_up_test, test_rule = self.rules.test_for(case)
             interval, time_rule = self.rules.interval_for(case, stated)
             day = report["report_time"] and report["report_time"].date()
             rule = f"{test_rule}; {time_rule}"
-            rows.append(Template(reason, test, timeframe, follow_up_test, day, interval, bool(stated), rule))
+            rows.append(
+                Template(
+                    reason, test, timeframe, follow_up_test, day, interval, bool(stated or case.category_days), rule
+                )
+            )
         return rows
 
     def channels(self, features: Features, which: np.ndarray, rows: list[Template]) -> dict[str, Channel]:

@@ -1,0 +1,68 @@
+"""Which tests and parts of the body a text names, and what closes each test."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from radevents.errors import UsageError
+
+SIDE = re.compile(r"\b(?:(left|lt)|(right|rt)|bilateral|both)\b", re.I)
+
+
+class Mention(NamedTuple):
+    start: int
+    end: int
+    test: str
+
+
+class Matching:
+    def __init__(self, source: Mapping[str, Any]) -> None:
+        self.alternative, self.condition, self.procedure, self.unnamed = (
+            re.compile(rf"(?<!\w)(?:{pattern})(?!\w)", re.I)
+            for pattern in (
+                *(source[key] for key in ("alternative", "condition", "procedure")),
+                source["unnamed"]["words"],
+            )
+        )
+        self.tests, self.parts = _any_of(source["tests"]), _any_of(source["parts"])
+        self.closed_by = {name: list(test["closed_by"]) for name, test in source["tests"].items()}
+        self.covers = {name: part.get("covers", []) for name, part in source["parts"].items()}
+        self.paired = set(source["paired"])
+
+    def tests_in(self, text: str, start: int, end: int) -> list[Mention]:
+        return [Mention(*found.span(), str(found.lastgroup)) for found in self.tests.finditer(text, start, end)]
+
+    def test_like(self, modality: str | None) -> str | None:
+        return min(
+            (name for name, own in self.closed_by.items() if modality in own[:2]),
+            key=lambda n: (self.closed_by[n][0] != modality, len(self.closed_by[n])),
+            default=None,
+        )
+
+    def parts_in(self, text: str | None) -> set[str]:
+        return {str(found.lastgroup) for found in self.parts.finditer(text or "")}
+
+    def covered(self, parts: set[str]) -> set[str]:
+        return parts.union(*(self.covered(set(self.covers[part])) for part in parts))
+
+
+def side_in(text: str | None) -> str | None:
+    sides = {"left" if found[1] else "right" if found[2] else None for found in SIDE.finditer(text or "")}
+    return sides.pop() if len(sides) == 1 else None
+
+
+def _any_of(entries: Mapping[str, Any]) -> re.Pattern[str]:
+    return re.compile(
+        rf"\b(?:{'|'.join(f'(?P<{name}>' + entry['words'] + ')' for name, entry in entries.items())})\b", re.I
+    )
+
+
+def read_matching(path: Path) -> Matching:
+    try:
+        matching = Matching(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        matching.covered(set(matching.covers))
+    except (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError, re.error) as error:
+        raise UsageError(f"{path} is not a file of matching rules: {error}") from None
+    return matching

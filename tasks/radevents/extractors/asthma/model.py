@@ -1,0 +1,69 @@
+"""Find each criterion in the sentences of English notes, and keep what is affirmed of the patient."""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from radevents.extractors.asthma import ASTHMA_EVIDENCE
+from radevents.extractors.asthma.criteria import read_criteria
+from radevents.extractors.batch import Batch, Ranges
+from radevents.extractors.events.assessing import Assessor
+from radevents.extractors.events.certainty import Cues, Scopes
+from radevents.text.lexicon import read_toml
+
+LONGEST_SENTENCE = 2000  # characters read, so that no pattern can be slow
+
+
+def adopt(folder: Path, upstream: Mapping[str, Any]) -> None:
+    for name in ("certainty_en.json", "certainty_en.npz", "cues_en.toml"):
+        shutil.copyfile(upstream["events"].folder / name, folder / name)
+
+
+class Model:
+    def __init__(self, folder: Path, options: Mapping[str, str]) -> None:
+        self.rules = read_criteria(folder / "criteria.toml")
+        self.assessor = Assessor(folder, "en", Cues(read_toml(folder / "cues_en.toml")))
+
+    def apply(self, batch: Batch) -> dict[str, pa.Table]:
+        tokens, is_note = (
+            batch.tokens,
+            batch.reports_where("report_type", "note") & batch.reports_where("language", "en"),
+        )
+        owners, found, spans = tokens.owners[batch.sentences.firsts], [], []
+        which = np.flatnonzero(is_note[owners])
+        for at, text in zip(which.tolist(), tokens.quote(*batch.sentences.take(which)), strict=True):
+            start, text = tokens.starts[batch.sentences.firsts[at]], text[:LONGEST_SENTENCE].replace("\n", " ")
+            for criterion in self.rules.criteria:
+                if (match := criterion.find(text)) and (criterion.may_be_past or not self.rules.hearsay.search(text)):
+                    found.append((at, criterion))
+                    spans.append((owners[at], start + match.start(), start + match.end()))
+        if not found:
+            return {"asthma_evidence": ASTHMA_EVIDENCE.schema.empty_table()}
+
+        scopes, mentions = (
+            Scopes(tokens, batch.sentences, self.assessor.cues),
+            Ranges(*tokens.covering(*np.array(spans).T)),
+        )
+        answers = self.assessor.assess(scopes, mentions, scopes.around(mentions), {}).in_words()
+        sections, rows = batch.ranges_of(batch.tables["sections"]), {}
+        for (at, criterion), answer in zip(found, pa.table(answers).to_pylist(), strict=True):
+            levels = ["certainly_positive", *["probably_positive"] * (criterion.role != "diagnosis")]
+            is_affirmed = answer["certainty"] in levels and answer["temporality"] in [
+                "current",
+                *["historical"] * criterion.may_be_past,
+            ]
+            is_counted = (is_affirmed or criterion.is_literal) and answer["experiencer"] == "patient"
+            if is_counted and criterion.role == "diagnosis":
+                first = batch.sentences.firsts[at]
+                opening = sections.firsts[np.searchsorted(sections.firsts, first, "right") - 1]
+                heads = (tokens.texts[owners[at]][tokens.starts[token] :][:40] for token in (opening, first))
+                is_counted = any(map(self.rules.diagnosis_headers.match, heads))
+            if is_counted:
+                rows[at, criterion.counts_as or criterion.name] = criterion.role
+        sentences = batch.sentences.take(np.array([at for at, _ in rows], np.int64))
+        names = [name for _, name in rows]
+        return {"asthma_evidence": batch.build(ASTHMA_EVIDENCE, sentences, criterion=names, role=list(rows.values()))}

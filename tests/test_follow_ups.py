@@ -1,0 +1,122 @@
+"""Closing the loop, and timelines. All scenarios share one home, each with a patient of its own."""
+
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import radevents
+from conftest import Site
+from radevents.lake.decisions import decide
+from radevents.lake.home import Home
+
+SCENARIOS, HISTORIES = (
+    tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text())[key]
+    for name, key in (("follow_up_scenarios", "scenario"), ("asthma_histories", "history"))
+)
+NODULES = [
+    "6 mm left lung nodule. 4 mm right lung nodule.",
+    "No new nodules.",
+    "The left lung nodule has grown to 9 mm.",
+    "No nodules.",
+]
+
+
+@pytest.fixture(scope="module")
+def stories(tmp_path_factory):
+    site = Site(tmp_path_factory.mktemp("stories"))
+    rows = [
+        {
+            **{key: report.get(key) for key in ("exam", "text", "setting", "status", "updated")},
+            "report_id": f"{n}-{report['id']}",
+            "institution": report.get("institution", "a"),
+            "patient_id": report.get("patient", f"s{n}"),
+            "report_time": report["day"],
+        }
+        for n, scenario in enumerate(SCENARIOS)
+        for report in scenario["reports"]
+    ]
+    for n, history in enumerate(HISTORIES):
+        patient = {"patient_id": f"h{n}", "birth_date": history.get("birth", "2000-01-01"), "report_type": "note"}
+        rows += [
+            {**patient, "report_id": f"h{n}.{k}", "report_time": note["day"], "text": note["text"]}
+            for k, note in enumerate(history["notes"])
+        ]
+    rows += [
+        {"report_id": f"t{n}", "patient_id": "t", "report_time": f"2025-0{n}-01", "exam": "CT chest", "text": text}
+        for n, text in enumerate(NODULES, 1)
+    ]
+    assert site.run(site.write("all.csv", rows), "--date", "2026-07-01") == 0
+    return site
+
+
+@pytest.mark.parametrize("number", range(len(SCENARIOS)), ids=[s["name"] for s in SCENARIOS])
+def test_follow_up_scenarios(stories, number):
+    found = stories.sql(
+        f"""select concat_ws(' ', f.status, timing) from follow_ups f join reports using (report_key)
+        where report_id like '{number}-%'
+        order by f.report_time, report_id, sentence_no, due_date, closed_by nulls last"""
+    )
+    assert [status for (status,) in found] == SCENARIOS[number]["expect"]
+
+
+@pytest.mark.parametrize("number", range(len(HISTORIES)), ids=[h["name"] for h in HISTORIES])
+def test_asthma_histories(stories, number):
+    found = stories.sql(
+        f"""select status || ' ' || status_date, certainty from asthma_status where status != 'negative'
+        and patient_key in (select patient_key from reports where patient_id = 'h{number}') order by status_date"""
+    )
+    assert [status for status, _ in found] == HISTORIES[number]["expect"]
+    assert {certainty for _, certainty in found} <= {HISTORIES[number].get("certainty")}
+
+
+def test_timelines_keep_sides_apart_and_no_new_nodules_ends_none(stories):
+    found = stories.sql(
+        """select laterality, month(report_time), is_present, size_mm, month(last_seen) from finding_timelines
+        where patient_key in (select patient_key from reports where patient_id = 't') order by 1, 2"""
+    )
+    assert found == [
+        *[("left", 1, True, 6, 3), ("left", 3, True, 9, 3), ("left", 4, False, None, 3)],
+        *[("right", 1, True, 4, 1), ("right", 4, False, None, 1)],
+    ]
+
+
+def test_the_finding_may_stand_in_the_sentence_before():
+    tables = radevents.extract(["There is an 8 mm nodule in the right upper lobe. Lung-RADS 4A. Recommend CT."])
+    [step] = tables["advised_steps"].to_pylist()
+    assert (step["concept"], step["laterality"], step["size_mm"], step["body_region"]) == (
+        "nodule",
+        "right",
+        8,
+        "chest",
+    )
+    assert tables["assessments"].select(["system", "category"]).to_pylist() == [
+        {"system": "Lung-RADS", "category": "4A"}
+    ]
+
+
+def test_items_move_with_the_runs_date_and_outlive_models_and_corrections(site):
+    texts = {name: f"{name.title()} lung nodule. Recommend chest CT in 3 months." for name in ("left", "right")}
+    rows = [
+        {"report_id": n, "patient_id": n, "report_time": "2026-01-01", "exam": "CT chest", "text": t}
+        for n, t in texts.items()
+    ]
+    statuses = "select status, is_still_extracted from follow_ups order by laterality"
+    assert site.run(site.write("a.csv", rows), "--date", "2026-03-15") == 0
+    assert site.sql(statuses) == [("due", True)] * 2
+    [keys] = site.sql("select follow_up_key, report_key from follow_ups where laterality = 'left'")
+    decide(Home(site.home), *keys, "closed", "Done elsewhere", "Ada")
+    corrected = {**rows[0], "status": "corrected", "text": f"Heart is normal. {rows[0]['text']}"}
+    assert site.run(site.write("b.csv", [corrected]), "--date", "2026-06-01") == 0
+    assert site.sql(statuses) == [("closed", True), ("overdue", True)]
+    assert site.sql("select advised, rate from adherence") == [(1, 0)]
+
+    # Other rules give other keys, as a model would that no longer found these steps.
+    rules = shutil.copy(Path(radevents.__file__).parent / "extractors/advice/matching.toml", site.home / "ours.toml")
+    rules.write_text(rules.read_text().replace("\nct = ", "\nscan = "))
+    site.configure('advice.matching = "ours.toml"')
+    assert site.run("--date", "2026-02-01") == 0
+    assert site.sql("select status, laterality, as_of::varchar from follow_ups where not is_still_extracted") == [
+        ("overdue", "right", "2026-06-01")
+    ]
