@@ -49,7 +49,11 @@ def add_step(step: Step, run_id: Any, before: Any) -> Any:
     schedule=CronTriggerTimetable(SETTINGS.schedule, timezone=ZONE),
     catchup=False,
     max_active_runs=1,
-    default_args={"retries": 2, "retry_delay": timedelta(minutes=2), "on_failure_callback": notify},
+    default_args={
+        "retries": 2,
+        "retry_delay": timedelta(minutes=SETTINGS.retry_minutes),
+        "on_failure_callback": notify,
+    },
     doc_md=__doc__,
     tags=["radevents"],
 )

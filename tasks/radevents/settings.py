@@ -46,6 +46,7 @@ class Settings:
     tasks: dict[str, Task] = field(default_factory=dict)  # the site's own
     look_back_days: int = 2
     notifier: str | None = None
+    retry_minutes: int = 2
 
     def source(self, institution: str) -> Source:
         return self.sources.get(institution) or Source(site_time_zone=self.time_zone)
@@ -55,6 +56,7 @@ PLAIN = {
     "time_zone": str,
     "schedule": str,
     "notifier": str,
+    "retry_minutes": int,
     "shard_reports": int,
     "backfill_reports": int,
     "look_back_days": int,
@@ -91,8 +93,9 @@ def _settings(given: dict[str, Any], folder: Path) -> Settings:
     for key in ("shard_reports", "backfill_reports"):
         if given.get(key, 1) < 1:
             raise ValueError(f"{key} must be 1 or more")
-    if given.get("look_back_days", 0) < 0:
-        raise ValueError("look_back_days must be 0 or more")
+    for key in ("look_back_days", "retry_minutes"):
+        if given.get(key, 0) < 0:
+            raise ValueError(f"{key} must be 0 or more")
     for modality in given.get("uncollected_modalities", []):
         _check_choice(modality, allowed_codes("modality"), "uncollected_modalities")
     sources = given.get("sources", {})

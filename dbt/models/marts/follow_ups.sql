@@ -36,7 +36,11 @@ completions as (
     from steps
     inner join {{ source('whole', 'exam_scopes') }} as exams on steps.patient_key = exams.patient_key
     where
-        exams.report_time > steps.report_time
+        (
+            exams.report_time > steps.report_time
+            -- Where an extract has dates and no times, an emergency's next exam has the same one.
+            or (exams.report_time = steps.window_start and exams.modality != steps.modality)
+        )
         and exams.report_time::date between steps.earliest_date and steps.as_of
         and list_contains(split(steps.closed_by, ' '), exams.modality)
         and list_has_all(split(exams.covers, ' '), split(steps.body_region, ' '))

@@ -34,7 +34,7 @@ def main(options: Namespace) -> int:
     create_home(home)
     folder = home.private / "airflow"
     folder.mkdir(exist_ok=True)
-    if _is_listening(options.port):
+    if is_listening(options.port):
         raise UsageError(f"port {options.port} is in use: choose another with --port")
     for stop in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)
@@ -58,7 +58,7 @@ def main(options: Namespace) -> int:
             raise RadeventsError(f"Airflow's database could not be set up: see {folder / 'db.log'}")
         processes, is_announced = {service[0]: start(service) for service in SERVICES}, False
         while not (ended := [name for name, process in processes.items() if process.poll() is not None]):
-            if not is_announced and (is_announced := _is_listening(options.port)):
+            if not is_announced and (is_announced := is_listening(options.port)):
                 print(f"Airflow is at http://{HOST}:{options.port}\nUser: admin\nPassword: {keys['password']}")
                 print(f"The DAG radevents_nightly reads {home.inbox}. Stop with Ctrl-C.", flush=True)
             time.sleep(0.5)
@@ -104,7 +104,7 @@ def _secrets(folder: Path) -> dict[str, str]:
     return keys
 
 
-def _is_listening(port: int) -> bool:
+def is_listening(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex((HOST, port)) == 0
 

@@ -6,7 +6,9 @@ from radevents.extractors.store import digest
 from radevents.labels.comparing import arcs, entities, headline, tallies
 from radevents.labels.exporting import rationale
 from radevents.labels.trials import Trials
+from radevents.lake.home import Home
 from radevents.lake.journal import Journal, Record, now
+from radevents.learn.scoring import Score
 from radevents.text.labels import Label
 
 
@@ -24,26 +26,25 @@ def refine(trials: Trials) -> tuple[list[tuple[Label, Label]], list[Record]]:
     queue.erase(lambda record: record["task"] == task.name)
     queue.append({**asdict(gold), "predicted": found.value, "probability": found.probability} for gold, found in pairs)
 
-    journal = Journal(home, "refinement")
-    log = [record for record in journal.read() if record["task"] == task.name]
     state = {"labels": digest(label.id for label in labels), "model": trials.fingerprints[task.extractor]}
+    scored, measure = tallies(task, outcome.gold, outcome.found), headline(task)[0]
+    return pairs, log_step(
+        home, task.name, state, scored[measure].of(), scored.get("tokens", scored[measure]).kappa(), len(pairs)
+    )
+
+
+def log_step(
+    home: Home, task: str, state: dict[str, str], score: Score, kappa: float, disagreements: int
+) -> list[Record]:
+    """Unless neither labels nor model have changed. Returns the task's log."""
+    journal = Journal(home, "refinement")
+    log = [record for record in journal.read() if record["task"] == task]
     if not log or any(log[-1][key] != value for key, value in state.items()):
-        scored = tallies(task, outcome.gold, outcome.found)
         step = "baseline" if not log else "annotation" if log[-1]["labels"] != state["labels"] else "system"
-        score, kappa = scored[headline(task)[0]].of(), scored.get("tokens", scored[headline(task)[0]]).kappa()
-        log.append(
-            {
-                "task": task.name,
-                "step": step,
-                "at": now(),
-                **state,
-                **score._asdict(),
-                "kappa": kappa,
-                "disagreements": len(pairs),
-            }
-        )
+        scores = {**score._asdict(), "kappa": kappa, "disagreements": disagreements}
+        log.append({"task": task, "step": step, "at": now(), **state, **scores})
         journal.append(log[-1:])
-    return pairs, log
+    return log
 
 
 def said(label: Label) -> object:

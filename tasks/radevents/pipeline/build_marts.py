@@ -92,7 +92,8 @@ def _define_sources(run: Run, connection: duckdb.DuckDBPyConnection, parent: Man
     dbt.define(connection, "added", added)
     dbt.define(connection, "retired", retired)
     dbt.define(connection, "previous", {mart: current_rows(home, before, dbt_tables()[mart]) for mart in COUNTS})
-    night = f"select date '{run.load('plan')['day']}' as day, date '{draft.as_of}' as as_of, '{digest(draft.models.values())}' as models"
+    day, models = run.load("plan")["day"], digest(draft.models.values())
+    night = f"select date '{day}' as day, date '{draft.as_of}' as as_of, '{models}' as models"
     dbt.define(
         connection,
         "kept",

@@ -22,6 +22,7 @@ ROLES = (
 LIMITS = ("episodes_apart_min_days", "episodes_apart_max_years", "minor_criteria", "non_smoker_age", "remission_years")
 # Not the litres of "FEV1 2.1 L, 45% of predicted".
 NUMBER = re.compile(r"(?<![\d.])(\d{1,3}(?:,\d{3})+|\d{2,}(?:\.\d+)?)(?![\d.]*\s?l\b)", re.I)
+BOUND = re.compile(r"(?:(below|under|less than|<)|above|over|more than|>) ?$", re.I)
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class Criterion:
             return found
         number = NUMBER.search(sentence, found.end(), found.end() + 60)
         value = float(number[1].replace(",", "")) if number else float("nan")
+        if number and (bound := BOUND.search(sentence, found.end(), number.start())):
+            value += -0.5 if bound[1] else 0.5
         return (
             found if (self.above is None or value > self.above) and (self.below is None or value < self.below) else None
         )
