@@ -30,6 +30,10 @@ class Table:
     def schema(self) -> pa.Schema:
         return pa.schema([(name, kind) for name, (kind, _) in self.columns.items()])
 
+    @cached_property
+    def empty(self) -> pa.Table:
+        return self.schema.empty_table()
+
     def build(self, columns: Mapping[str, Any]) -> pa.Table:
         return pa.table({name: columns[name] for name in self.columns}, schema=self.schema)
 

@@ -3,11 +3,12 @@
 import re
 from html.parser import HTMLParser
 
-from striprtf.striprtf import rtf_to_text
+from striprtf.striprtf import font_table_group, rtf_to_text
 
 from radevents.errors import UnreadableRow
 
 ONLY_PDF = "the report exists only as a PDF, which is not read: have it sent as text"
+LONGEST_FONT_TABLE = 15_000
 BLOCKS = {"p", "div", "li", "tr", "ul", "ol", "table", "pre", "title", "section", "paragraph", "item", "caption"}
 BLOCKS |= {f"h{level}" for level in range(1, 7)}
 UNREAD = {"script", "style", "head", "entry"}
@@ -25,6 +26,8 @@ def as_plain_text(body: str) -> str:
         raise UnreadableRow(ONLY_PDF)
     if opening.startswith("{\\rtf"):
         try:
+            if len(font_table_group(body)) > LONGEST_FONT_TABLE:  # striprtf's time grows with its square
+                raise ValueError
             return rtf_to_text(body, errors="replace").strip()
         except (ValueError, TypeError, LookupError, OverflowError):
             raise UnreadableRow("the RTF is damaged") from None

@@ -104,7 +104,13 @@ def read_conll(path: Path) -> Iterator[tuple[Label, int]]:
 def _label(path: Path, block: list[tuple[int, list[str]]]) -> Label:
     text, spans, extras = "", [], []
     for position, (number, cells) in enumerate(block, 1):
-        if len(cells) < 8 or cells[0] != str(position) or not cells[6].isdecimal() or int(cells[6]) > len(block):
+        if (
+            len(cells) < 8
+            or cells[0] != str(position)
+            or not cells[6].isdecimal()
+            or len(cells[6]) > 9
+            or int(cells[6]) > len(block)
+        ):
             raise UsageError(
                 f"{path}:{number}: a row has ten columns parted by tabs, its number first and its head seventh"
             )
@@ -127,7 +133,7 @@ def _label(path: Path, block: list[tuple[int, list[str]]]) -> Label:
         label.marks += [
             Mark(a, b, kind, _tuples(c), _tuples(d)) for a, b, kind, c, d in json.loads(extras[0].get("Outer", "[]"))
         ]
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, RecursionError):
         raise UsageError(
             f"{path}:{block[0][0]}: a head is not the last word of an entity, or FEATS is damaged"
         ) from None

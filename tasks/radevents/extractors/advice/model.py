@@ -5,7 +5,9 @@ import shutil
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
+from itertools import groupby
 from math import ceil
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,7 @@ import pyarrow.compute as pc
 
 from radevents.extractors.advice import ADVISED_STEPS, EXAM_SCOPES
 from radevents.extractors.advice.matching import read_matching, side_in
-from radevents.extractors.advice.steps import Said, Step, StepReader
+from radevents.extractors.advice.steps import LONGEST_SENTENCE, Said, Step, StepReader
 from radevents.extractors.batch import Batch
 from radevents.extractors.recommendations.intervals import IntervalReader
 from radevents.learn.distinct import each_distinct
@@ -35,7 +37,11 @@ class Model:
         self.reader = StepReader(self.matching, IntervalReader(read_toml(folder / "recommendations.toml")["intervals"]))
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
-        return {"advised_steps": ADVISED_STEPS.from_rows(list(self._steps(batch))), "exam_scopes": self._scopes(batch)}
+        steps = list(self._steps(batch))
+        return {
+            "advised_steps": ADVISED_STEPS.from_rows(steps) if steps else ADVISED_STEPS.empty,
+            "exam_scopes": self._scopes(batch),
+        }
 
     def _steps(self, batch: Batch) -> Iterator[dict[str, Any]]:
         tables = batch.tables
@@ -48,7 +54,10 @@ class Model:
         def by_report(table: pa.Table, columns: list[str] | None = None) -> dict[str, list[Any]]:
             grouped = defaultdict(list)
             wanted = table.select(["report_key", *columns]) if columns else table
-            for row in wanted.filter(pc.is_in(table["report_key"], keys)).to_pylist():
+            wanted = wanted.filter(pc.is_in(table["report_key"], keys))
+            names = wanted.column_names
+            for cells in zip(*(column.to_pylist() for column in wanted.columns), strict=True):
+                row = dict(zip(names, cells, strict=True))
                 grouped[row["report_key"]].append(row)
             return grouped
 
@@ -56,20 +65,26 @@ class Model:
         findings = tables["events"].select(["report_key", *EVENT_COLUMNS])
         events = by_report(findings.filter(pc.and_(tables["events"]["is_present"], findings["attr"].is_valid())))
         entities = by_report(
-            tables["entities"].filter(pc.is_in(tables["entities"]["type"], pa.array(["Reason", "Test", "Time"])))
+            tables["entities"].filter(pc.is_in(tables["entities"]["type"], pa.array(["Reason", "Test", "Time"]))),
+            ["sentence_no", "type", "start_char", "end_char", "text"],
         )
         advice, declined = by_report(tables["recommendations"]), by_report(tables["no_follow_up"])
         for key, [report] in by_report(batch.reports).items():
             day = report["report_time"] and report["report_time"].date()
             for row in advice[key]:
                 row["window_days"] = [(row[edge] - day).days if day else 0 for edge in ("window_start", "window_end")]
-            said = Said(report, sentences[key], events[key], entities[key])
+            said = Said(report, sentences[key], _by_sentence(events[key]), _by_sentence(entities[key]))
+            text_key = _md5(report["text"])
             seen: Counter[str] = Counter()
             for step in self.reader.read(said, advice[key], [row["sentence_no"] for row in declined[key]]):
                 # Nothing that a new model is likely to read otherwise goes into the key.
                 identity = f"{key} {sorted(step.tests)} {sorted(step.parts)} {step.finding.get('laterality')}"
                 seen[identity] += 1
-                yield {"follow_up_key": _md5(f"{identity} {seen[identity]}")[:20], **self._row(report, step)}
+                yield {
+                    "follow_up_key": _md5(f"{identity} {seen[identity]}")[:20],
+                    "text_key": text_key,
+                    **self._row(report, step),
+                }
 
     def _row(self, report: Mapping[str, Any], step: Step) -> dict[str, Any]:
         advice, day = step.advice or {}, report["report_time"] and report["report_time"].date()
@@ -80,13 +95,12 @@ class Model:
             "sentence_no": step.sentence_no,
             "is_declined": not advice,
             "criticality": advice.get("criticality"),
-            "is_conditional": bool(self.matching.condition.search(advice.get("text", ""))),
+            "is_conditional": bool(self.matching.condition.search(advice.get("text", "")[:LONGEST_SENTENCE])),
             "test": step.words,
             "closed_by": " ".join(closers) or None,
             "body_region": " ".join(sorted(step.parts)) or None,
             "exam_side": step.side,
             "reason": step.finding.get("words") or advice.get("reason"),
-            "text_key": _md5(report["text"]),
         }
         if day and step.interval:
             offsets = ceil(step.earliest_days), step.interval.days, step.interval.earliest, step.interval.latest
@@ -103,7 +117,7 @@ class Model:
             is_known & batch.reports_where("report_type", "radiology")
         )
         if not len(exams):
-            return EXAM_SCOPES.schema.empty_table()
+            return EXAM_SCOPES.empty
 
         def scope(exam: str) -> tuple[str | None, str | None]:
             parts = set() if self.matching.procedure.search(exam) else self.matching.parts_in(exam.replace("_", " "))
@@ -113,6 +127,10 @@ class Model:
         covers, sides = (pa.array(column, pa.string()).take(which) for column in zip(*found, strict=True))
         columns = {name: exams[name] for name in exams.column_names}
         return EXAM_SCOPES.build({**columns, "covers": covers, "exam_side": sides}).filter(covers.is_valid())
+
+
+def _by_sentence(rows: list[Any]) -> dict[int, list[Any]]:
+    return {number: list(some) for number, some in groupby(rows, itemgetter("sentence_no"))}
 
 
 def _md5(text: str) -> str:

@@ -12,6 +12,8 @@ from radevents.extractors.recommendations.rules import Interval, stated_interval
 
 Row = Mapping[str, Any]
 SENTENCES_BACK = 3
+# Of one sentence, and among the steps before one. Real reports have a few, and the work grows with their square.
+MOST_ENTITIES, MOST_COMPARED, LONGEST_SENTENCE = 24, 40, 1000
 LEAD = re.compile(r"(?:[\s,;]+|(?:and|then|followed by|a|an)\b)+", re.I)
 LIST_OF_TIMES = re.compile(r"(\d+)(?=(?:,|,? and) (?:\d+(?:,|,? and) )*\d+ (\w+))")
 
@@ -21,8 +23,8 @@ class Said(NamedTuple):
 
     report: Row
     sentences: Sequence[Row]
-    events: Sequence[Row]
-    entities: Sequence[Row]
+    events: Mapping[int, Sequence[Row]]  # by sentence
+    entities: Mapping[int, Sequence[Row]]
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class StepReader:
         steps: list[Step] = []
         found = [step for advice in recommendations for step in self._advised(said, advice)]
         for step in [*found, *(self._declined(said, number) for number in declined)]:
-            at = next((n for n, other in enumerate(steps) if step.repeats(other)), None)
+            at = next((n for n in range(len(steps))[-MOST_COMPARED:] if step.repeats(steps[n])), None)
             if at is None:
                 steps.append(step)
                 continue
@@ -72,7 +74,7 @@ class StepReader:
 
     def _advised(self, said: Said, advice: Row) -> Iterator[Step]:
         text, number = said.report["text"], advice["sentence_no"]
-        own = [entity for entity in said.entities if entity["sentence_no"] == number]
+        own = said.entities.get(number, [])[:MOST_ENTITIES]
         groups = self._tests(said, [entity for entity in own if entity["type"] == "Test"], advice)
         times = [(e["start_char"], span) for e in own if e["type"] == "Time" for span in self._times(e["text"])]
         reasons = [(e["start_char"], e["end_char"]) for e in own if e["type"] == "Reason"]
@@ -103,7 +105,7 @@ class StepReader:
                 before = high
 
     def _times(self, phrase: str) -> list[tuple[float, float]]:
-        whole = LIST_OF_TIMES.sub(r"\1 \2", " ".join(phrase.split()))
+        whole = LIST_OF_TIMES.sub(r"\1 \2", " ".join(phrase[:LONGEST_SENTENCE].split()))
         return [span for piece in re.split(r",|\band\b|\bthen\b", whole) if (span := self.intervals.first([piece]))]
 
     def _tests(self, said: Said, entities: Sequence[Row], advice: Row) -> list[tuple[int, int, frozenset[str]]]:
@@ -113,7 +115,7 @@ class StepReader:
         mentions = []
         for entity in entities:
             start, end = entity["start_char"], entity["end_char"]
-            found = matching.tests_in(text, start, end) or [
+            found = matching.tests_in(text, start, end)[:MOST_ENTITIES] or [
                 Mention(start, end, own if matching.unnamed.search(entity["text"]) else "other")
             ]
             cuts = [start, *(a.end + _joint(text[a.end : b.start]) for a, b in pairwise(found)), end]
@@ -137,7 +139,7 @@ class StepReader:
         for back in range(min(number, SENTENCES_BACK) + 1):
             if said.sentences[number - back]["section"] != section and section != "recommendation":
                 break
-            events = [event for event in said.events if event["sentence_no"] == number - back]
+            events = said.events.get(number - back, [])[:MOST_ENTITIES]
             named = [e for e in events if any(start <= e["attr_start"] < end for start, end in reasons)]
             # A diagnosis explains the finding, and has neither its side nor its size.
             if ranked := sorted(
@@ -152,7 +154,9 @@ class StepReader:
     def _parts(self, said: Said, finding: Row, test: str) -> frozenset[str]:
         """Those that the test names, narrowed to the finding's; else the finding's; else the exam's."""
         matching = self.matching
-        found = matching.parts_in(finding.get("words")) or matching.parts_in(finding["sentence"]) - {"whole_body"}
+        found = matching.parts_in(finding.get("words")) or matching.parts_in(finding["sentence"][:LONGEST_SENTENCE]) - {
+            "whole_body"
+        }
         named, own = matching.parts_in(test) - {"whole_body"}, matching.parts_in(said.report["exam"])
         if len(named) > 1 or (named and not (len(found) == 1 and found <= matching.covered(named))):
             return frozenset(named)

@@ -42,7 +42,7 @@ class Model:
                     found.append((at, criterion))
                     spans.append((owners[at], start + match.start(), start + match.end()))
         if not found:
-            return {"asthma_evidence": ASTHMA_EVIDENCE.schema.empty_table()}
+            return {"asthma_evidence": ASTHMA_EVIDENCE.empty}
 
         scopes, mentions = (
             Scopes(tokens, batch.sentences, self.assessor.cues),

@@ -29,11 +29,12 @@ class Facts:
         }
         self.concepts = set().union(*(fact["concepts"] for fact in self.facts.values()))
         self.conclusions = {name: parts.split() for name, parts in lexicon["conclusions"].items()}
+        self.words = set().union(*(fact.get("words", ()) for fact in self.facts.values()))
+        self.bits = cache(self._bits)  # its keys are the lexicon's own words, never a report's
         self.describe = cache(self._describe)
 
-    def bits(self, **event: set[Any]) -> int:
-        if self.concepts.isdisjoint(event["concepts"]):
-            return 0
+    def _bits(self, concept: str, words: frozenset[str], side: str | None, level: str) -> int:
+        event: dict[str, Any] = {"concepts": {concept}, "words": words, "sides": {side}, "certainties": {level}}
         holds = (all(event[key] & wanted for key, wanted in fact.items()) for fact in self.facts.values())
         return sum(1 << bit for bit, is_true in enumerate(holds) if is_true)
 
@@ -66,6 +67,7 @@ class Features:
         columns = [events[c].combine_chunks().take(rows if c == "concept" else shown) for c in EVENT_COLUMNS]
         described, which = each_distinct(self._describe, *columns)
         bounds = group_bounds(sentences[rows], len(self.owners))
+        self._made: dict[object, dict[str, Channel]] = {}
         self.events = Channel.of_lists(features for features, _ in described).take(which).pooled(bounds)
         self.fact_bits = np.zeros(len(self.owners), np.int64)
         np.bitwise_or.at(self.fact_bits, sentences[rows], np.array([bits for _, bits in described], np.int64)[which])
@@ -79,13 +81,31 @@ class Features:
         values, places = WORD.findall((val or "").lower()), WORD.findall((loc or "").lower())
         features = [name, f"{kind} {'_'.join(values)}_{name}@{'_'.join(places)}"]
         features += [f"{name} {trait}" for trait in (*values, *places, side, level, change, kind) if trait]
-        return features, self.facts.bits(concepts={name}, words={*values, *places}, sides={side}, certainties={level})
+        if name not in self.facts.concepts:
+            return features, 0
+        return features, self.facts.bits(name, frozenset(self.facts.words.intersection(values + places)), side, level)
 
-    def channels(self, sentences: np.ndarray, bounds: np.ndarray, feature_set: str, longest: int) -> dict[str, Channel]:
+    def of_findings(self, feature_set: str) -> dict[str, Channel]:
+        """With each sentence of findings as an item. All tasks share it."""
+        if feature_set not in self._made:
+            which = np.flatnonzero(self.is_finding)
+            self._made[feature_set] = self.channels(which, np.arange(len(which) + 1), feature_set)
+        return self._made[feature_set]
+
+    def of_reports(self, is_read: np.ndarray, feature_set: str, longest: int) -> dict[str, Channel]:
+        """With each report as an item, of which only some sentences are read."""
+        key = feature_set, is_read.tobytes()
+        if key not in self._made:
+            which = np.flatnonzero(is_read)
+            bounds = group_bounds(self.owners[which], len(self.batch.reports))
+            self._made[key] = self.channels(which, bounds, feature_set)
+        return {n: c._replace(longest=longest) if n == "words" else c for n, c in self._made[key].items()}
+
+    def channels(self, sentences: np.ndarray, bounds: np.ndarray, feature_set: str) -> dict[str, Channel]:
         """Each item is the sentences from one bound to the next."""
         tokens, channels = self.batch.tokens, {}
         if feature_set != "event":
-            words = Channel(tokens.ids, tokens.forms, *self.batch.sentences.take(sentences), longest, 0.3)
+            words = Channel(tokens.ids, tokens.forms, *self.batch.sentences.take(sentences), weight=0.3)
             channels["words"] = words.pooled(bounds)
         if feature_set != "baseline":
             bits = np.zeros(len(bounds) - 1, np.int64)

@@ -79,7 +79,7 @@ class Model:
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
         applies = [_applies(task, batch) for task in self.tasks]
-        tables = [REPORT_LABELS.schema.empty_table()]
+        tables = [REPORT_LABELS.empty]
         if not np.any(applies):
             return {"report_labels": tables[0]}
         features = Features(batch, self.facts, np.any(applies, axis=0))
@@ -151,12 +151,12 @@ def _covered(batch: Batch, spans: list[list[Span]]) -> np.ndarray:
 
 
 def _of_sentences(features: Features, which: np.ndarray, recipe: Recipe) -> dict[str, Channel]:
-    return features.channels(which, np.arange(len(which) + 1), recipe.features, 1)
+    return features.channels(which, np.arange(len(which) + 1), recipe.features)
 
 
 def _snippet_odds(features: Features, snippets: Classifier, recipe: Recipe) -> np.ndarray:
     which, odds = np.flatnonzero(features.is_finding), np.full(len(features.owners), -np.inf)
-    odds[which] = np.diff(snippets.scores(_of_sentences(features, which, recipe)))[:, 0]
+    odds[which] = np.diff(snippets.scores(features.of_findings(recipe.features)))[:, 0]
     return odds
 
 
@@ -164,9 +164,7 @@ def _of_reports(features: Features, is_snippet: np.ndarray, recipe: Recipe) -> d
     views = {"report": features.is_finding, "snippets": is_snippet & features.is_finding}
     channels: dict[str, Channel] = {}
     for view in {"report": ["report"], "both": list(views)}.get(recipe.scope, ["snippets"]):
-        which = np.flatnonzero(views[view])
-        bounds = group_bounds(features.owners[which], len(features.batch.reports))
         channels |= {
-            f"{view}_{n}": c for n, c in features.channels(which, bounds, recipe.features, recipe.longest).items()
+            f"{view}_{n}": c for n, c in features.of_reports(views[view], recipe.features, recipe.longest).items()
         }
     return channels

@@ -56,11 +56,11 @@ class Model:
                 scopes = Scopes(batch.tokens, sentences, self.assessors[language].cues)
                 parts.append({**read(batch, scopes), "sentence_cues": self._cues(batch, scopes)})
         tables = {
-            name: pa.concat_tables([table.schema.empty_table(), *(part[name] for part in parts if name in part)])
+            name: pa.concat_tables([table.empty, *(part[name] for part in parts if name in part)])
             for name, table in EXTRACTOR.outputs.items()
         }
         events, cues = tables["events"], tables["sentence_cues"]
-        is_uncertain = batch.sentences_in(cues.filter(pc.field("kind") == "speculation"))
+        is_uncertain = batch.sentences_in(cues.filter(pc.equal(cues["kind"], "speculation")))
         is_uncertain |= batch.sentences_in(events.select([0, 1]).filter(pc.equal(events["assertion"], "speculated")))
         tables["is_uncertain"] = batch.build(EXTRACTOR.outputs["is_uncertain"], batch.sentences.take(is_uncertain))
         return {**tables, "report_findings": report_findings(events, batch.owners_of(events))}

@@ -33,4 +33,4 @@ def find_assessments(batch: Batch, intervals: Mapping[str, Any]) -> pa.Table:
                     start, end = (sentence["start_char"] + edge for edge in found.span())
                     own = {"system": system, "category": found[2].upper(), "start_char": start, "end_char": end}
                     rows.append({**sentence, **own, "interval_days": intervals.get(system, {}).get(own["category"])})
-    return ASSESSMENTS.from_rows(rows)
+    return ASSESSMENTS.from_rows(rows) if rows else ASSESSMENTS.empty

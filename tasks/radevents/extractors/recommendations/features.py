@@ -23,6 +23,9 @@ class Cues(Lexicon):
     def __init__(self, lexicon: Mapping[str, Mapping[str, str]]) -> None:
         super().__init__(lexicon["cues"])
         self.groups = {name: set(classes.split()) for name, classes in lexicon["groups"].items()}
+        # For each class, the first of its group, so that sets of classes that differ only within groups are one.
+        leaders = {name: min(members) for members in self.groups.values() for name in members}
+        self.leaders = np.array([self.names.index(leaders.get(name, "")) for name in self.names])
 
     def groups_of(self, classes: list[str]) -> list[str]:
         held = [f"{'-+'[not members.isdisjoint(classes)]}{name}" for name, members in self.groups.items()]
@@ -64,8 +67,8 @@ class Features:
             "mixed": Channel(mixed, [*(name.upper() for name in names), *tokens.forms], firsts, ends, 3, weight=0.8),
             "cues": Channel(self.cue_starts, names, firsts, ends, longest=2),
             "cue_pairs": self._sets(self.sentences, _pairs, weight=0.4),
-            "groups": self._sets(self.sentences, self.lexicon.groups_of, weight=1.5),
-            "asking": self._sets(self._asking(), self.lexicon.groups_of, weight=1.0),
+            "groups": self._sets(self.sentences, self.lexicon.groups_of, 1.5, self.lexicon.leaders),
+            "asking": self._sets(self._asking(), self.lexicon.groups_of, 1.0, self.lexicon.leaders),
             "section_groups": self._sets(
                 Ranges(firsts, np.where(self.is_in(np.arange(len(firsts)), "recommendation"), ends, firsts)),
                 list,
@@ -88,11 +91,17 @@ class Features:
             np.where(is_found, np.minimum(ends, last + 7), firsts),
         )
 
-    def _sets(self, ranges: Ranges, describe: Callable[[list[str]], list[str]], weight: float) -> Channel:
+    def _sets(
+        self,
+        ranges: Ranges,
+        describe: Callable[[list[str]], list[str]],
+        weight: float,
+        merged: np.ndarray | None = None,
+    ) -> Channel:
         """Features of the set of classes in each range, worked out once for each distinct set."""
         names = self.lexicon.names
         positions, bounds = spread(*ranges)
-        found = self.cue_starts[positions]
+        found = self.cue_starts[positions] if merged is None else merged[self.cue_starts[positions]]
         sets = np.zeros(len(ranges.firsts), np.int64)
         np.bitwise_or.at(sets, owners_of(bounds)[found > 0], 1 << found[found > 0].astype(np.int64))
         distinct, which = np.unique(sets, return_inverse=True)

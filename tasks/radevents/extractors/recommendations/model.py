@@ -52,6 +52,10 @@ class Model:
         advice, declined = self._probabilities(features)
         candidates = np.flatnonzero(advice >= min(OPERATING_POINTS.values()))
         chosen = np.flatnonzero(advice >= self.threshold)
+        assessments = find_assessments(batch, self.templates.rules.categories)
+        is_declined = (declined > 0.5) & (advice < self.threshold)
+        if not len(candidates) and not is_declined.any():  # as in most single reports
+            return {**{name: table.empty for name, table in EXTRACTOR.outputs.items()}, "assessments": assessments}
 
         spans, types = self._tidy(batch, *features.spans(self.entities, candidates))
         holders = batch.sentence_at(spans.firsts)
@@ -61,7 +65,6 @@ class Model:
         }
         is_shown = advice[holders] >= self.threshold
         spans, types = spans.take(is_shown), types[is_shown]
-        assessments = find_assessments(batch, self.templates.rules.categories)
         return {
             "assessments": assessments,
             "recommendations": self._recommendations(features, chosen, advice[chosen], spans, types, assessments),
@@ -73,9 +76,7 @@ class Model:
                 **counts,
             ),
             "entities": batch.plain_entities(spans, types.tolist()),
-            "no_follow_up": batch.build(
-                EXTRACTOR.outputs["no_follow_up"], batch.sentences.take((declined > 0.5) & (advice < self.threshold))
-            ),
+            "no_follow_up": batch.build(EXTRACTOR.outputs["no_follow_up"], batch.sentences.take(is_declined)),
         }
 
     def predict(self, task: Task, items: Items) -> list[Label]:
