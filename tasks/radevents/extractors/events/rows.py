@@ -130,6 +130,9 @@ def event_rows(
     found = assessor.assess(scopes, mentions, seen, tree)
     change, level = columns["change"], found.certainty
     level[change == RESOLVED] = len(LEVELS) - 1
+    # Dictation drops commas, as in "no pneumothorax large effusion".
+    is_listed = scopes.cues.among(seen["l.cue"], ["no"]) & (seen["l.links"] == 0) & (seen["l.distance"] <= 3)
+    level[is_listed & (change == 0) & (level == 0) & is_attr] = len(LEVELS) - 1
     # What has only partly resolved is still there.
     is_resolving = scopes.cues.among(seen["l.cue"], ["resolution_of"]) | scopes.cues.among(seen["r.cue"], ["resolved"])
     level[is_resolving & (change == DECREASED) & (level == len(LEVELS) - 1)] = 0

@@ -14,7 +14,7 @@ from radevents.extractors.events.certainty import Assessment, Cues, Scopes, trai
 from radevents.extractors.events.forest import Lexicons, Reading, TreeModel
 from radevents.extractors.events.gold import as_forest, as_trees
 from radevents.extractors.events.own_schema import OwnSchema
-from radevents.extractors.events.tuples import ATTR, COS, DHEAD, TYPE_NAMES
+from radevents.extractors.events.tuples import ATTR, COS, DHEAD, NEGATION, TYPE_NAMES
 from radevents.extractors.lesson import Lesson
 from radevents.learn.classifier import Classifier
 from radevents.text.labels import Mark
@@ -54,8 +54,10 @@ def _train_trees(folder: Path, trees: Sequence[Tree], lexicon: Mapping[str, Any]
         if len(set(labels) - {None}) > 1:  # else the part that the folder came with stays
             channels = attribute_channels(tokens, gold, which, coordination)
             Classifier.train(channels, labels, strength=10, rarest=1).save(folder / name)
-    # De-identified text has placeholders where any word may have stood.
-    tokens.mask(np.flatnonzero((np.random.default_rng(0).random(len(tokens)) < 0.01) & (tokens.shapes < Shape.NUMBER)))
+    # De-identified text has placeholders where any word may have stood. One must never be read as a negation.
+    is_hidden = (np.random.default_rng(0).random(len(tokens)) < 0.01) & (tokens.shapes < Shape.NUMBER)
+    is_hidden[gold.spans.firsts[gold.types == NEGATION]] = False
+    tokens.mask(np.flatnonzero(is_hidden))
     TreeModel.train(Reading(tokens, sentences, lexicons), gold, TYPE_NAMES).save(folder)
 
 

@@ -18,7 +18,7 @@ from radevents.text.labels import Label
 from radevents.text.lexicon import Lexicon, read_toml
 from radevents.text.markup import read_markup
 from radevents.text.sentences import SentenceSplitter
-from radevents.text.tokens import Tokens
+from radevents.text.tokens import Gap, Tokens
 
 FINDINGS = CATEGORIES.index("findings")
 CLOSING_WITHIN = 15  # tokens
@@ -97,6 +97,11 @@ class Model:
         the report, or starts the findings of a report that has no header for them."""
         owners = tokens.owners[sections.firsts]
         is_named = (sections.hints > 0) & (sections.header_ends > sections.firsts)
+        # "Comparison:" in the middle of a line of findings does not make the rest of them the order.
+        is_order = np.isin(categories, [CATEGORIES.index(name) for name in ("comparison", "technique")])
+        is_aside = is_order & (np.roll(categories, 1) == FINDINGS) & (tokens.gaps[sections.firsts] < Gap.LINE)
+        categories[is_aside] = FINDINGS
+        is_named &= ~is_aside
         is_kept = is_named | (rank_in_group(owners) == 0)
         if is_kept.all():
             return is_kept
