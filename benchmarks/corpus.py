@@ -1,7 +1,8 @@
-"""Generate a corpus of any size for timing, by shuffling the sentences of the starter reports."""
+"""Generate a corpus for timing, from the starter reports' sentences: python benchmarks/corpus.py FILE.parquet SIZE"""
 
 import random
 import re
+import sys
 from collections import defaultdict
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -62,3 +63,7 @@ def write_corpus(path: Path, reports: int, seed: int = 0) -> None:
     with pq.ParquetWriter(path, pa.Table.from_pylist([row(0)]).schema) as writer:
         for first in range(0, reports, 10_000):
             writer.write(pa.Table.from_pylist([row(n) for n in range(first, min(first + 10_000, reports))]))
+
+
+if __name__ == "__main__":
+    write_corpus(Path(sys.argv[1]), int(sys.argv[2]))
