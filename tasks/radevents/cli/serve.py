@@ -1,0 +1,26 @@
+"""radevents serve"""
+
+import secrets
+import socket
+from argparse import Namespace
+from threading import Thread
+
+from radevents.errors import UsageError, describe
+from radevents.lake.home import Home
+from radevents.web.app import build_server
+from radevents.web.reading import Reader
+
+
+def main(options: Namespace) -> int:
+    reader, token = Reader(Home.at(options.home)), secrets.token_urlsafe(24)
+    warehouse = reader.current()
+    try:
+        listener = socket.create_server(("127.0.0.1", options.port))
+    except (OSError, OverflowError) as error:
+        cause = describe(error) if isinstance(error, OSError) else "ports end at 65535"
+        raise UsageError(f"port {options.port} cannot be used ({cause}): choose another with --port") from None
+    print(f"The workbench is at http://127.0.0.1:{options.port}/?token={token}")
+    print("Whoever has this address can read the reports. Ctrl-C stops it.", flush=True)
+    Thread(target=warehouse.prepare_models, daemon=True).start()
+    build_server(reader, token).run([listener])
+    return 0

@@ -1,0 +1,39 @@
+"""Cut a text into pieces, each with the spans that cover it, so that spans may overlap and text stays text."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import NamedTuple
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    style: str
+    tip: str = ""
+    anchor: str = ""
+
+
+class Piece(NamedTuple):
+    text: str
+    styles: str
+    tip: str
+    anchor: str
+
+
+def pieces(text: str, spans: Iterable[Span], start: int = 0, end: int | None = None) -> list[Piece]:
+    end = len(text) if end is None else end
+    opening: dict[int, list[Span]] = defaultdict(list)
+    cuts = {start, end}
+    for span in spans:
+        if span.start < end and span.end > start:
+            opening[max(span.start, start)].append(span)
+            cuts |= {max(span.start, start), min(span.end, end)}
+    covering: list[Span] = []
+    found = []
+    for first, last in pairwise(sorted(cuts)):
+        covering = [span for span in covering + opening[first] if span.end > first]
+        styles, tips = " ".join(s.style for s in covering if s.style), "; ".join(s.tip for s in covering if s.tip)
+        anchor = next((span.anchor for span in opening[first] if span.anchor), "")
+        found.append(Piece(text[first:last], styles, tips, anchor))
+    return found

@@ -1,0 +1,89 @@
+"""Last night's run, and trends from the statistics marts."""
+
+from starlette.responses import Response
+
+from radevents.extractors.recommendations import OPERATING_POINTS
+from radevents.web.charts import Point, chart
+from radevents.web.pages.worklist import status_counts
+from radevents.web.reading import Row
+from radevents.web.rendering import count, percent, words
+from radevents.web.visit import Visit
+
+SPLITS = ("modality", "institution")
+LAST_CHECKS = "from quality_checks where run_id = (select arg_max(run_id, started_at) from runs)"
+POINT = "select card ->> '$.options.operating_point' as point from models where extractor = 'recommendations'"
+
+
+def show(visit: Visit) -> Response:
+    warehouse = visit.warehouse
+    where, given = visit.matching(*SPLITS)
+    findings = warehouse.rows(
+        f"""
+        select concept, sum(reports_present)::bigint as reports from finding_stats where {where}
+        group by all having reports > 0 order by reports desc, concept limit 8
+        """,
+        **given,
+    )
+    concept = visit["concept"] or (findings[0]["concept"] if findings else "")
+    split = visit["split"] if visit["split"] in SPLITS else ""
+    totals = _measures(visit, concept, "modality, institution, month")
+
+    def some(*keys: str) -> list[Row]:
+        return [row for row in totals if row["kept"] == ",".join(keys)]
+
+    def trend(part: str, whole: str) -> object:
+        rows = [row for row in some(*filter(None, (split, "month"))) if row[whole]]
+        points = (
+            Point(_name(r, split), r["month"], r[part] / r[whole], f"({count(r[part])} of {count(r[whole])})")
+            for r in rows
+        )
+        return chart(points, percent)
+
+    stack = split or "modality"
+    scores = warehouse.kept("from model_scores order by scored_at desc, task")
+    return visit.show(
+        "overview",
+        runs=warehouse.kept("from runs order by started_at desc limit 14"),
+        gates=warehouse.kept(f"select gate, count(*) as total, count_if(is_passed) as passed {LAST_CHECKS} group by 1"),
+        failures=warehouse.kept(f"{LAST_CHECKS} and not is_passed order by gate, institution, subject"),
+        monitors=warehouse.kept(f"{LAST_CHECKS} and gate = 'monitor' order by institution, subject, check_name"),
+        rejects=warehouse.kept(
+            "select source_file, reason, count(*) as total from rejects group by all order by total desc, 1, 2"
+        ),
+        total=some()[0],
+        statuses=status_counts(visit, where, given),
+        breakdowns={key: some(key) for key in SPLITS},
+        findings=findings,
+        concept=concept,
+        volume=chart((Point(_name(r, stack), r["month"], r["reports"]) for r in some(stack, "month")), as_bars=True),
+        advice=trend("advising", "reports"),
+        adherence=trend("completed", "counted"),
+        prevalence=trend("present", "reports"),
+        challengers=[row for row in scores if row["role"] == "challenger"][:6],
+        scores=chart(
+            (Point(f"{words(r['task'])} {r['role']}", r["scored_at"], r["score"]) for r in scores), percent, by_day=True
+        ),
+    )
+
+
+def _name(row: Row, key: str) -> str:
+    return (row[key] or "unknown") if key else ""
+
+
+def _measures(visit: Visit, concept: str, keys: str) -> list[Row]:
+    """The marts' counts, added up for each subset of the keys. `kept` names a row's subset."""
+    where, given = visit.matching(*SPLITS)
+    point = next((r["point"] for r in visit.warehouse.kept(POINT) if r["point"] in OPERATING_POINTS), "balanced")
+    kept = ", ".join(f"if(grouping({key}) = 0, '{key}', null)" for key in keys.split(", "))
+    measures = ("reports", "advising", "present", "completed", "counted")
+    query = f"""
+        select {keys}, concat_ws(',', {kept}) as kept,
+            {", ".join(f"coalesce(sum({name}), 0)::bigint as {name}" for name in measures)}
+        from (
+            select {keys}, reports, reports_with_recommendation_{point} as advising from modality_stats
+            union all by name select {keys}, reports_present as present from finding_stats where concept = $concept
+            union all by name select {keys}, completed, completed + overdue as counted from adherence
+        )
+        where {where} group by cube ({keys}) order by reports desc, {keys}
+    """
+    return visit.warehouse.rows(query, concept=concept, **given)

@@ -1,0 +1,39 @@
+"""One patient over time."""
+
+from collections import defaultdict
+
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from radevents.web.charts import Point, chart
+from radevents.web.pages.worklist import follow_ups
+from radevents.web.reading import Row
+from radevents.web.rendering import words
+from radevents.web.visit import Visit
+
+
+def show(visit: Visit) -> Response:
+    def own(table: str, order: str, columns: str = "*") -> list[Row]:
+        query = f"select {columns} from {table} where patient_key = $key order by {order}"
+        return visit.warehouse.rows(query, key=visit["key"])
+
+    exams = own("reports", "report_time desc nulls last, report_key", "* exclude (text)")
+    if not exams:
+        raise HTTPException(404, "There is no such patient. Their reports may have been withdrawn or erased.")
+    findings = own("finding_timelines", "concept, laterality, report_time")
+    by_report = defaultdict(list)
+    for row in findings:
+        by_report[row["report_key"]].append(row)
+    sizes = (
+        Point(words(f"{row['laterality'] or ''} {row['concept']}").strip(), row["report_time"], row["size_mm"])
+        for row in findings
+    )
+    return visit.show(
+        "patient",
+        exams=exams,
+        findings=by_report,
+        sizes=chart(sizes, lambda size: f"{size:g} mm", by_day=True),
+        follow_ups=follow_ups(visit, "patient_key = $key", {"key": visit["key"]}),
+        asthma=own("asthma_status", "status_date desc"),
+        evidence=own("asthma_evidence", "report_time desc, sentence_no"),
+    )

@@ -1,0 +1,97 @@
+"""Follow-ups to act on, with the decisions that people have made since the last run."""
+
+import io
+from typing import Any
+
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from radevents.extractors.recommendations import CRITICALITIES
+from radevents.ingest.small_tables import write_small_table
+from radevents.lake.decisions import decide, latest_decisions
+from radevents.web.reading import Row
+from radevents.web.visit import Visit
+
+FILTERS = ("institution", "modality", "criticality", "test")
+VIEWS = {
+    "open": ("overdue", "due", "reopened"),
+    **{status: (status,) for status in ("overdue", "due", "pending", "untracked", "completed", "superseded")},
+    "decided": ("closed", "dismissed"),
+}
+DECISIONS = ("closed", "dismissed", "reopened")
+EXPORTED = (
+    *("status", "criticality", "institution", "patient_id", "report_id", "report_time", "modality", "test"),
+    *("body_region", "concept", "laterality", "size_mm", "due_date", "window_end", "text"),
+    *("decided_by", "decided_at", "decision_reason", "follow_up_key"),
+)
+# Only the next run knows the status of a reopened item, so until then it is shown as reopened.
+CURRENT = """(
+    select f.* replace (
+        case when d.status != 'reopened' then d.status
+            when d.status = 'reopened' and f.status in ('closed', 'dismissed') then 'reopened'
+            else f.status end as status,
+        coalesce(d.decided_by, f.decided_by) as decided_by,
+        coalesce(d.decided_at, f.decided_at) as decided_at,
+        coalesce(d.reason, f.decision_reason) as decision_reason
+    )
+    from follow_ups as f left join decisions as d using (follow_up_key)
+)"""
+URGENCY = f"list_position({list(CRITICALITIES)}, criticality), status != 'overdue', window_end, follow_up_key"
+
+
+def follow_ups(visit: Visit, where: str, given: dict[str, Any], page: str = "") -> list[Row]:
+    """The most urgent first."""
+    query = f"""
+        with chosen as materialized (from {CURRENT} where {where} order by {URGENCY} {page})
+        select chosen.*, reports.patient_id, reports.report_id, reports.exam, advice.text,
+            as_of - window_end as days_late
+        from chosen
+        left join (select report_key, patient_id, report_id, exam from reports semi join chosen using (report_key))
+            as reports using (report_key)
+        left join (select report_key, sentence_no, text from recommendations) as advice using (report_key, sentence_no)
+        order by {URGENCY}
+    """
+    return visit.warehouse.rows(query, decisions=latest_decisions(visit.warehouse.home), **given)
+
+
+def status_counts(visit: Visit, where: str, given: dict[str, Any]) -> dict[str, int]:
+    query = f"select status, count(*) as total from {CURRENT} where {where} group by all"
+    rows = visit.warehouse.rows(query, decisions=latest_decisions(visit.warehouse.home), **given)
+    return {view: sum(row["total"] for row in rows if row["status"] in own) for view, own in VIEWS.items()}
+
+
+def _chosen(visit: Visit) -> tuple[str, str, dict[str, Any]]:
+    view = visit["view"] if visit["view"] in VIEWS else "open"
+    where, given = visit.matching(*FILTERS)
+    return view, f"{where} and status in {list(VIEWS[view])}", given
+
+
+def show(visit: Visit) -> Response:
+    view, where, given = _chosen(visit)
+    return visit.show(
+        "worklist",
+        view=view,
+        counts=status_counts(visit, *visit.matching(*FILTERS)),
+        items=follow_ups(visit, where, given, visit.page),
+        as_of=visit.warehouse.kept("select max(as_of) as day from follow_ups")[0]["day"],
+        criticalities=CRITICALITIES,
+    )
+
+
+def export(visit: Visit) -> Response:
+    _, where, given = _chosen(visit)
+    file = io.StringIO()
+    write_small_table(file, EXPORTED, ([row[name] for name in EXPORTED] for row in follow_ups(visit, where, given)))
+    headers = {"Content-Disposition": 'attachment; filename="worklist.csv"'}
+    return Response(file.getvalue().encode("utf-8-sig"), media_type="text/csv", headers=headers)
+
+
+def save(visit: Visit) -> Response:
+    visit.require_home()
+    found = visit.warehouse.rows("select report_key from follow_ups where follow_up_key = $key", key=visit["key"])
+    if not found:
+        raise HTTPException(404, "That follow-up is no longer in the warehouse. Load the worklist again.")
+    if visit["decision"] not in DECISIONS or not visit["reason"]:
+        raise HTTPException(400, "Give a reason, and choose to close, dismiss or reopen the follow-up.")
+    decide(visit.warehouse.home, visit["key"], found[0]["report_key"], visit["decision"], visit["reason"], visit.who)
+    return visit.go_on(visit.link(saved=visit["decision"]))

@@ -1,0 +1,78 @@
+"""The published warehouse or snapshot, opened again whenever a run has replaced it."""
+
+from contextlib import suppress
+from threading import Lock
+from typing import Any
+
+import pyarrow as pa
+
+import radevents
+from radevents.lake.catalog import dbt_tables, stored_rows, stored_tables
+from radevents.lake.home import Home
+
+Row = dict[str, Any]
+
+
+class Warehouse:
+    """One published version."""
+
+    def __init__(self, home: Home) -> None:
+        self.home, self.is_snapshot = home, not home.private.exists()
+        self._connection, self._querying, self._extracting = radevents.connect(home.root), Lock(), Lock()
+        self._models: dict[str, Any] = {}
+        self._kept: dict[str, list[Row]] = {}
+        self._connection.execute("set parquet_metadata_cache = true")
+        self._fill_gaps()
+
+    def _fill_gaps(self) -> None:
+        """What a snapshot or an older home lacks reads as empty, so that no page has to ask."""
+        [(database,)] = self._connection.execute("select current_database()").fetchall()
+        listed = "select table_name, list(column_name) from duckdb_columns() where database_name = ? group by all"
+        present = dict(self._connection.execute(listed, [database]).fetchall())
+        for name, table in (stored_tables() | dbt_tables("view")).items():
+            if set(table.columns) - set(present.get(name, ())):
+                own = f' union all by name from "{database}".main.{name}' if name in present else ""
+                self._connection.execute(f"create temp view {name} as {stored_rows(table.columns, [])}{own}")
+
+    def rows(self, query: str, **given: Any) -> list[Row]:
+        """Each value given is a $parameter, or if it is an Arrow table, a table."""
+        with self._querying:
+            for name in [name for name, value in given.items() if isinstance(value, pa.Table)]:
+                self._connection.register(name, given.pop(name))
+            return self._connection.execute(query, given).to_arrow_table().to_pylist()
+
+    def kept(self, query: str) -> list[Row]:
+        """A version never changes, so a query with no parameters needs to run only once."""
+        if query not in self._kept:
+            self._kept[query] = self.rows(query)
+        return self._kept[query]
+
+    def choices(self, table: str, column: str) -> list[Any]:
+        return [row[column] for row in self.kept(f"select distinct {column} from {table} order by 1") if row[column]]
+
+    def extract(self, reports: Any) -> dict[str, list[Row]]:
+        """With the home's own models, in memory."""
+        from radevents.pipeline.direct import extract_reports
+        from radevents.pipeline.train import models_of
+
+        with self._extracting:
+            self._models = self._models or models_of(self.home)
+            return {name: table.to_pylist() for name, table in extract_reports(reports, {}, self._models).items()}
+
+    def prepare_models(self) -> None:
+        with suppress(Exception):  # the page that needs them will say what is wrong
+            self.extract(["Small left effusion. Recommend CT in 3 months."])
+
+
+class Reader:
+    def __init__(self, home: Home) -> None:
+        self.home, self._lock = home, Lock()
+        self._opened: tuple[object, Warehouse] | None = None
+
+    def current(self) -> Warehouse:
+        with self._lock:
+            found = self.home.warehouse.stat() if self.home.warehouse.exists() else None
+            version = found and (found.st_ino, found.st_mtime_ns)
+            if not self._opened or self._opened[0] != version:
+                self._opened = version, Warehouse(self.home)
+            return self._opened[1]
