@@ -60,7 +60,7 @@ def _route(reader: Reader, method: str, path: str, page: Page) -> Route:
         except HTTPException:
             raise
         except UsageError as error:
-            raise HTTPException(400, str(error)) from None
+            raise HTTPException(400, str(error)[:1].upper() + str(error)[1:]) from None
         except Exception as error:  # the server would log its message, which may quote a report
             print(f"radevents: {path}: {describe(error)}", file=sys.stderr)
             raise HTTPException(500, describe(error)) from None

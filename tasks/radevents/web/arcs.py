@@ -54,7 +54,7 @@ def tree(sentence: Row, entities: list[Row]) -> Tree | None:
             places[entity["entity_no"]] = len(words)
             add(entity["text"], entity["type"])
             position = entity["end_char"] - sentence["start_char"]
-    add(sentence["text"][position:])
+    add(sentence["text"][position:].rstrip(". "))
 
     links = [(places[e["head_no"]], places[e["entity_no"]], e["relation"]) for e in entities if e["head_no"] in places]
     levels, arcs = [0] * len(words), []

@@ -43,7 +43,7 @@ def chart(
     known = sorted((p.series, p.when, p.value, p.note) for p in points if p.when and p.value is not None)
     if not known:
         return None
-    place = _days if by_day else _months
+    place = _days if by_day else month_no
     first, last = (place(pick(when for _, when, _, _ in known)) for pick in (min, max))
     slot = (RIGHT - LEFT) / (last - first + 1)
     inset = max(slot / 2, 14 * by_day)
@@ -69,7 +69,7 @@ def chart(
     return drawn
 
 
-def _months(when: date) -> float:
+def month_no(when: date) -> float:
     return when.year * 12 + when.month - 1
 
 
@@ -91,4 +91,5 @@ def _day_ticks(first: float, last: float) -> list[tuple[float, str]]:
 
 def _round_step(least: float) -> float:
     unit = 10 ** math.floor(math.log10(least))
-    return next(unit * n for n in (1, 2, 2.5, 5, 10) if unit * n >= least - 1e-12 and (n != 2.5 or unit not in (1, 0.001)))
+    multiples = (1, 2, 5, 10) if unit in (1, 0.001) else (1, 2, 2.5, 5, 10)  # no label may need rounding
+    return next(unit * n for n in multiples if unit * n >= least - 1e-12)

@@ -1,5 +1,6 @@
 """The published warehouse or snapshot, opened again whenever a run has replaced it."""
 
+import os
 from contextlib import suppress
 from threading import Lock
 from typing import Any
@@ -8,6 +9,7 @@ import pyarrow as pa
 
 import radevents
 from radevents.lake.catalog import dbt_tables, stored_rows, stored_tables
+from radevents.lake.decisions import SCHEMA, latest_decisions
 from radevents.lake.home import Home
 
 Row = dict[str, Any]
@@ -17,7 +19,7 @@ class Warehouse:
     """One published version."""
 
     def __init__(self, home: Home) -> None:
-        self.home, self.is_snapshot = home, not home.private.exists()
+        self.home, self.is_read_only = home, not os.access(home.private, os.W_OK)
         self._connection, self._querying, self._extracting = radevents.connect(home.root), Lock(), Lock()
         self._models: dict[str, Any] = {}
         self._kept: dict[str, list[Row]] = {}
@@ -39,7 +41,7 @@ class Warehouse:
         with self._querying:
             for name in [name for name, value in given.items() if isinstance(value, pa.Table)]:
                 self._connection.register(name, given.pop(name))
-            return self._connection.execute(query, given).to_arrow_table().to_pylist()
+            return self._connection.sql(query, params=given).to_arrow_table().to_pylist()
 
     def kept(self, query: str) -> list[Row]:
         """A version never changes, so a query with no parameters needs to run only once."""
@@ -47,16 +49,20 @@ class Warehouse:
             self._kept[query] = self.rows(query)
         return self._kept[query]
 
+    def decisions(self) -> pa.Table:
+        return SCHEMA.empty_table() if self.is_read_only else latest_decisions(self.home)
+
     def choices(self, table: str, column: str) -> list[Any]:
         return [row[column] for row in self.kept(f"select distinct {column} from {table} order by 1") if row[column]]
 
     def extract(self, reports: Any) -> dict[str, list[Row]]:
-        """With the home's own models, in memory."""
+        """In memory, with the home's own models. A read-only copy has none, and gets the starter models."""
         from radevents.pipeline.direct import extract_reports
         from radevents.pipeline.train import models_of
 
         with self._extracting:
-            self._models = self._models or models_of(self.home)
+            if not self._models and not self.is_read_only:
+                self._models = models_of(self.home)
             return {name: table.to_pylist() for name, table in extract_reports(reports, {}, self._models).items()}
 
     def prepare_models(self) -> None:

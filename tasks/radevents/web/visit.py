@@ -51,7 +51,7 @@ class Visit:
         return render(template, visit=self, warehouse=self.warehouse, page_rows=PAGE_ROWS, **context)
 
     def require_home(self) -> None:
-        if self.warehouse.is_snapshot:
+        if self.warehouse.is_read_only:
             raise HTTPException(403, "This copy is read-only. To make changes, serve the home that it came from.")
 
     def go_on(self, address: str) -> Response:

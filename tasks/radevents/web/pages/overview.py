@@ -1,15 +1,18 @@
 """Last night's run, and trends from the statistics marts."""
 
+from datetime import date
+
 from starlette.responses import Response
 
 from radevents.extractors.recommendations import OPERATING_POINTS
-from radevents.web.charts import Point, chart
+from radevents.web.charts import Chart, Point, chart, month_no
 from radevents.web.pages.worklist import status_counts
 from radevents.web.reading import Row
 from radevents.web.rendering import count, percent, words
 from radevents.web.visit import Visit
 
 SPLITS = ("modality", "institution")
+PERIODS = {"3_years": 36, "10_years": 120, "50_years": 600}  # in months
 LAST_CHECKS = "from quality_checks where run_id = (select arg_max(run_id, started_at) from runs)"
 POINT = "select card ->> '$.options.operating_point' as point from models where extractor = 'recommendations'"
 
@@ -20,26 +23,27 @@ def show(visit: Visit) -> Response:
     findings = warehouse.rows(
         f"""
         select concept, sum(reports_present)::bigint as reports from finding_stats where {where}
-        group by all having reports > 0 order by reports desc, concept limit 8
+        group by all having reports > 0 order by reports desc, concept limit 15
         """,
         **given,
     )
     concept = visit["concept"] or (findings[0]["concept"] if findings else "")
     split = visit["split"] if visit["split"] in SPLITS else ""
-    totals = _measures(visit, concept, "modality, institution, month")
+    totals = _measures(visit, concept)
 
     def some(*keys: str) -> list[Row]:
         return [row for row in totals if row["kept"] == ",".join(keys)]
 
-    def trend(part: str, whole: str) -> object:
-        rows = [row for row in some(*filter(None, (split, "month"))) if row[whole]]
+    monthly = _recent(some(*filter(None, (split, "month"))), PERIODS.get(visit["period"], 12))
+
+    def trend(part: str, whole: str) -> Chart | None:
         points = (
             Point(_name(r, split), r["month"], r[part] / r[whole], f"({count(r[part])} of {count(r[whole])})")
-            for r in rows
+            for r in monthly
+            if r[whole]
         )
         return chart(points, percent)
 
-    stack = split or "modality"
     scores = warehouse.kept("from model_scores order by scored_at desc, task")
     return visit.show(
         "overview",
@@ -55,7 +59,8 @@ def show(visit: Visit) -> Response:
         breakdowns={key: some(key) for key in SPLITS},
         findings=findings,
         concept=concept,
-        volume=chart((Point(_name(r, stack), r["month"], r["reports"]) for r in some(stack, "month")), as_bars=True),
+        periods=PERIODS,
+        volume=chart((Point(_name(r, split), r["month"], r["reports"]) for r in monthly), as_bars=True),
         advice=trend("advising", "reports"),
         adherence=trend("completed", "counted"),
         prevalence=trend("present", "reports"),
@@ -66,14 +71,23 @@ def show(visit: Visit) -> Response:
     )
 
 
+def _recent(rows: list[Row], months: int) -> list[Row]:
+    """Counted back from the last month with a report, so that an archive has charts too."""
+    dated = [row for row in rows if row["month"]]
+    past = [row["month"] for row in dated if row["month"] <= date.today()]  # one mistyped year must not move it
+    last = month_no(max(past or [row["month"] for row in dated] or [date.min]))
+    return [row for row in dated if 0 <= last - month_no(row["month"]) < months]
+
+
 def _name(row: Row, key: str) -> str:
     return (row[key] or "unknown") if key else ""
 
 
-def _measures(visit: Visit, concept: str, keys: str) -> list[Row]:
+def _measures(visit: Visit, concept: str) -> list[Row]:
     """The marts' counts, added up for each subset of the keys. `kept` names a row's subset."""
     where, given = visit.matching(*SPLITS)
     point = next((r["point"] for r in visit.warehouse.kept(POINT) if r["point"] in OPERATING_POINTS), "balanced")
+    keys = ", ".join((*SPLITS, "month"))
     kept = ", ".join(f"if(grouping({key}) = 0, '{key}', null)" for key in keys.split(", "))
     measures = ("reports", "advising", "present", "completed", "counted")
     query = f"""
@@ -82,7 +96,7 @@ def _measures(visit: Visit, concept: str, keys: str) -> list[Row]:
         from (
             select {keys}, reports, reports_with_recommendation_{point} as advising from modality_stats
             union all by name select {keys}, reports_present as present from finding_stats where concept = $concept
-            union all by name select {keys}, completed, completed + overdue as counted from adherence
+            union all by name select {keys}, completed, advised as counted from adherence
         )
         where {where} group by cube ({keys}) order by reports desc, {keys}
     """

@@ -24,10 +24,7 @@ def show(visit: Visit) -> Response:
     by_report = defaultdict(list)
     for row in findings:
         by_report[row["report_key"]].append(row)
-    sizes = (
-        Point(words(f"{row['laterality'] or ''} {row['concept']}").strip(), row["report_time"], row["size_mm"])
-        for row in findings
-    )
+    sizes = (Point(_name(row), row["report_time"], row["size_mm"]) for row in findings)
     return visit.show(
         "patient",
         exams=exams,
@@ -37,3 +34,8 @@ def show(visit: Visit) -> Response:
         asthma=own("asthma_status", "status_date desc"),
         evidence=own("asthma_evidence", "report_time desc, sentence_no"),
     )
+
+
+def _name(finding: Row) -> str:
+    name = " ".join(filter(None, (finding["laterality"], finding["concept"])))
+    return words(", ".join(filter(None, (name, finding["body_region"]))))

@@ -34,7 +34,9 @@ def show(visit: Visit) -> Response:
     report, key = find_report(visit, visit["key"]), visit["key"]
     tables = {name: visit.warehouse.rows(f"from {name} where report_key = $key", key=key) for name in TABLES}
     steps = follow_ups(visit, "report_key = $key", {"key": key})
-    return visit.show("report", follow_ups=steps, can_correct=not visit.warehouse.is_snapshot, **_laid_out(report, tables))
+    return visit.show(
+        "report", follow_ups=steps, can_correct=not visit.warehouse.is_read_only, **_laid_out(report, tables)
+    )
 
 
 def try_it(visit: Visit) -> Response:
@@ -60,7 +62,10 @@ def _laid_out(report: Row, tables: dict[str, list[Row]]) -> dict[str, Any]:
     sections = []
     for start, end in pairwise(sorted({0, *names, len(text)})):
         if part := text[start:end].rstrip():
-            sections.append((names.get(start), pieces(text, spans, start, start + len(part))))
+            body = next((row["start_char"] for row in sentences if start <= row["start_char"] < end), start)
+            sections.append(
+                (names.get(start), pieces(text, [Span(start, body, "header"), *spans], start, start + len(part)))
+            )
     return {
         "report": report,
         "sections": sections,

@@ -23,7 +23,8 @@ SPANS = {
         select start_char, end_char, probability, case
             when sentence_no in (select sentence_no from recommendations where report_key = $key) then '{ADVICE}'
             when no_follow_up then '{NO_FOLLOW_UP}' else '{OTHER}' end as value
-        from sentences left join (from recommendation_candidates where report_key = $key) using (report_key, sentence_no)
+        from sentences
+        left join (from recommendation_candidates where report_key = $key) using (report_key, sentence_no)
         where report_key = $key
     """,
     "criticality": "select start_char, end_char, criticality as value from recommendations where report_key = $key",
@@ -37,7 +38,8 @@ DOUBTFUL_SENTENCES = """
     ) join sentences using (report_key, sentence_no) order by abs(probability - 0.5), report_key, sentence_no
 """
 DOUBTFUL_REPORTS = """
-    select report_key, 0 as start_char from report_labels where task = $task order by probability, report_key limit $size
+    select report_key, 0 as start_char from report_labels where task = $task
+    order by probability, report_key limit $size
 """
 
 
@@ -53,7 +55,7 @@ class Question(NamedTuple):
 
 
 def show(visit: Visit) -> Response:
-    if visit.warehouse.is_snapshot:
+    if visit.warehouse.is_read_only:
         return visit.show("review")
     shelf, skip = Shelf(visit.warehouse.home), visit.number("skip")
     disputes = _disagreements(shelf)
@@ -128,10 +130,14 @@ def _least_certain(visit: Visit, shelf: Shelf, task: Task, skip: int) -> Questio
 def _question(visit: Visit, shelf: Shelf, task: Task, key: str, start: int) -> Question:
     report, rows = find_report(visit, key), visit.warehouse.rows
     if task.kind == "report":
-        query = "select label as value, probability, rationale from report_labels where report_key = $key and task = $task"
+        query = (
+            "select label as value, probability, rationale from report_labels where report_key = $key and task = $task"
+        )
         found = [{**row, "end_char": len(report["text"])} for row in rows(query, key=key, task=task.name) if not start]
     else:
-        found = [row for row in rows(SPANS[task.name], key=key) if row["start_char"] == start] if task.name in SPANS else []
+        found = (
+            [row for row in rows(SPANS[task.name], key=key) if row["start_char"] == start] if task.name in SPANS else []
+        )
     if not found:
         raise HTTPException(404, "The warehouse has no such prediction. A later run may have replaced it.")
     said = found[0]

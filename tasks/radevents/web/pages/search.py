@@ -1,12 +1,14 @@
 """Find reports by their words and their findings."""
 
+import re
+
 from starlette.responses import Response
 
 from radevents.extractors.events import CHANGES, LEVELS
-from radevents.web.highlights import Span, pieces
+from radevents.web.highlights import Piece, Span, pieces
 from radevents.web.visit import Visit
 
-AROUND = 110  # letters on each side of a match
+AROUND = 80  # letters on each side of a match
 
 
 def show(visit: Visit) -> Response:
@@ -35,8 +37,17 @@ def show(visit: Visit) -> Response:
     )
     for report in reports:
         report["findings"] = [row for row in findings if row["report_key"] == report["report_key"]]
-        text = report["snippet"] or ""
-        at = text.lower().find(visit["q"].lower())
-        report["snippet"] = pieces(text, [Span(at, at + len(visit["q"]), "match")] if at >= 0 else [])
+        report["snippet"] = _marked(report["snippet"] or "", visit["q"])
     total = reports[0]["total"] if reports else 0
     return visit.show("search", reports=reports, total=total, certainties=("present", *LEVELS), changes=CHANGES)
+
+
+def _marked(snippet: str, phrase: str) -> list[Piece]:
+    """Without the words that the snippet's ends have cut."""
+    match = re.search(re.escape(phrase), snippet, re.IGNORECASE)
+    if not match or not phrase:
+        return []
+    before, after = snippet[: match.start()], snippet[match.end() :]
+    before = re.sub(r"^\S*", "…", before) if len(before) >= AROUND else before
+    after = re.sub(r"\s*\S*$", " …", after, count=1) if len(snippet) >= 2 * AROUND + len(phrase) else after
+    return pieces(before + match[0] + after, [Span(len(before), len(before) + len(match[0]), "match")])

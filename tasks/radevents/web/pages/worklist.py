@@ -8,17 +8,16 @@ from starlette.responses import Response
 
 from radevents.extractors.recommendations import CRITICALITIES
 from radevents.ingest.small_tables import write_small_table
-from radevents.lake.decisions import decide, latest_decisions
+from radevents.lake.decisions import decide
 from radevents.web.reading import Row
 from radevents.web.visit import Visit
 
-FILTERS = ("institution", "modality", "criticality", "test")
+FILTERS = ("institution", "modality", "criticality", "body_region")
 VIEWS = {
     "open": ("overdue", "due", "reopened"),
     **{status: (status,) for status in ("overdue", "due", "pending", "untracked", "completed", "superseded")},
     "decided": ("closed", "dismissed"),
 }
-DECISIONS = ("closed", "dismissed", "reopened")
 EXPORTED = (
     *("status", "criticality", "institution", "patient_id", "report_id", "report_time", "modality", "test"),
     *("body_region", "concept", "laterality", "size_mm", "due_date", "window_end", "text"),
@@ -51,12 +50,12 @@ def follow_ups(visit: Visit, where: str, given: dict[str, Any], page: str = "") 
         left join (select report_key, sentence_no, text from recommendations) as advice using (report_key, sentence_no)
         order by {URGENCY}
     """
-    return visit.warehouse.rows(query, decisions=latest_decisions(visit.warehouse.home), **given)
+    return visit.warehouse.rows(query, decisions=visit.warehouse.decisions(), **given)
 
 
 def status_counts(visit: Visit, where: str, given: dict[str, Any]) -> dict[str, int]:
     query = f"select status, count(*) as total from {CURRENT} where {where} group by all"
-    rows = visit.warehouse.rows(query, decisions=latest_decisions(visit.warehouse.home), **given)
+    rows = visit.warehouse.rows(query, decisions=visit.warehouse.decisions(), **given)
     return {view: sum(row["total"] for row in rows if row["status"] in own) for view, own in VIEWS.items()}
 
 
@@ -91,7 +90,5 @@ def save(visit: Visit) -> Response:
     found = visit.warehouse.rows("select report_key from follow_ups where follow_up_key = $key", key=visit["key"])
     if not found:
         raise HTTPException(404, "That follow-up is no longer in the warehouse. Load the worklist again.")
-    if visit["decision"] not in DECISIONS or not visit["reason"]:
-        raise HTTPException(400, "Give a reason, and choose to close, dismiss or reopen the follow-up.")
     decide(visit.warehouse.home, visit["key"], found[0]["report_key"], visit["decision"], visit["reason"], visit.who)
     return visit.go_on(visit.link(saved=visit["decision"]))

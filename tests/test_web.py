@@ -1,0 +1,312 @@
+"""The workbench, in Chromium."""
+
+import csv
+import shutil
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+from threading import Thread
+
+import duckdb
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import radevents
+from conftest import Site
+from radevents.labels.registry import Registry
+from radevents.labels.shelf import HELD_OUT_FOLD, Shelf
+from radevents.lake.home import Home
+from radevents.lake.journal import Journal
+from radevents.web.app import build_server
+from radevents.web.reading import Reader
+
+TOKEN = "the-token"
+PAGES = {"/": "Overview", "/worklist": "Worklist", "/search": "Search", "/review": "Review", "/try": "Try it"}
+MARKUP = "<script>document.title = 'ran'</script><img src=x> &amp; {{ 7 * 7 }} \N{LUNGS}"
+MARKED = f"""FINDINGS: {MARKUP} seen. No pneumothorax.
+IMPRESSION: 9 mm lung nodule. Recommend chest CT <i>now</i> in 3 months."""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not path:
+        pytest.skip("the workbench's tests need Chromium on PATH, for example from `apt-get install chromium`")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
+
+
+@contextmanager
+def opened(browser, home):
+    """A page that has the token. No page may load from elsewhere, fail, or break its own content policy."""
+    listener, server = socket.create_server(("127.0.0.1", 0)), build_server(Reader(Home(home)), TOKEN)
+    address, problems = f"http://127.0.0.1:{listener.getsockname()[1]}", []
+    thread = Thread(target=server.run, args=([listener],), daemon=True)
+    thread.start()
+    try:
+        with browser.new_context(base_url=address) as context:
+            page = context.new_page()
+            page.on("request", lambda request: request.url.startswith(address) or problems.append(request.url))
+            page.on("response", lambda response: response.status < 500 or problems.append(response.url))
+            page.on("console", lambda message: "Content Security" in message.text and problems.append(message.text))
+            page.on("pageerror", lambda error: problems.append(error))
+            page.goto(f"/?token={TOKEN}")
+            yield page
+    finally:
+        server.should_exit = True
+        thread.join()
+    assert not problems
+
+
+@pytest.fixture(scope="module")
+def page(browser, demo):
+    with opened(browser, demo.home) as page:
+        yield page
+
+
+def press(page, key):
+    with page.expect_navigation():
+        page.keyboard.press(key)
+
+
+def test_without_the_token_a_page_only_asks_for_it(browser, page):
+    address = "/".join(page.url.split("/")[:3])
+    with browser.new_context(base_url=address) as context:
+        stranger = context.new_page()
+        for path in (*PAGES, "/worklist.csv", "/reports/1", "/?token=wrong", "/?token=é"):
+            answer = stranger.request.get(path)
+            assert answer.status == 401
+            assert "harbor_general" not in answer.text()
+        assert stranger.request.post("/try", form={"text": "Clear."}).status == 401
+        stranger.goto("/")
+        stranger.get_by_label("Token").fill(TOKEN)
+        press(stranger, "Enter")
+        expect(stranger.locator("h1")).to_have_text("Overview")
+        assert TOKEN not in stranger.url
+
+
+def test_another_host_or_origin_is_refused(page):
+    assert page.request.get("/", headers={"Host": "example.test"}).status == 400
+    for origin in ("http://example.test", "http://127.0.0.1:1", "null"):
+        assert page.request.post("/try", form={"text": ""}, headers={"Origin": origin}).status == 403
+    assert page.request.post("/try", form={"text": ""}).status == 200
+
+
+@pytest.mark.parametrize(
+    ("path", "code"),
+    [
+        ("/reports/none", 404),
+        ("/patients/none", 404),
+        ("/nowhere", 404),
+        ("/review?task=pna&report=none", 404),
+        ("/review?task=none&report=none", 400),
+        ("/review?skip=999999&queue=pna&saved=x", 200),
+        ("/search?q=it's%20100%25&skip=-1&concept='", 200),
+        ("/worklist?view=none&skip=99999999999999999999&criticality='", 200),
+        ("/?split=month&institution='&period=0", 200),
+    ],
+)
+def test_an_odd_address_gets_a_plain_answer(page, path, code):
+    assert page.request.get(path).status == code
+
+
+def test_the_overview_agrees_with_the_warehouse(page, demo):
+    page.goto("/?institution=st_brigid&split=modality")
+    [(reports, advising)] = demo.sql(
+        """select count(*), count_if(report_key in (select report_key from recommendations))
+        from reports where institution = 'st_brigid'"""
+    )
+    [(rate,)] = demo.sql("select sum(completed) / sum(advised) from adherence where institution = 'st_brigid'")
+    assert page.locator(".figures b").all_inner_texts()[:3] == [
+        str(reports),
+        f"{advising / reports:.0%}",
+        f"{rate:.0%}",
+    ]
+    expect(page.locator("svg.chart")).to_have_count(4)
+    expect(page.locator("main")).to_contain_text("Text is empty")
+
+
+def test_the_worklist_is_in_order_of_urgency_and_exports_what_it_shows(page, demo):
+    page.goto("/worklist")
+    shown = [row.get_attribute("id") for row in page.locator("tbody tr").all()]
+    assert sorted(shown) == [
+        k for (k,) in demo.sql("select follow_up_key from follow_ups where status like '%due' order by 1")
+    ]
+    [(first,)] = demo.sql(
+        "select arg_min(follow_up_key, window_end) from follow_ups"
+        " where status = 'overdue' and criticality = 'important'"
+    )
+    assert shown[0] == first
+    with page.expect_navigation():
+        page.get_by_label("Institution").select_option("st_brigid")
+    with page.expect_download() as download:
+        page.get_by_text("Export CSV").click()
+    rows = list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
+    assert [row["follow_up_key"] for row in rows] == [row.get_attribute("id") for row in page.locator("tbody tr").all()]
+    assert {row["institution"] for row in rows} == {"st_brigid"}
+
+
+@pytest.mark.parametrize(
+    ("query", "condition"),
+    [
+        ("q=NODULE", "text ilike '%nodule%'"),
+        ("concept=pneumothorax&certainty=certainly_negative", "concept = 'pneumothorax' and certainty like 'cer%neg%'"),
+        ("concept=pleural_effusion&certainty=present", "concept = 'pleural_effusion' and is_present"),
+        ("q=lobe&change=increased", "text ilike '%lobe%' and change = 'increased'"),
+    ],
+)
+def test_search_finds_what_sql_finds(page, demo, query, condition):
+    page.goto(f"/search?{query}")
+    found = {link.get_attribute("href") for link in page.locator("td.exam a").all()}
+    joined = "reports left join report_findings using (report_key)"
+    assert found
+    assert found == {f"/reports/{key}" for (key,) in demo.sql(f"select report_key from {joined} where {condition}")}
+
+
+def test_a_report_shows_its_evidence(page, demo):
+    [(key, advice, rationale)] = demo.sql(
+        "select report_key, text, rationale from recommendations join report_labels using (report_key)"
+        " where rationale is not null order by all limit 1"
+    )
+    page.goto(f"/reports/{key}")
+    assert "".join(page.locator(".prose .advice").all_text_contents()) == advice
+    assert rationale.splitlines()[0] in "".join(page.locator(".prose .rationale").all_text_contents())
+    [(arcs, sections)] = demo.sql(
+        f"select count(head_no), (select count(*) from sections where report_key = '{key}')"
+        f" from entities where report_key = '{key}'"
+    )
+    assert (page.locator("path.arc").count(), page.locator(".section").count()) == (arcs, sections)
+
+
+def test_a_patient_has_a_timeline(page, demo):
+    [(key, sizes)] = demo.sql(
+        "select patient_key, count(size_mm) from finding_timelines group by 1 order by 2 desc limit 1"
+    )
+    page.goto(f"/patients/{key}")
+    expect(page.locator(".chart circle")).to_have_count(sizes)
+    expect(page.locator(".timeline > li")).to_have_count(len(demo.sql(f"from reports where patient_key = '{key}'")))
+    [(key, sentence)] = demo.sql("select patient_key, text from asthma_evidence order by all limit 1")
+    page.goto(f"/patients/{key}")
+    expect(page.locator("aside")).to_contain_text(sentence)
+    expect(page.locator("aside")).to_contain_text("Positive, from")
+
+
+def test_a_pasted_report_is_extracted_and_not_stored(page, demo):
+    before = {path: path.stat().st_mtime_ns for path in demo.home.rglob("*") if path.is_file()}
+    page.goto("/try")
+    page.get_by_label("Report text").fill(f"</textarea>{MARKED}")
+    page.get_by_role("button", name="Extract").click(timeout=120_000)
+    expect(page.locator("aside")).to_contain_text("3 months")
+    expect(page.locator(".prose .cue.negation")).to_have_text("No")
+    expect(page.get_by_label("Report text")).to_have_value(f"</textarea>{MARKED}")
+    assert before == {path: path.stat().st_mtime_ns for path in demo.home.rglob("*") if path.is_file()}
+
+
+def test_an_empty_home_has_every_page(browser, site):
+    assert site.command("init") == 0
+    with opened(browser, site.home) as page:
+        for path, heading in PAGES.items():
+            page.goto(path)
+            expect(page.locator("h1")).to_have_text(heading)
+
+
+def test_a_copy_with_no_private_half_and_fewer_tables_is_read_only(browser, demo, tmp_path):
+    with radevents.connect(demo.home) as source, duckdb.connect(tmp_path / "warehouse.duckdb") as copy:
+        for name in ("reports", "runs", "follow_ups", "modality_stats", "sentences"):
+            rows = source.table(name).to_arrow_table()
+            copy.from_arrow(rows.drop_columns("patient_id") if name == "reports" else rows).create(name)
+    [(item, report, patient)] = demo.sql("select follow_up_key, report_key, patient_key from follow_ups limit 1")
+    with opened(browser, tmp_path) as page:
+        for path in (*PAGES, f"/reports/{report}", f"/patients/{patient}"):
+            assert page.goto(path).ok
+            assert not page.locator(".decide, .answer, .correct").count()
+        assert page.request.post("/worklist", form={"key": item, "decision": "closed", "reason": "x"}).status == 403
+    assert [path.name for path in tmp_path.iterdir()] == ["warehouse.duckdb"]
+
+
+def test_decisions_corrections_and_new_reports_go_through_a_run(browser, demo, tmp_path):
+    site = Site(tmp_path)
+    shutil.copytree(demo.home, site.home)
+    home = Home(site.home)
+    with opened(browser, site.home) as page:
+        page.goto("/worklist")
+        item = page.locator("tbody tr").first.get_attribute("id")
+        row = page.locator(f"[id='{item}']")
+        assert page.request.post("/worklist", form={"key": item, "decision": "closed", "reason": " "}).status == 400
+        for button, view in (("Close", "open"), ("Reopen", "decided"), ("Dismiss", "open")):
+            page.goto(f"/worklist?view={view}")
+            row.locator("summary").click()
+            row.get_by_label("Reason").fill("=Seen <b>elsewhere</b>")
+            row.get_by_label("Your name").fill("Åda")
+            row.locator("button", has_text=button).click()
+            expect(page.get_by_role("status")).to_contain_text(button.lower())
+            expect(row).to_have_count(0)
+        assert "'=Seen <b>" in page.request.get("/worklist.csv?view=decided").text()
+
+        page.goto("/review?queue=pna")
+        press(page, "Enter")
+        press(page, "j")
+        corrected = []
+        for _ in range(3):
+            other = page.locator(".answer button[value]:not(.predicted)").first
+            corrected.append((page.locator("article h2 a").get_attribute("href")[9:], other.get_attribute("value")))
+            press(page, other.get_attribute("data-key"))
+        accepted, *labels = Shelf(home).history["pna"]
+        [(*least_certain,)] = site.sql(
+            "select report_key, label from report_labels where task = 'pna' order by probability, report_key limit 1"
+        )
+        assert [accepted.report["report_key"], accepted.value, accepted.annotator] == [*least_certain, "Åda"]
+        assert [(label.report["report_key"], label.value) for label in labels] == corrected
+
+        sent = {"report_id": "<u>1</u>", "patient_id": "<u>2</u>", "exam": "<u>CT chest</u>", "text": MARKED}
+        assert site.run(site.write("new.csv", [{**sent, "report_time": "2026-01-05"}])) == 0
+        decided = f"select status, decided_by, decision_reason from follow_ups where follow_up_key = '{item}'"
+        assert site.sql(decided) == [("dismissed", "Åda", "=Seen <b>elsewhere</b>")]
+        [challenger] = Registry(Shelf(home)).versions("pna")
+        assert challenger["is_trained"]
+        assert set(challenger["label_ids"]) == {x.id for x in (accepted, *labels) if x.fold != HELD_OUT_FOLD}
+        assert set(challenger["label_ids"]) & {label.id for label in labels}
+        page.goto("/")
+        expect(page.locator("main")).to_contain_text("version 1")
+
+        # The same server shows the new warehouse, and the new report's markup as text.
+        [(report, patient)] = site.sql("select report_key, patient_key from reports where report_id = '<u>1</u>'")
+        for path in ("/search?q=<script>", "/worklist", f"/patients/{patient}", f"/reports/{report}"):
+            page.goto(path)
+            expect(page.locator("main")).to_contain_text("<u>CT chest</u>")
+            assert not page.locator("main :is(script, img, u), q i, .prose i").count()
+        assert "\n".join(page.locator(".prose").all_text_contents()) == MARKED
+        expect(page.locator(".prose .cue.negation")).to_have_text("No")
+        page.get_by_text("Not advice?").click()
+        assert page.locator(".prose").text_content() == MARKED
+        press(page, "3")
+        press(page, "u")
+        press(page, "2")
+        [label] = Shelf(home).current("recommendation")
+        assert (label.words[:18], label.value) == ("Recommend chest CT", "no_follow_up")
+
+        # As refinement leaves it.
+        [*_, record] = Journal(home, "labels").read()
+        Journal(home, "disagreements").append([{**record, "predicted": "recommendation", "probability": 0.9}])
+        page.goto("/review?queue=disagreements")
+        press(page, "Enter")
+        expect(page.locator("main")).to_contain_text("Nothing to review")
+        [label] = Shelf(home).current("recommendation")
+        assert (label.value, label.is_adjudication) == ("recommendation", True)
+
+
+def test_serve_prints_an_address_that_works_and_refuses_a_busy_port(page, demo, capsys):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        port = busy.getsockname()[1]
+        assert demo.command("serve", "--port", port) == 2
+        assert "choose another with --port" in capsys.readouterr().err
+    start = "import sys; from radevents.cli import main; sys.exit(main())"
+    command = [sys.executable, "-c", start, "serve", "--home", demo.home, "--port", str(port)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address = server.stdout.readline().split()[-1]
+            assert address.startswith(f"http://127.0.0.1:{port}/?token=")
+            assert "harbor_general" in page.request.get(address).text()
+        finally:
+            server.terminate()
