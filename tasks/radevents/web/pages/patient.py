@@ -11,6 +11,11 @@ from radevents.web.reading import Row
 from radevents.web.rendering import words
 from radevents.web.visit import Visit
 
+EVIDENCE = """
+    select report_key, report_time, sentence_no, text, list(distinct criterion order by criterion) as criteria
+    from asthma_evidence where patient_key = $key group by all order by report_time desc, report_key, sentence_no
+"""
+
 
 def show(visit: Visit) -> Response:
     def own(table: str, order: str, columns: str = "*") -> list[Row]:
@@ -32,7 +37,7 @@ def show(visit: Visit) -> Response:
         sizes=chart(sizes, lambda size: f"{size:g} mm", by_day=True),
         follow_ups=follow_ups(visit, "patient_key = $key", {"key": visit["key"]}),
         asthma=own("asthma_status", "status_date desc"),
-        evidence=own("asthma_evidence", "report_time desc, sentence_no"),
+        evidence=visit.warehouse.rows(EVIDENCE, key=visit["key"]),
     )
 
 

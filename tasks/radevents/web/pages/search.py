@@ -8,6 +8,7 @@ from radevents.extractors.events import CHANGES, LEVELS
 from radevents.web.highlights import Piece, Span, pieces
 from radevents.web.visit import Visit
 
+NEWEST = "report_time desc nulls last, report_key"
 AROUND = 80  # letters on each side of a match
 
 
@@ -24,9 +25,13 @@ def show(visit: Visit) -> Response:
         where += " and (contains(lower(text), lower($q)) or report_id = $q or patient_id = $q)"
         snippet = f"substr(text, greatest(1, instr(lower(text), lower($q)) - {AROUND}), {2 * AROUND} + length($q))"
     query = f"""
+        with matches as materialized (select report_key, report_time from reports where {where}),
+        shown as materialized (
+            from reports where report_key in (select report_key from matches order by {NEWEST} {visit.page})
+        )
         select report_key, patient_key, report_id, patient_id, institution, report_time, modality, exam,
-            {snippet} as snippet, count(*) over () as total
-        from reports where {where} order by report_time desc nulls last, report_key {visit.page}
+            {snippet} as snippet, (select count(*) from matches) as total
+        from shown order by {NEWEST}
     """
     reports = visit.warehouse.rows(query, **given, **about)
     findings = visit.warehouse.rows(
