@@ -26,7 +26,7 @@ def pieces(text: str, spans: Iterable[Span], start: int = 0, end: int | None = N
     opening: dict[int, list[Span]] = defaultdict(list)
     cuts = {start, end}
     for span in spans:
-        if span.start < end and span.end > start:
+        if max(span.start, start) < min(span.end, end):
             opening[max(span.start, start)].append(span)
             cuts |= {max(span.start, start), min(span.end, end)}
     covering: list[Span] = []

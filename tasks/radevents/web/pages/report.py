@@ -64,7 +64,15 @@ def _laid_out(report: Row, tables: dict[str, list[Row]]) -> dict[str, Any]:
         if part := text[start:end].rstrip():
             body = next((row["start_char"] for row in sentences if start <= row["start_char"] < end), start)
             sections.append(
-                (names.get(start), pieces(text, [Span(start, body, "header"), *spans], start, start + len(part)))
+                (
+                    names.get(start),
+                    pieces(
+                        text,
+                        [Span(start, text.rfind(":", start, body) + 1, "header"), *spans],
+                        start,
+                        start + len(part),
+                    ),
+                )
             )
     return {
         "report": report,
