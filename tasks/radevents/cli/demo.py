@@ -37,6 +37,7 @@ def main(options: Namespace) -> int:
     where = f"--home {shlex.quote(str(home.root))}"
     print("\nTry next:")
     print(f'  radevents sql {where} "select criticality, due_date, text from recommendations limit 10"')
+    print(f"  radevents serve {where}")
     print(f"  radevents status {where}")
     print(f"  radevents airflow {where}")
     print("  radevents run YOUR_EXTRACT.csv")

@@ -33,7 +33,7 @@ from radevents.settings import Settings, Source, read_settings
 from radevents.tables import REPORTS, TEXT
 
 
-def extract_reports(reports: Any, options: Options) -> dict[str, pa.Table]:
+def extract_reports(reports: Any, options: Options, models: dict[str, Any] | None = None) -> dict[str, pa.Table]:
     table = _as_table(reports)
     try:
         rows = conform(
@@ -46,7 +46,7 @@ def extract_reports(reports: Any, options: Options) -> dict[str, pa.Table]:
     except UnreadableFile as problem:
         raise UsageError(f"the table cannot be read: {problem}") from None
     current = _current(arrivals)
-    models = _models(tuple((name, tuple(chosen.items())) for name, chosen in options.items()), cache_folder())
+    models = models or _models(tuple((name, tuple(own.items())) for name, own in options.items()), cache_folder())
     parts = [_extract(current.slice(at, CHUNK_ROWS), models) for at in range(0, max(1, len(current)), CHUNK_ROWS)]
     return {name: pa.concat_tables(part[name] for part in parts) for name in parts[0]}
 
