@@ -29,7 +29,7 @@ class Matching:
         self.tests, self.parts = _any_of(source["tests"]), _any_of(source["parts"])
         self.closed_by = {name: list(test["closed_by"]) for name, test in source["tests"].items()}
         self.covers = {name: part.get("covers", []) for name, part in source["parts"].items()}
-        self.paired = set(source["paired"])
+        self.paired, self.followed = set(source["paired"]), set(source["followed"])
 
     def tests_in(self, text: str, start: int, end: int) -> list[Mention]:
         return [Mention(*found.span(), str(found.lastgroup)) for found in self.tests.finditer(text, start, end)]

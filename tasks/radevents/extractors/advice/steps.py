@@ -144,7 +144,12 @@ class StepReader:
             # A diagnosis explains the finding, and has neither its side nor its size.
             if ranked := sorted(
                 named or events,
-                key=lambda e: (not e["concept"], e["kind"] == "diagnosis", abs(e["attr_start"] - near) * bool(named)),
+                key=lambda e: (
+                    not e["concept"],
+                    e["kind"] == "diagnosis",
+                    e["concept"] not in self.matching.followed,
+                    abs(e["attr_start"] - near) * bool(named),
+                ),
             ):
                 event = ranked[0]
                 words = " ".join(" ".join(filter(None, (event["val"], event["loc"], event["attr"]))).split())
