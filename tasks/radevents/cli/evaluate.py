@@ -5,6 +5,7 @@ from argparse import Namespace
 from typing import Any
 
 from radevents.cli.display import percent, show_rows
+from radevents.cli.evaluate_links import link_results, show_link_results
 from radevents.cli.labels import open_shelf
 from radevents.errors import UsageError
 from radevents.labels.comparing import arcs, attachment, tallies, tally
@@ -34,6 +35,9 @@ def main(options: Namespace) -> int:
             for kind, found in runs.items()
             for words, scores in attachment(outcome.gold, found).items()
         }
+    if task.kind == "links":
+        scored["closed_links_on_predicted_entities"] = scored.pop("links")
+        result |= link_results(outcome)
     result["measures"] = {name: _summary(one) for name, one in scored.items()}
     if options.format == "json":
         print(json.dumps(result, indent=1))
@@ -66,6 +70,8 @@ def _show(result: dict[str, Any]) -> None:
     show_rows(
         ["gold \\ predicted", *names], [[a, *(confusion.get((a, b), 0) for b in names)] for a in names], "Confusion"
     )
+    if "links" in result:
+        show_link_results(result)
     if "attachment" in result:
         rows = [[name, *map(percent, scores.values())] for name, scores in result["attachment"].items()]
         show_rows(["", "LA", "UAS", "LAS"], rows, "Attachment")

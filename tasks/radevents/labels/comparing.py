@@ -6,6 +6,7 @@ from typing import Any
 
 from radevents.extractors.declaration import Task
 from radevents.labels.conll import WORD, as_rows
+from radevents.labels.link_scores import links_of
 from radevents.learn.scoring import Pair, Tally
 from radevents.text.labels import Label
 
@@ -18,6 +19,8 @@ def tallies(task: Task, gold: Sequence[Label], found: Sequence[Label]) -> dict[s
         views = {"entities": entities, "tokens": tokens}
     if task.kind == "trees":
         views |= {"arcs": arcs, "tuples": tuples}
+    if task.kind == "links":
+        views["links"] = links_of
     unscored = [task.negative] if task.kind == "span" else []
     return {name: tally(gold, found, view, unscored) for name, view in views.items()}
 

@@ -14,7 +14,9 @@ from radevents.ingest.small_tables import read_small_table
 from radevents.ingest.vocabulary import plain
 from radevents.labels.brat import read_brat
 from radevents.labels.conll import read_conll
+from radevents.labels.foreign import translated
 from radevents.labels.shelf import Shelf
+from radevents.labels.xmi import SUFFIXES, read_xmi
 from radevents.lake.database import open_warehouse
 from radevents.text.labels import Label, Link, Mark
 
@@ -33,7 +35,7 @@ class Importer:
         self.reports: dict[str, list[dict[str, Any]]] = {}
 
     def read(self, paths: Sequence[Path]) -> list[Label]:
-        files = [file for path in paths for file in (sorted(path.rglob("*.ann")) if path.is_dir() else [path])]
+        files = [file for path in paths for file in (self._files_in(path) if path.is_dir() else [path])]
         if missing := [path for path in paths if not path.exists()] or (not files and list(paths)):
             raise UsageError(f"there are no labels at {missing[0]}")
         labels: list[Label] = []
@@ -44,10 +46,18 @@ class Importer:
                 documents.append((label, str(path), lines, 1))
             elif path.suffix.lower() in (".conll", ".conllx"):
                 documents += [(label, str(path), {}, line) for label, line in read_conll(path)]
+            elif path.suffix.lower() in SUFFIXES:
+                documents.append((read_xmi(path), str(path), {}, 1))
             else:
                 labels += self._table(path)
         self._fetch([part for label, *_ in documents for part in _names(label.report["report_id"])[-1:]])
         return labels + [label for document in documents for label in self._document(*document)]
+
+    def _files_in(self, folder: Path) -> list[Path]:
+        files = sorted(folder.rglob("*.ann"))
+        if not files and self.task and self.task.kind == "links":
+            return sorted(path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES and path.stem != "TypeSystem")
+        return files
 
     def _fetch(self, ids: list[str]) -> None:
         if wanted := sorted(set(ids) - self.reports.keys()):
@@ -70,9 +80,13 @@ class Importer:
 
     def _document(self, found: Label, path: str, lines: dict[Mark | Link, int], first_line: int) -> Iterator[Label]:
         if (task := self.task) is None or task.kind == "report":
-            raise UsageError("BRAT and CoNLL need --task, and labels of whole reports go in a CSV file")
+            raise UsageError("BRAT, CoNLL and XMI need --task, and labels of whole reports go in a CSV file")
         *institution, report_id = _names(found.report["report_id"])
         report = self._report(report_id, next(iter(institution), None), path) or _loose_report(report_id, found.text)
+        if task.kind == "links":
+            found = translated(task, found)
+            if "institution" not in report:
+                report |= {"report_type": "note", "report_time": found.report.get("report_time")}
         # An addendum that came later leaves the offsets true.
         if not report["text"].startswith(found.text.rstrip()):
             raise UsageError(

@@ -83,6 +83,6 @@ class Trials:
         items = self.items(test)
         outcome.gold += test
         outcome.found += model.predict(self.task, items)
-        if self.task.kind == "trees":
+        if self.task.kind in ("trees", "links"):
             outcome.found_on_gold += model.predict(self.task, items, on_gold=True)
         return outcome

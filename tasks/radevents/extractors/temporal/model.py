@@ -1,0 +1,130 @@
+"""Times by rule, events by a tagger, links by rules and classifiers, and then closure."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from radevents.extractors.batch import Batch, Ranges
+from radevents.extractors.declaration import Task
+from radevents.extractors.lesson import Items
+from radevents.extractors.temporal import (
+    EVENT_TYPES,
+    EXTRACTOR,
+    RELATIONS,
+    TEMPORAL_EVENTS,
+    TEMPORAL_LINKS,
+    THREE_CLASSES,
+    TIME_EXPRESSIONS,
+    TYPES,
+    VALUE,
+)
+from radevents.extractors.temporal.closure import close
+from radevents.extractors.temporal.linking import Linker, Stated
+from radevents.extractors.temporal.pairs import Pairs
+from radevents.extractors.temporal.reading import Mentions, Reading, gold_mentions, readable
+from radevents.extractors.temporal.times import Time, TimeFinder
+from radevents.extractors.temporal.training import train
+from radevents.learn.ranges import group_bounds, rank_in_group, spread
+from radevents.learn.tagger import Tagger
+from radevents.text.labels import Label, Link
+from radevents.text.lexicon import Lexicon, read_toml
+
+__all__ = ["Model", "train"]
+EMPTY = {name: table.schema.empty_table() for name, table in EXTRACTOR.outputs.items()}
+NONE = np.zeros(0, np.int64)
+
+
+class Model:
+    def __init__(self, folder: Path, options: Mapping[str, str]) -> None:
+        lexicon = read_toml(folder / "lexicon.toml")
+        self.lexicon, self.ordering = Lexicon(lexicon["classes"]), lexicon["ordering"]
+        self.times = TimeFinder(read_toml(folder / "times.toml"))
+        self.tagger, self.linker = Tagger.load(folder / "events"), Linker.load(folder)
+
+    def apply(self, batch: Batch) -> dict[str, pa.Table]:
+        reading = Reading(batch, self.lexicon)
+        mentions, times = self._find(reading, batch.reports["report_time"].cast(pa.date32()).to_pylist())
+        if not len(mentions.types):
+            return EMPTY
+        owners, is_event = batch.tokens.owners[mentions.spans.firsts], mentions.types < len(EVENT_TYPES)
+        numbers, texts = rank_in_group(owners), pa.array(batch.tokens.quote(*mentions.spans))
+        shared = {"item_no": pa.array(numbers), "text": texts, "type": pa.array(TYPES).take(mentions.types)}
+        values = {"value": [t.value.iso for t in times], "first_day": [t.value.first_day for t in times]}
+        tables = {
+            table.name: batch.build(table, mentions.spans.take(rows), **{n: c.take(rows) for n, c in shared.items()}, **own)
+            for table, rows, own in (
+                (TEMPORAL_EVENTS, np.flatnonzero(is_event), {}),
+                (TIME_EXPRESSIONS, np.flatnonzero(~is_event), values),
+            )
+        }
+        stated = self.linker.link(Pairs(reading, mentions))
+        return {**tables, TEMPORAL_LINKS.name: _links(batch, stated, owners, texts)}
+
+    def predict(self, task: Task, items: Items, on_gold: bool = False) -> list[Label]:
+        """The stated links, the surest first. With on_gold, they are between the items' own marks."""
+        reading = Reading(items.batch, self.lexicon)
+        if on_gold:
+            mentions, bounds = gold_mentions(items)
+            marks, firsts = [label.flat()[0] for label in items.labels], bounds[:-1]
+        else:
+            # Items leaves the reports' times out of its batch.
+            written = {owner: label.report.get("report_time") for owner, label in zip(items.owners, items.labels, strict=True)}
+            days = [date.fromisoformat(time[:10]) if time else None for _, time in sorted(written.items())]
+            mentions, times = self._find(reading, days)
+            values = {(t.owner, t.start): ((VALUE, t.value.iso),) for t in times if t.value.iso}
+            plain = items.marks_in(mentions.spans, [TYPES[n] for n in mentions.types])
+            marks = [
+                [mark._replace(attributes=values.get((owner, mark.start), ())) for mark in some]
+                for owner, some in zip(items.owners.tolist(), plain, strict=True)
+            ]
+            firsts = np.searchsorted(mentions.spans.firsts, items.ranges.firsts)
+        rows, found = self.linker.link(Pairs(reading, mentions)).rows, []
+        for label, some, first in zip(items.labels, marks, firsts.tolist(), strict=True):
+            own = rows[(rows[:, 0] >= first) & (rows[:, 1] < first + len(some))].tolist()
+            found.append(label.answered(marks=some, links=[Link(RELATIONS[r], a - first, b - first) for a, b, r in own]))
+        return found
+
+    def _find(self, reading: Reading, days: Sequence[date | None]) -> tuple[Mentions, list[Time]]:
+        tokens, (sentences, is_note) = reading.tokens, readable(reading.batch)
+        times = self.times.find(tokens, sentences, days) if len(is_note) else []
+        # Most histories only name a complaint, and are passed over.
+        is_timed = np.zeros(len(days), bool)
+        is_timed[[time.owner for time in times]] = True
+        positions = spread(*sentences)[0]
+        is_timed[tokens.owners[positions[reading.is_class(*self.ordering)[positions]]]] = True
+        sentences = sentences.take(is_note | is_timed[tokens.owners[sentences.firsts]])
+        if not len(sentences.firsts):
+            return Mentions(Ranges(NONE, NONE), NONE), []
+        spans = Ranges(*tokens.covering(*np.array([time[:3] for time in times], np.int64).reshape(-1, 3).T))
+        columns, positions, bounds = reading.columns(sentences, spans)
+        outside = self.tagger.labels.index("O") if "O" in self.tagger.labels else -1
+        starts, ends, names = self.tagger.spans(columns, bounds, np.where(columns["time"].values, outside, -1))
+        firsts = np.concatenate([positions[starts], spans.firsts])
+        ends = np.concatenate([positions[ends - 1] + 1, spans.ends])
+        types = np.array([TYPES.index(name) for name in [*names.tolist(), *(time.type for time in times)]], np.int64)
+        order = np.argsort(firsts, kind="stable")
+        return Mentions(Ranges(firsts, ends).take(order), types[order]), times
+
+
+def _links(batch: Batch, stated: Stated, owners: np.ndarray, texts: pa.Array) -> pa.Table:
+    is_contradiction, inferred = close(stated.rows, group_bounds(owners, len(batch.reports)))
+    rows, numbers, blank = np.concatenate([stated.rows, inferred]), rank_in_group(owners), len(inferred)
+    order = np.lexsort((rows[:, 1], rows[:, 0]))
+    a, b, relations = rows[order].T
+    columns = {
+        "report_key": batch.reports["report_key"].take(owners[a]),
+        "from_no": numbers[a],
+        "to_no": numbers[b],
+        "from_text": texts.take(a),
+        "to_text": texts.take(b),
+        "relation": pa.array(RELATIONS).take(relations),
+        "coarse_relation": pa.array([THREE_CLASSES[name] for name in RELATIONS]).take(relations),
+        "is_inferred": order >= len(stated.rows),
+        "is_contradiction": np.append(is_contradiction, np.zeros(blank, bool))[order],
+        "rule": pa.array(np.append(stated.rules, np.full(blank, None))[order], pa.string()),
+        "probability": pa.array(np.append(stated.probabilities, np.full(blank, np.nan))[order], from_pandas=True),
+    }
+    return TEMPORAL_LINKS.build(columns)

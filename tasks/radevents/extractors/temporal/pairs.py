@@ -1,0 +1,122 @@
+"""The pairs that may be linked, and what the classifiers see of each."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from radevents.extractors.temporal import RELATIONS, TYPES
+from radevents.extractors.temporal.reading import Mentions, Reading
+from radevents.learn.classifier import Channel
+from radevents.learn.ranges import owners_of, spread
+
+FARTHEST = 24  # mentions from the one of a pair to the other
+LONGEST_RULE = 5  # tokens between the two
+MIX = 1_000_003
+
+
+class Pairs:
+    """Each mention with the later ones of its sentence and the next."""
+
+    def __init__(self, reading: Reading, mentions: Mentions) -> None:
+        self.reading, self.mentions = reading, mentions
+        firsts, numbers = mentions.spans.firsts, np.arange(len(mentions.types))
+        # Reports are set apart, so that no sentence of one is next to a sentence of another.
+        self.sentences = reading.batch.sentence_at(firsts) + 2 * reading.tokens.owners[firsts]
+        ends = np.minimum(np.searchsorted(self.sentences, self.sentences + 1, "right"), numbers + FARTHEST + 1)
+        self.b, bounds = spread(numbers + 1, ends)
+        self.a = owners_of(bounds)
+        self.is_across = self.sentences[self.a] != self.sentences[self.b]
+        self.gap_ends = firsts[self.b]
+        self.gap_starts = np.minimum(mentions.spans.ends[self.a], self.gap_ends)
+
+    def by_rules(self, rules: Mapping[str, Mapping[str, Any]]) -> tuple[np.ndarray, np.ndarray]:
+        """For each pair, the name of the rule that links it and the relation; or None and -1."""
+        names, relations = np.full(len(self.a), None), np.full(len(self.a), -1)
+        tokens, types = self.reading.tokens, self.mentions.types
+        is_near = (self.b == self.a + 1) & ~self.is_across & (self.gap_ends - self.gap_starts <= LONGEST_RULE)
+        article = self.reading.names.index("article")
+        for pair in np.flatnonzero(is_near).tolist():
+            gap = range(self.gap_starts[pair], self.gap_ends[pair])
+            words = " ".join(tokens.lower[tokens.ids[at]] for at in gap if self.reading.classes[at] != article)
+            for name, rule in rules.items():
+                if (
+                    words in rule["between"]
+                    and TYPES[types[self.a[pair]]] in rule["first"].split()
+                    and TYPES[types[self.b[pair]]] in rule["second"].split()
+                ):
+                    names[pair], relations[pair] = name, RELATIONS.index(rule["relation"])
+                    break
+        return names, relations
+
+    def channels(self, is_own: np.ndarray | None) -> dict[str, Channel]:
+        """A site's pairs get each feature twice, so that its conventions can differ from the starter corpus's."""
+        reading, codes = self.reading, self._codes()
+        is_across, near = self.is_across, np.maximum(self.gap_starts, self.gap_ends - 8)
+        within = np.where(is_across, self.gap_ends, near), self.gap_ends
+        channels = {
+            "pair": Channel.of_codes(codes),
+            "words": Channel(reading.tokens.ids, reading.tokens.forms, *within, weight=0.7),
+            "classes": Channel(reading.classes, reading.names, *within, longest=2, weight=0.7),
+            "across": Channel(reading.classes, reading.names, np.where(is_across, near, self.gap_ends), self.gap_ends),
+        }
+        if is_own is not None:
+            channels["own"] = Channel.of_codes(np.where(is_own[:, None], codes, -1), weight=1.5)
+        return channels
+
+    def _codes(self) -> np.ndarray:
+        reading, (spans, types), a, b = self.reading, self.mentions, self.a, self.b
+        tokens, classes, sentences = reading.tokens, reading.classes, self.sentences
+        holders = reading.batch.sentences.take(np.maximum(reading.batch.sentence_at(spans.firsts), 0))
+        heads, before = spans.ends - 1, np.maximum(spans.firsts - 1, 0)
+        places = np.stack([heads, before, np.minimum(spans.ends, len(tokens) - 1), holders.firsts])
+        (word, previous, following, opening), (ending, *_) = reading.codes[tokens.ids[places]].transpose(2, 0, 1)
+        kind, _, next_kind, _ = classes[places]
+        numbers = np.arange(len(types))
+        leader, last = np.searchsorted(sentences, sentences), np.searchsorted(sentences, sentences, "right") - 1
+        rank, left = np.minimum(numbers - leader, 3), np.minimum(last - numbers, 2)
+        # With no parser, the nearest function word before a mention stands for what governs it.
+        signs = np.flatnonzero((classes > 0) & ~reading.is_class("article", "judgement"))
+        signs = np.concatenate([[0], signs])
+        sign = signs[np.maximum(np.searchsorted(signs, spans.firsts) - 1, 0)]
+        governor = np.where(sign >= holders.firsts, classes[sign], -1)
+
+        def holds(starts: np.ndarray, ends: np.ndarray, *names: str) -> np.ndarray:
+            found = np.flatnonzero(reading.is_class(*names))
+            return np.minimum(np.searchsorted(found, ends) - np.searchsorted(found, starts), 2)
+
+        gap = self.gap_starts, self.gap_ends
+        verbs = holds(*gap, "be", "have", "doing", "evidential", "arrival")
+        shows, commas = holds(*gap, "evidential"), holds(*gap, "comma")
+        later, earlier = holds(*gap, "later", "result"), holds(*gap, "earlier", "history")
+        mood = _mix(*(holds(*holders, *n) > 0 for n in (["evidential"], ["doing"], ["later", "result"], ["history"])))
+        has_time = np.maximum.reduceat(types, np.unique(leader))[np.unique(leader, return_inverse=True)[1]] > 5
+        steps, length = np.minimum(b - a, 6), np.log2(self.gap_ends - self.gap_starts + 1).astype(int)
+        both, kinds, same = _mix(types[a], types[b]), _mix(kind[a], kind[b]), word[a] == word[b]
+        ranks, topic = _mix(rank[a], rank[b]), kind[leader]
+        features = [
+            *((x[side],) for x in (word, ending, kind, types, previous, following, next_kind) for side in (a, b)),
+            *((x[side],) for x in (governor, opening, mood, topic, word[leader]) for side in (a, b)),
+            *((x[side], rank[side]) for x in (kind, ending, types, has_time) for side in (a, b)),
+            *((x[side], governor[side]) for x in (kind, types, next_kind) for side in (a, b)),
+            *((x,) for x in (both, kinds, same, steps, length, ranks, verbs, later, earlier)),
+            *((both, x) for x in (steps, governor[a], governor[b], later, earlier, shows, same, ranks)),
+            *((governor[b], x) for x in (steps, governor[a], kind[a], verbs)),
+            (ending[a], ending[b]),
+            (kind[a], shows, verbs),
+            (verbs, commas, steps),
+            (left[a], rank[b]),
+            (left[a], left[b]),
+            (mood[a], mood[b]),
+            (topic[a], topic[b]),
+            (previous[b], length),
+            (has_time[a], has_time[b]),
+        ]
+        return np.stack([_mix(self.is_across + 2 * n, *parts) for n, parts in enumerate(features)], axis=1)
+
+
+def _mix(first: np.ndarray, *others: np.ndarray) -> np.ndarray:
+    code = first.astype(np.int64)
+    for other in others:
+        code = code * MIX + other + 1
+    return code & (1 << 62) - 1

@@ -1,0 +1,76 @@
+"""The sentences that are read, their words as numbers, and the events and times in them."""
+
+from functools import cached_property
+from typing import NamedTuple
+from zlib import crc32
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from radevents.extractors.batch import Batch, Ranges
+from radevents.extractors.lesson import Items
+from radevents.extractors.temporal import TYPES
+from radevents.learn.ranges import owners_of, spread
+from radevents.learn.tagger import Column
+from radevents.text.lexicon import Lexicon
+
+HISTORY = ("history", "indication")
+
+
+class Mentions(NamedTuple):
+    """Events and times, in the order of the text."""
+
+    spans: Ranges
+    types: np.ndarray  # places in TYPES
+
+
+def readable(batch: Batch) -> tuple[Ranges, np.ndarray]:
+    """The sentences of English notes and histories, and whether each is in a note."""
+    owners = batch.tokens.owners[batch.sentences.firsts]
+    is_note = batch.reports_where("report_type", "note")[owners]
+    is_history = pc.is_in(batch.tables["sentences"]["section"], pa.array(HISTORY)).to_numpy()
+    chosen = (is_note | is_history) & batch.reports_where("language", "en")[owners]
+    return batch.sentences.take(chosen), is_note[chosen]
+
+
+def gold_mentions(items: Items) -> tuple[Mentions, np.ndarray]:
+    """The labels' own marks, and where those of each label start among them."""
+    marks = [label.flat()[0] for label in items.labels]
+    rows = [(o, m.start, m.end, TYPES.index(m.type)) for o, some in zip(items.owners, marks, strict=True) for m in some]
+    owners, starts, ends, types = np.array(rows, np.int64).reshape(-1, 4).T
+    spans = Ranges(*items.batch.tokens.covering(owners, starts, ends))
+    return Mentions(spans, types), np.cumsum([0, *map(len, marks)])
+
+
+class Reading:
+    def __init__(self, batch: Batch, lexicon: Lexicon) -> None:
+        self.batch, self.tokens, self.names = batch, batch.tokens, lexicon.names
+        self.classes = lexicon.find(batch.tokens)[0]
+
+    def is_class(self, *names: str) -> np.ndarray:
+        return np.array([name in names for name in self.names])[self.classes]
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        """[word, 2]: a number for its form and one for its ending, which are the same in every batch."""
+        return np.array([(crc32(w.encode("utf-8", "replace")), _ending(w)) for w in self.tokens.forms], np.int64)
+
+    def columns(self, sentences: Ranges, times: Ranges) -> tuple[dict[str, Column], np.ndarray, np.ndarray]:
+        """What the tagger sees, the tokens that it sees, and the bounds of the sentences among them."""
+        positions, bounds = spread(*sentences)
+        forms, ids = self.tokens.forms, self.tokens.ids[positions]
+        is_time = np.zeros(len(self.tokens), bool)
+        is_time[spread(*times)[0]] = True
+        columns = {
+            "word": Column(ids, lambda n: (forms[n],), (-1, 0, 1)),
+            "ending": Column(ids, lambda n: (forms[n][-2:], forms[n][-3:], forms[n][-4:], f"{forms[n][:4]}-")),
+            "class": Column(self.classes[positions], lambda n: (self.names[n],), (-2, -1, 0, 1, 2)),
+            "shape": Column(self.tokens.shapes[positions] * 2 + (positions == sentences.firsts[owners_of(bounds)])),
+            "time": Column(is_time[positions]),
+        }
+        return columns, positions, bounds
+
+
+def _ending(word: str) -> int:
+    return crc32(word[-2:].encode("utf-8", "replace"))

@@ -1,0 +1,116 @@
+"""Find time expressions by the rules of times.toml."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import date
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from radevents.extractors.batch import Ranges
+from radevents.extractors.temporal.values import Calendar, Value
+from radevents.learn.ranges import spread
+from radevents.text.tokens import Tokens
+
+GAP = re.compile(r"[\s\-\u2010\u2011]+")
+NAME = re.compile(r"\{([a-z_]+)\}")
+FUTURE_REACH = 60  # characters before a date in which a word such as "will" counts
+
+
+class Time(NamedTuple):
+    owner: int
+    start: int
+    end: int
+    type: str
+    value: Value
+
+
+class Rule(NamedTuple):
+    type: str
+    needs: int
+    reading: str | None
+    pattern: re.Pattern[str]
+
+
+class TimeFinder:
+    def __init__(self, source: Mapping[str, Any]) -> None:
+        self.source = source
+        self.meanings = {
+            name: {word.replace("_", " "): value for value, words in values.items() for word in words.split()}
+            for name, values in {**source["meanings"], "numeral": source["numbers"]}.items()
+        }
+        self.lists = {name: list(words) for name, words in self.meanings.items()}
+        self.lists |= {name: [w.replace("_", " ") for w in words.split()] for name, words in source["words"].items()}
+        needed = dict.fromkeys(["digit", "age", *(rule["needs"] for rule in source["rules"])])
+        self.bits = {name: 1 << n for n, name in enumerate(needed)}
+        self.word_bits: dict[str, int] = {}
+        for name, bit in self.bits.items():
+            for phrase in self.lists.get(name, ()):
+                word = phrase.split()[-1].split(".")[0]
+                self.word_bits[word] = self.word_bits.get(word, 0) | bit
+
+    @cached_property
+    def rules(self) -> list[Rule]:
+        return [
+            Rule(rule["type"], self.bits[rule["needs"]], rule.get("reading"), self._compile(pattern))
+            for rule in self.source["rules"]
+            for pattern in rule["patterns"]
+        ]
+
+    @cached_property
+    def future(self) -> re.Pattern[str]:
+        return self._compile("{future}")
+
+    def _compile(self, pattern: str) -> re.Pattern[str]:
+        def expand(name: re.Match[str]) -> str:
+            words = sorted(self.lists.get(name[1], ()), key=len, reverse=True)
+            return self.source["parts"].get(name[1]) or f"(?:{'|'.join(word.replace('.', '[.]') for word in words)})"
+
+        while NAME.search(pattern):
+            pattern = NAME.sub(expand, pattern)
+        pattern = pattern.replace(" ?", f"(?:{GAP.pattern})?").replace(" ", GAP.pattern)
+        return re.compile(rf"\b(?<!\d[.,/:])(?:{pattern})(?!\w)", re.I)
+
+    def triggers(self, tokens: Tokens, sentences: Ranges) -> np.ndarray:
+        """For each sentence, a bit for each list of which it holds a word. The "year" of "year-old" is none."""
+        positions, bounds = spread(*sentences)
+        used, ids = np.unique(tokens.ids[positions], return_inverse=True)
+        words = [tokens.lower[word] for word in used.tolist()]
+        bits = np.array([word[0].isdigit() or self.word_bits.get(word, 0) for word in words], np.int64)[ids]
+        ages = np.flatnonzero(bits == self.bits["age"])
+        bits[np.maximum(ages[:, None] - np.arange(3), 0)] &= ~(self.bits["age"] | self.bits["unit"])
+        return np.bitwise_or.reduceat(bits, bounds[:-1])
+
+    def find(self, tokens: Tokens, sentences: Ranges, days: Sequence[date | None]) -> list[Time]:
+        """The days are those of the batch's reports."""
+        triggers = self.triggers(tokens, sentences)
+        firsts, ends = sentences.take(triggers > 0)
+        places = tokens.owners[firsts], tokens.starts[firsts], triggers[triggers > 0]
+        found, last_owner = [], -1
+        for text, owner, shift, bits in zip(tokens.quote(firsts, ends), *(p.tolist() for p in places), strict=True):
+            for rule, match in self._matches(text, bits):
+                if owner != last_owner:
+                    calendar, last_owner = Calendar(self.meanings, days[owner]), owner
+                start, end = match.span("span" if "span" in rule.pattern.groupindex else 0)
+                said = {name: GAP.sub(" ", words.lower()) for name, words in match.groupdict().items() if words}
+                calendar.is_future = bool(self.future.search(text, max(0, start - FUTURE_REACH), start))
+                value = Value()
+                with suppress(ValueError, KeyError, ArithmeticError):  # 31 February is a date with no value
+                    value = getattr(calendar, rule.reading)(said) if rule.reading else value
+                found.append(Time(owner, shift + start, shift + end, "duration" if value.is_offset else rule.type, value))
+        return found
+
+    def _matches(self, text: str, bits: int) -> Iterator[tuple[Rule, re.Match[str]]]:
+        matches = [(rule, match) for rule in self.rules if rule.needs & bits for match in rule.pattern.finditer(text)]
+        reached = 0
+        for rule, match in sorted(matches, key=lambda pair: _precedence(pair[1])):
+            if _precedence(match)[0] >= reached:
+                reached = match.end()
+                if rule.type:
+                    yield rule, match
+
+
+def _precedence(match: re.Match[str]) -> tuple[int, int]:
+    return match.start("span" if "span" in match.re.groupindex else 0), -match.end()

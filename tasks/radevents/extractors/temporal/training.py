@@ -1,0 +1,40 @@
+"""Train the event tagger and the link classifiers."""
+
+import numpy as np
+
+from radevents.errors import RadeventsError
+from radevents.extractors.lesson import Items, Lesson
+from radevents.extractors.temporal import EVENT_TYPES, TYPES
+from radevents.extractors.temporal.closure import close_links, forwards
+from radevents.extractors.temporal.linking import Linker
+from radevents.extractors.temporal.markup import read_notes
+from radevents.extractors.temporal.pairs import Pairs
+from radevents.extractors.temporal.reading import Reading, gold_mentions, readable
+from radevents.learn.tagger import Tagger, bio_tags
+from radevents.text.lexicon import Lexicon, read_toml
+
+
+def train(lesson: Lesson) -> int:
+    starter, lexicon = read_notes(lesson.starter), read_toml(lesson.folder / "lexicon.toml")
+    items = Items([*starter, *lesson.labels], lesson.upstream.values())
+    reading, (mentions, bounds) = Reading(items.batch, Lexicon(lexicon["classes"])), gold_mentions(items)
+    is_event = mentions.types < len(EVENT_TYPES)
+    if not is_event.any():
+        raise RadeventsError("temporal needs labels with events in them")
+
+    columns, positions, sentence_bounds = reading.columns(readable(items.batch)[0], mentions.spans.take(~is_event))
+    events = zip(*mentions.spans.take(is_event), (TYPES[n] for n in mentions.types[is_event]), strict=True)
+    tags = np.array(bio_tags(len(reading.tokens), events))[positions].tolist()
+    Tagger.train(columns, sentence_bounds, tags).save(lesson.folder / "events")
+
+    # Annotators leave most links out, so a pair counts as unrelated only if closure does not link it either.
+    gold = {}
+    for label, first in zip(items.labels, bounds.tolist(), strict=False):
+        stated = label.flat()[1]
+        inferred, contradictions = close_links(stated)
+        for link in map(forwards, [*inferred, *(link for link in stated if link not in contradictions)]):
+            gold[first + link.head, first + link.child] = link.type
+    pairs = Pairs(reading, mentions)
+    relations = [gold.get(pair) for pair in zip(pairs.a.tolist(), pairs.b.tolist(), strict=True)]
+    Linker.train(pairs, relations, pairs.a >= bounds[len(starter)], lexicon["links"]).save(lesson.folder)
+    return len(items.labels)
