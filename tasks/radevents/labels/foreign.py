@@ -47,7 +47,9 @@ def _ours(own: tuple[str, ...], kind: str) -> dict[str, str]:
 def _event_links(label: Label) -> list[Link]:
     """BRAT's relations between events, each of which stands for its trigger, and every pair of a group."""
     places = {mark.name: n for n, mark in enumerate(label.marks)}
-    places |= {found[1]: places[found[2]] for found in map(EVENT.match, label.other_lines) if found and found[2] in places}
+    places |= {
+        found[1]: places[found[2]] for found in map(EVENT.match, label.other_lines) if found and found[2] in places
+    }
     links = []
     for line in label.other_lines:
         if found := RELATION.fullmatch(line) or GROUP.fullmatch(line):

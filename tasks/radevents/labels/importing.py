@@ -56,7 +56,9 @@ class Importer:
     def _files_in(self, folder: Path) -> list[Path]:
         files = sorted(folder.rglob("*.ann"))
         if not files and self.task and self.task.kind == "links":
-            return sorted(path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES and path.stem != "TypeSystem")
+            return sorted(
+                path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES and path.stem != "TypeSystem"
+            )
         return files
 
     def _fetch(self, ids: list[str]) -> None:

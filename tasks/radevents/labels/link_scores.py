@@ -34,7 +34,9 @@ def awareness(gold: Sequence[Label], found: Sequence[Label], is_coarse: bool) ->
     """As i2b2 2012 scored: each side's stated links are looked up in the other's closure."""
 
     def confirmed(ones: Sequence[Label], others: Sequence[Label]) -> list[bool]:
-        views = ((links_of(a, False, is_coarse), links_of(b, True, is_coarse)) for a, b in zip(ones, others, strict=True))
+        views = (
+            (links_of(a, False, is_coarse), links_of(b, True, is_coarse)) for a, b in zip(ones, others, strict=True)
+        )
         return [closed.get(pair) == relation for stated, closed in views for pair, relation in stated.items()]
 
     return _score(confirmed(found, gold), confirmed(gold, found))

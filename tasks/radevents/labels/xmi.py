@@ -32,7 +32,9 @@ def _label(name: str, elements: list[Any]) -> Label:
 
     def spans(kinds: list[str]) -> list[tuple[Any, Mark]]:
         found = [(e, e.tag.rpartition("}")[2]) for e in elements]
-        marks = [(e, Mark(points[int(e.attrib["begin"])], points[int(e.attrib["end"])], k)) for e, k in found if k in kinds]
+        marks = [
+            (e, Mark(points[int(e.attrib["begin"])], points[int(e.attrib["end"])], k)) for e, k in found if k in kinds
+        ]
         return [(element, mark) for element, mark in marks if text[mark.start : mark.end].strip()]
 
     label = Label("", {"report_id": name, "text": text, "report_time": _day(elements, names["date"])}, 0, len(text))

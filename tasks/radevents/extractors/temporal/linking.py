@@ -13,9 +13,7 @@ from radevents.extractors.temporal import RELATIONS, THREE_CLASSES
 from radevents.extractors.temporal.pairs import Pairs
 from radevents.learn.classifier import Classifier
 
-import os
-P = json.loads(os.environ.get("TP", "{}"))
-LEAST_LIKELY = 0.35
+LEAST_LIKELY = 0.4
 FEWEST_FIRINGS, LEAST_PRECISE = 5, 0.7
 
 
@@ -40,9 +38,10 @@ class Linker:
         require_classes("temporal", gold)
         channels = pairs.channels(is_own if is_own.any() else None)
         linked = np.flatnonzero(np.array(gold, bool))
-        related = Classifier.train(channels, is_related, rarest=3, strength=P.get("c1", 0.02))
+        strength = 0.005 if is_own.any() else 0.05  # a site's features stand twice, and its labels are less regular
+        related = Classifier.train(channels, is_related, rarest=3, strength=strength)
         of_linked = {name: channel.take(linked) for name, channel in channels.items()}
-        relation = Classifier.train(of_linked, [gold[n] for n in linked], rarest=3, strength=P.get("c2", 0.05))
+        relation = Classifier.train(of_linked, [gold[n] for n in linked], rarest=3, strength=3 * strength)
         fired, kept = pairs.by_rules(rules)[0], {}
         for name, rule in rules.items():
             agreed = [gold[n] == rule["relation"] for n in linked[(fired[linked] == name) & is_own[linked]]]
@@ -64,8 +63,7 @@ class Linker:
         names, ruled = pairs.by_rules(self.rules)
         relations = np.where(ruled >= 0, ruled, np.array([RELATIONS.index(n) for n in self.relation.labels])[best])
         sureness[ruled >= 0] = 1
-        least = np.where(coarse[best] == "overlap", P.get("t", LEAST_LIKELY), P.get("tb", LEAST_LIKELY))
-        chosen = np.flatnonzero(sureness >= least)
+        chosen = np.flatnonzero(sureness >= LEAST_LIKELY)
         chosen = chosen[np.argsort(-sureness[chosen], kind="stable")]
         rows = np.stack([pairs.a, pairs.b, relations], axis=1)[chosen]
         return Stated(rows, names[chosen], np.where(ruled >= 0, np.nan, sureness)[chosen])

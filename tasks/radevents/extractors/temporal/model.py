@@ -54,7 +54,9 @@ class Model:
         shared = {"item_no": pa.array(numbers), "text": texts, "type": pa.array(TYPES).take(mentions.types)}
         values = {"value": [t.value.iso for t in times], "first_day": [t.value.first_day for t in times]}
         tables = {
-            table.name: batch.build(table, mentions.spans.take(rows), **{n: c.take(rows) for n, c in shared.items()}, **own)
+            table.name: batch.build(
+                table, mentions.spans.take(rows), **{n: c.take(rows) for n, c in shared.items()}, **own
+            )
             for table, rows, own in (
                 (TEMPORAL_EVENTS, np.flatnonzero(is_event), {}),
                 (TIME_EXPRESSIONS, np.flatnonzero(~is_event), values),
@@ -71,7 +73,9 @@ class Model:
             marks, firsts = [label.flat()[0] for label in items.labels], bounds[:-1]
         else:
             # Items leaves the reports' times out of its batch.
-            written = {owner: label.report.get("report_time") for owner, label in zip(items.owners, items.labels, strict=True)}
+            written = {
+                owner: label.report.get("report_time") for owner, label in zip(items.owners, items.labels, strict=True)
+            }
             days = [date.fromisoformat(time[:10]) if time else None for _, time in sorted(written.items())]
             mentions, times = self._find(reading, days)
             values = {(t.owner, t.start): ((VALUE, t.value.iso),) for t in times if t.value.iso}
@@ -84,7 +88,9 @@ class Model:
         rows, found = self.linker.link(Pairs(reading, mentions)).rows, []
         for label, some, first in zip(items.labels, marks, firsts.tolist(), strict=True):
             own = rows[(rows[:, 0] >= first) & (rows[:, 1] < first + len(some))].tolist()
-            found.append(label.answered(marks=some, links=[Link(RELATIONS[r], a - first, b - first) for a, b, r in own]))
+            found.append(
+                label.answered(marks=some, links=[Link(RELATIONS[r], a - first, b - first) for a, b, r in own])
+            )
         return found
 
     def _find(self, reading: Reading, days: Sequence[date | None]) -> tuple[Mentions, list[Time]]:

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from radevents.extractors.temporal import RELATIONS, TYPES
-from radevents.extractors.temporal.reading import Mentions, Reading
+from radevents.extractors.temporal.reading import Mentions, Reading, ending_code
 from radevents.learn.classifier import Channel
 from radevents.learn.ranges import owners_of, spread
 
 FARTHEST = 24  # mentions from the one of a pair to the other
 LONGEST_RULE = 5  # tokens between the two
+PAST = ending_code("ed")
 MIX = 1_000_003
 
 
@@ -94,7 +95,18 @@ class Pairs:
         steps, length = np.minimum(b - a, 6), np.log2(self.gap_ends - self.gap_starts + 1).astype(int)
         both, kinds, same = _mix(types[a], types[b]), _mix(kind[a], kind[b]), word[a] == word[b]
         ranks, topic = _mix(rank[a], rank[b]), kind[leader]
+        is_verb = (ending == PAST) | reading.is_class("evidential", "doing")[heads]
+        passed = np.cumsum(is_verb) - is_verb
+        # What a mention is in its sentence: a verb or not, with how many before it and after it.
+        role = _mix(is_verb, np.minimum(passed - passed[leader], 2), passed[last] + is_verb[last] > passed + is_verb)
+        clauses = np.minimum(passed[b] - passed[a] - is_verb[a], 3)
         features = [
+            *((role[side], x[side]) for x in (mood, governor, kind, next_kind) for side in (a, b)),
+            (role[a],),
+            (role[b],),
+            (role[a], role[b]),
+            (role[a], role[b], clauses),
+            (is_verb[a], is_verb[b], clauses, governor[b]),
             *((x[side],) for x in (word, ending, kind, types, previous, following, next_kind) for side in (a, b)),
             *((x[side],) for x in (governor, opening, mood, topic, word[leader]) for side in (a, b)),
             *((x[side], rank[side]) for x in (kind, ending, types, has_time) for side in (a, b)),

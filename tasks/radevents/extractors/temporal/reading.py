@@ -54,7 +54,7 @@ class Reading:
     @cached_property
     def codes(self) -> np.ndarray:
         """[word, 2]: a number for its form and one for its ending, which are the same in every batch."""
-        return np.array([(crc32(w.encode("utf-8", "replace")), _ending(w)) for w in self.tokens.forms], np.int64)
+        return np.array([(crc32(w.encode("utf-8", "replace")), ending_code(w)) for w in self.tokens.forms], np.int64)
 
     def columns(self, sentences: Ranges, times: Ranges) -> tuple[dict[str, Column], np.ndarray, np.ndarray]:
         """What the tagger sees, the tokens that it sees, and the bounds of the sentences among them."""
@@ -72,5 +72,5 @@ class Reading:
         return columns, positions, bounds
 
 
-def _ending(word: str) -> int:
+def ending_code(word: str) -> int:
     return crc32(word[-2:].encode("utf-8", "replace"))

@@ -77,7 +77,7 @@ class TimeFinder:
         """For each sentence, a bit for each list of which it holds a word. The "year" of "year-old" is none."""
         positions, bounds = spread(*sentences)
         used, ids = np.unique(tokens.ids[positions], return_inverse=True)
-        words = [tokens.lower[word] for word in used.tolist()]
+        words = [tokens.lower[word].removesuffix("'s") for word in used.tolist()]
         bits = np.array([word[0].isdigit() or self.word_bits.get(word, 0) for word in words], np.int64)[ids]
         ages = np.flatnonzero(bits == self.bits["age"])
         bits[np.maximum(ages[:, None] - np.arange(3), 0)] &= ~(self.bits["age"] | self.bits["unit"])
@@ -99,7 +99,9 @@ class TimeFinder:
                 value = Value()
                 with suppress(ValueError, KeyError, ArithmeticError):  # 31 February is a date with no value
                     value = getattr(calendar, rule.reading)(said) if rule.reading else value
-                found.append(Time(owner, shift + start, shift + end, "duration" if value.is_offset else rule.type, value))
+                found.append(
+                    Time(owner, shift + start, shift + end, "duration" if value.is_offset else rule.type, value)
+                )
         return found
 
     def _matches(self, text: str, bits: int) -> Iterator[tuple[Rule, re.Match[str]]]:

@@ -96,15 +96,15 @@ class Calendar:
         count, unit = self._length(said)
         if unit.startswith("T"):  # only the report's day is known here
             return Value(_period(count, unit), is_offset=True)
-        return self._reach(self._today(), count * self._step(said), unit)
+        return self._reach(self._today(), count * self._step(said), unit, _exactness(unit, said))
 
     def from_story(self, said: Said) -> Value:
         count, unit = self._length(said)
         step = self._step(said)
-        if self.story and HOURS[self.story[1]] <= HOURS[unit]:
-            return self._reach(self.story[0], count * step, unit, "D" if unit == "W" and "count" in said else unit)
+        if self.story and not unit.startswith("T") and HOURS[self.story[1]] <= HOURS[unit]:
+            return self._reach(self.story[0], count * step, unit, _exactness(unit, said))
         if step < 0 and self.report_day and not self.story and not unit.startswith("T"):
-            return _dated(_moved(self.report_day, -count, unit), unit)
+            return _dated(_moved(self.report_day, -count, unit), _exactness(unit, said))
         return Value(_period(count, unit), is_offset=True) if "count" in said else Value()
 
     def numbered(self, said: Said) -> Value:
@@ -143,6 +143,11 @@ def _moved(day: date, count: float, unit: str) -> date:
     if count % 1:
         return day + timedelta(hours=count * HOURS[unit])
     return day + relativedelta(**{UNITS[unit]: int(count)})  # type: ignore[arg-type]
+
+
+def _exactness(unit: str, said: Said) -> str:
+    """While "last week" is a week of the calendar, "two weeks ago" is counted in days."""
+    return "D" if unit == "W" and "count" in said else unit
 
 
 def _period(count: float, unit: str) -> str:
