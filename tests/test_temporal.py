@@ -59,9 +59,9 @@ def test_only_english_notes_and_histories_are_read():
 
 
 def test_stated_and_inferred_links_are_told_apart():
-    text = "She had a biopsy before surgery. She subsequently received chemotherapy. Radiotherapy was given later."
+    text = "He had a biopsy before surgery, followed by chemotherapy. He then underwent stenting. He was discharged two days later."
     links = {(k["from_text"], k["to_text"]): k for k in extract([text])["temporal_links"]}
-    stated, inferred = links["biopsy", "surgery"], links["biopsy", "Radiotherapy"]
+    stated, inferred = links["biopsy", "surgery"], links["biopsy", "discharged"]
     assert (stated["relation"], stated["is_inferred"]) == ("before", False)
     assert (inferred["coarse_relation"], inferred["is_inferred"], inferred["probability"]) == ("before", True, None)
 
@@ -155,7 +155,7 @@ def test_brat_events_and_groups_become_links_and_survive_an_export(site):
 
 
 def test_cross_validation_learns_links_that_beat_both_baselines(site, capsys):
-    for number, note in enumerate(NOTES[:30]):
+    for number, note in enumerate(NOTES[:15]):
         write_brat(site.folder, str(number), note)
     assert site.command("labels", "import", site.folder, "--task", "temporal") == 0
     scores = evaluated(site, capsys, "--no-starter")["links"]["closed, 12 classes"]

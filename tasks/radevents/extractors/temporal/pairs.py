@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from radevents.extractors.temporal import RELATIONS, TYPES
-from radevents.extractors.temporal.reading import Mentions, Reading, ending_code
+from radevents.extractors.temporal import EVENT_TYPES, RELATIONS, TYPES
+from radevents.extractors.temporal.reading import Mentions, Reading, code_of
 from radevents.learn.classifier import Channel
 from radevents.learn.ranges import owners_of, spread
 
 FARTHEST = 24  # mentions from the one of a pair to the other
 LONGEST_RULE = 5  # tokens between the two
-PAST = ending_code("ed")
+PAST = code_of("ed")
 MIX = 1_000_003
 
 
@@ -71,7 +71,7 @@ class Pairs:
         holders = reading.batch.sentences.take(np.maximum(reading.batch.sentence_at(spans.firsts), 0))
         heads, before = spans.ends - 1, np.maximum(spans.firsts - 1, 0)
         places = np.stack([heads, before, np.minimum(spans.ends, len(tokens) - 1), holders.firsts])
-        (word, previous, following, opening), (ending, *_) = reading.codes[tokens.ids[places]].transpose(2, 0, 1)
+        (word, previous, following, opening), (ending, *_) = reading.codes(places)
         kind, _, next_kind, _ = classes[places]
         numbers = np.arange(len(types))
         leader, last = np.searchsorted(sentences, sentences), np.searchsorted(sentences, sentences, "right") - 1
@@ -91,7 +91,9 @@ class Pairs:
         shows, commas = holds(*gap, "evidential"), holds(*gap, "comma")
         later, earlier = holds(*gap, "later", "result"), holds(*gap, "earlier", "history")
         mood = _mix(*(holds(*holders, *n) > 0 for n in (["evidential"], ["doing"], ["later", "result"], ["history"])))
-        has_time = np.maximum.reduceat(types, np.unique(leader))[np.unique(leader, return_inverse=True)[1]] > 5
+        has_time = np.maximum.reduceat(types, np.unique(leader))[np.unique(leader, return_inverse=True)[1]] >= len(
+            EVENT_TYPES
+        )
         steps, length = np.minimum(b - a, 6), np.log2(self.gap_ends - self.gap_starts + 1).astype(int)
         both, kinds, same = _mix(types[a], types[b]), _mix(kind[a], kind[b]), word[a] == word[b]
         ranks, topic = _mix(rank[a], rank[b]), kind[leader]

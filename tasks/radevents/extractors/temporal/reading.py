@@ -1,6 +1,5 @@
 """The sentences that are read, their words as numbers, and the events and times in them."""
 
-from functools import cached_property
 from typing import NamedTuple
 from zlib import crc32
 
@@ -51,10 +50,11 @@ class Reading:
     def is_class(self, *names: str) -> np.ndarray:
         return np.array([name in names for name in self.names])[self.classes]
 
-    @cached_property
-    def codes(self) -> np.ndarray:
-        """[word, 2]: a number for its form and one for its ending, which are the same in every batch."""
-        return np.array([(crc32(w.encode("utf-8", "replace")), ending_code(w)) for w in self.tokens.forms], np.int64)
+    def codes(self, places: np.ndarray) -> np.ndarray:
+        """For some tokens, the numbers of their forms and those of their endings, which are the same in every batch."""
+        used, ids = np.unique(self.tokens.ids[places], return_inverse=True)
+        forms = [self.tokens.forms[word] for word in used.tolist()]
+        return np.array([[*map(code_of, forms)], [code_of(form[-2:]) for form in forms]], np.int64)[:, ids]
 
     def columns(self, sentences: Ranges, times: Ranges) -> tuple[dict[str, Column], np.ndarray, np.ndarray]:
         """What the tagger sees, the tokens that it sees, and the bounds of the sentences among them."""
@@ -72,5 +72,5 @@ class Reading:
         return columns, positions, bounds
 
 
-def ending_code(word: str) -> int:
-    return crc32(word[-2:].encode("utf-8", "replace"))
+def code_of(word: str) -> int:
+    return crc32(word.encode("utf-8", "replace"))

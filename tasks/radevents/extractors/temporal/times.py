@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
 from functools import cached_property
+from string import ascii_lowercase, ascii_uppercase
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from radevents.text.tokens import Tokens
 
 GAP = re.compile(r"[\s\-\u2010\u2011]+")
 NAME = re.compile(r"\{([a-z_]+)\}")
+LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)  # unlike str.lower, it keeps offsets true
+CASED = "(?-i:"
 FUTURE_REACH = 60  # characters before a date in which a word such as "will" counts
 
 
@@ -32,6 +35,7 @@ class Rule(NamedTuple):
     needs: int
     reading: str | None
     pattern: re.Pattern[str]
+    is_cased: bool
 
 
 class TimeFinder:
@@ -54,7 +58,7 @@ class TimeFinder:
     @cached_property
     def rules(self) -> list[Rule]:
         return [
-            Rule(rule["type"], self.bits[rule["needs"]], rule.get("reading"), self._compile(pattern))
+            Rule(rule["type"], self.bits[rule["needs"]], rule.get("reading"), self._compile(pattern), CASED in pattern)
             for rule in self.source["rules"]
             for pattern in rule["patterns"]
         ]
@@ -71,7 +75,8 @@ class TimeFinder:
         while NAME.search(pattern):
             pattern = NAME.sub(expand, pattern)
         pattern = pattern.replace(" ?", f"(?:{GAP.pattern})?").replace(" ", GAP.pattern)
-        return re.compile(rf"\b(?<!\d[.,/:])(?:{pattern})(?!\w)", re.I)
+        # Matching lower case is much faster than ignoring case, so only a pattern that looks at capitals gets them.
+        return re.compile(rf"\b(?=\w)(?<!\d[.,/:])(?:{pattern})(?!\w)", re.I if CASED in pattern else 0)
 
     def triggers(self, tokens: Tokens, sentences: Ranges) -> np.ndarray:
         """For each sentence, a bit for each list of which it holds a word. The "year" of "year-old" is none."""
@@ -95,7 +100,7 @@ class TimeFinder:
                     calendar, last_owner = Calendar(self.meanings, days[owner]), owner
                 start, end = match.span("span" if "span" in rule.pattern.groupindex else 0)
                 said = {name: GAP.sub(" ", words.lower()) for name, words in match.groupdict().items() if words}
-                calendar.is_future = bool(self.future.search(text, max(0, start - FUTURE_REACH), start))
+                calendar.is_future = bool(self.future.search(text[max(0, start - FUTURE_REACH) : start].lower()))
                 value = Value()
                 with suppress(ValueError, KeyError, ArithmeticError):  # 31 February is a date with no value
                     value = getattr(calendar, rule.reading)(said) if rule.reading else value
@@ -105,9 +110,15 @@ class TimeFinder:
         return found
 
     def _matches(self, text: str, bits: int) -> Iterator[tuple[Rule, re.Match[str]]]:
-        matches = [(rule, match) for rule in self.rules if rule.needs & bits for match in rule.pattern.finditer(text)]
+        lower = text.translate(LOWER)
+        matches = [
+            (rule, match)
+            for rule in self.rules
+            if rule.needs & bits
+            for match in rule.pattern.finditer(text if rule.is_cased else lower)
+        ]
         reached = 0
-        for rule, match in sorted(matches, key=lambda pair: _precedence(pair[1])):
+        for rule, match in sorted(matches, key=lambda pair: (_precedence(pair[1]), bool(pair[0].type))):
             if _precedence(match)[0] >= reached:
                 reached = match.end()
                 if rule.type:
