@@ -59,7 +59,8 @@ def test_only_english_notes_and_histories_are_read():
 
 
 def test_stated_and_inferred_links_are_told_apart():
-    text = "He had a biopsy before surgery, followed by chemotherapy. He then underwent stenting. He was discharged two days later."
+    text = "He had a biopsy before surgery, followed by chemotherapy. "
+    text += "He then underwent stenting. He was discharged two days later."
     links = {(k["from_text"], k["to_text"]): k for k in extract([text])["temporal_links"]}
     stated, inferred = links["biopsy", "surgery"], links["biopsy", "discharged"]
     assert (stated["relation"], stated["is_inferred"]) == ("before", False)

@@ -50,7 +50,8 @@ def close(stated: np.ndarray, bounds: np.ndarray) -> Closure:
     """From rows of item, item and relation, the surest first. The bounds part the items into documents."""
     if len(stated) < 2:
         return Closure(np.zeros(len(stated), bool), np.zeros((0, 3), np.int64))
-    cuts = [np.arange(*bounds[n : n + 2], LONGEST_STRETCH) for n in np.flatnonzero(np.diff(bounds) > LONGEST_STRETCH)]
+    long = np.flatnonzero(np.diff(bounds) > LONGEST_STRETCH)
+    cuts = [np.arange(bounds[n], bounds[n + 1], LONGEST_STRETCH) for n in long]
     bounds = np.unique(np.concatenate([bounds, *cuts]))
     one, other = np.searchsorted(bounds, stated[:, :2].T, "right") - 1
     rows = np.flatnonzero(one == other)
@@ -66,7 +67,7 @@ def close_links(links: Sequence[Link]) -> tuple[list[Link], list[Link]]:
     stated = np.array([(k.head, k.child, RELATIONS.index(k.type)) for k in links], np.int64).reshape(-1, 3)
     closure = close(stated, np.array([0, stated[:, :2].max(initial=0) + 1]))
     inferred = [Link(RELATIONS[relation], a, b) for a, b, relation in closure.inferred.tolist()]
-    return inferred, [links[n] for n in np.flatnonzero(closure.is_contradiction)]
+    return inferred, [links[n] for n in np.flatnonzero(closure.is_contradiction).tolist()]
 
 
 def forwards(link: Link) -> Link:
@@ -78,7 +79,7 @@ def forwards(link: Link) -> Link:
 def _close(
     stated: np.ndarray, link_bounds: np.ndarray, bounds: np.ndarray, orders: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    is_contradiction, inferred = np.zeros(len(stated), np.bool_), [np.int64(n) for n in range(0)]
+    is_contradiction, inferred = np.zeros(len(stated), np.bool_), list(range(0))  # typed, for numba
     trial = np.zeros((4, 4), np.int8)
     for stretch in range(len(bounds) - 1):
         first, size = bounds[stretch], bounds[stretch + 1] - bounds[stretch]
@@ -93,7 +94,7 @@ def _close(
                 for q in range(4):
                     trial[p, q] = known[_end(a, b, p), _end(a, b, q)]
             # What is known is closed, so a link that fits its own four ends fits them all.
-            is_contradiction[link] = not _assume(trial, np.int64(0), np.int64(1), order)
+            is_contradiction[link] = not _assume(trial, 0, 1, order)
             if not is_contradiction[link]:
                 _assume(known, a, b, order)
         for a in range(size):

@@ -41,7 +41,7 @@ class Linker:
         strength = 0.005 if is_own.any() else 0.05  # a site's features stand twice, and its labels are less regular
         related = Classifier.train(channels, is_related, rarest=3, strength=strength)
         of_linked = {name: channel.take(linked) for name, channel in channels.items()}
-        relation = Classifier.train(of_linked, [gold[n] for n in linked], rarest=3, strength=3 * strength)
+        relation = Classifier.train(of_linked, [gold[n] for n in linked.tolist()], rarest=3, strength=3 * strength)
         fired, kept = pairs.by_rules(rules)[0], {}
         for name, rule in rules.items():
             agreed = [gold[n] == rule["relation"] for n in linked[(fired[linked] == name) & is_own[linked]]]
