@@ -29,6 +29,7 @@ TIMES = [
     "Stroke [3 years ago|date 2022] and a fall [two weeks ago|date 2025-02-26], in [December|date 2024-12].",
     "Cough for [twenty-one days|duration P21D], with a [4-hour|duration PT4H] bout for [several days|duration].",
     "Take it [twice daily|frequency PT12H], [q6h|frequency PT6H] or [every other day|frequency P2D].",
+    "Oxygen for [16 hours a day|frequency P1D], and dialysis [three days a week|frequency PT56H].",
     "He worsened [two days later|duration P2D], on [day 5|date].",
     "A 58-year-old, aged 58 years, took 2000 mg. BP 120/80, titre 1:16, 30 pack years. It may be a 3D scan.",
 ]
