@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import duckdb
     import pyarrow as pa
 
-__all__ = ["RadeventsError", "assess", "connect", "extract"]
+__all__ = ["RadeventsError", "assess", "connect", "extract", "find_phi"]
 
 
 def extract(reports: Sequence[str] | pa.Table, *, operating_point: str = "balanced") -> dict[str, pa.Table]:
@@ -33,8 +33,15 @@ def assess(texts: Sequence[str], starts: Sequence[int], ends: Sequence[int], lan
     return assess_spans(texts, starts, ends, language)
 
 
+def find_phi(texts: Sequence[str], language: str = "en", *, also: Sequence[str] = ()) -> pa.Table:
+    """The identifiers in texts: text_no, type, start_char and end_char. `also` may name "ethnicity" and "relation"."""
+    from radevents.pipeline.direct import find_identifiers
+
+    return find_identifiers(texts, language, also)
+
+
 def connect(home: str | PathLike[str] | None = None) -> duckdb.DuckDBPyConnection:
-    """A read-only connection to a home's warehouse. It keeps showing the version that was current when it opened."""
+    """A read-only connection to a snapshot, or to a home's warehouse as it is at this moment."""
     from radevents.lake.database import open_warehouse
     from radevents.lake.home import Home
 

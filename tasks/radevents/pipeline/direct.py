@@ -17,6 +17,7 @@ from radevents.errors import UnreadableFile, UsageError
 from radevents.extractors import EXTRACTORS, FLAGS
 from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.events import ASSESSMENT, LANGUAGES
+from radevents.extractors.phi import IDENTIFIERS, ON_REQUEST
 from radevents.extractors.store import ModelStore, Options, cache_folder
 from radevents.ingest.columnar import read_batches
 from radevents.ingest.contract import ARRIVALS, conform
@@ -52,8 +53,7 @@ def extract_reports(reports: Any, options: Options, models: dict[str, Any] | Non
 
 
 def assess_spans(texts: Sequence[str], starts: Sequence[int], ends: Sequence[int], language: str) -> pa.Table:
-    if language not in LANGUAGES:
-        raise UsageError(f"language must be one of {', '.join(LANGUAGES)}")
+    _require_language(language)
     listed = _as_table(texts)["text"].combine_chunks()
     if not len(listed) == len(starts) == len(ends):
         raise UsageError("texts, starts and ends must be equally long: give a text again for each of its spans")
@@ -75,6 +75,26 @@ def assess_spans(texts: Sequence[str], starts: Sequence[int], ends: Sequence[int
         return ASSESSMENT.schema.empty_table()
     batch.add(models["sections"].apply(batch))
     return models["events"].assess(batch, mentions, language)
+
+
+def find_identifiers(texts: Sequence[str], language: str, also: Sequence[str]) -> pa.Table:
+    _require_language(language)  # one model reads both, since reports mix them
+    if not set(also) <= set(ON_REQUEST):
+        raise UsageError(f"also takes a list of {' and '.join(ON_REQUEST)}")
+    listed, model = _as_table(texts)["text"].fill_null("").to_pylist(), _models((), cache_folder())["phi"]
+    found = (some for at in range(0, len(listed), CHUNK_ROWS) for some in model.find(listed[at : at + CHUNK_ROWS], also))
+    return IDENTIFIERS.from_rows(
+        [
+            {"text_no": number, "type": kind, "start_char": start, "end_char": end}
+            for number, some in enumerate(found)
+            for start, end, kind in some
+        ]
+    )
+
+
+def _require_language(language: str) -> None:
+    if language not in LANGUAGES:
+        raise UsageError(f"language must be one of {', '.join(LANGUAGES)}")
 
 
 def extract_files(

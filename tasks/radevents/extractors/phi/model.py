@@ -1,0 +1,135 @@
+"""Find identifiers with patterns and a CRF together."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from radevents.extractors.batch import Batch
+from radevents.extractors.declaration import Task
+from radevents.extractors.lesson import Items, Lesson, as_reports
+from radevents.extractors.phi.patterns import Found, Patterns
+from radevents.extractors.phi.words import Words, learn_ordinary_words
+from radevents.learn.tagger import Tagger, bio_tags
+from radevents.text.labels import Label, Mark
+from radevents.text.markup import LabelledReport, parse_markup
+from radevents.text.tokens import Gap, Tokens
+
+PROPER = ("name", "unit", "place", "organisation")
+# In the letters of patterns.toml: what follows an eponym, and what goes on from a unit or a town.
+EPONYM = re.compile(rb"(?:-[GFPCN])?[OU]?E")
+REST_OF_A_PLACE = re.compile(rb"(?:-?[GFPSHCUR])*u?(?:[,i]?P+|,S+|,[AWD](?=[5,.x]|$))*(?:,?5)?")
+
+
+def read_starter(paths: Iterable[Path]) -> list[LabelledReport]:
+    lines = (line for path in paths for line in path.read_text(encoding="utf-8").splitlines())
+    return parse_markup("".join(f"===|||\n{line}\n" for line in lines if line and not line.startswith("#")), "phi")
+
+
+def train(lesson: Lesson) -> int:
+    own = [path for path in lesson.starter if path.parent.parent.name == "phi"]
+    if lesson.starter:
+        learn_ordinary_words(lesson.folder, (path for path in lesson.starter if path not in own))
+    labelled = [*read_starter(own), *as_reports(lesson.weighted)]
+    batch = Batch.of_labelled(labelled)
+    spans, types = batch.locate([report.entities for report in labelled])
+    tags = bio_tags(len(batch.tokens), zip(*spans, types, strict=True))
+    columns = Words(lesson.folder).read(batch.tokens).columns
+    Tagger.train(columns, batch.tokens.bounds, tags).save(lesson.folder / "phi")
+    return len(labelled)
+
+
+class Model:
+    """Its parts are read at first use, since most who load it only want the other extractors."""
+
+    def __init__(self, folder: Path, options: Mapping[str, str]) -> None:
+        self.folder = folder
+
+    @cached_property
+    def words(self) -> Words:
+        return Words(self.folder)
+
+    @cached_property
+    def patterns(self) -> Patterns:
+        return Patterns(self.folder, self.words)
+
+    @cached_property
+    def tagger(self) -> Tagger:
+        return Tagger.load(self.folder / "phi")
+
+    def apply(self, batch: Batch) -> dict[str, pa.Table]:
+        return {}
+
+    def predict(self, task: Task, items: Items) -> list[Label]:
+        found = self.find(items.batch.tokens.texts)
+        return [
+            label.answered(marks=[Mark(*one) for one in found[owner] if label.start <= one.start < label.end])
+            for label, owner in zip(items.labels, items.owners.tolist(), strict=True)
+        ]
+
+    def find(self, texts: Sequence[str], also: Collection[str] = ()) -> list[list[Found]]:
+        """For each text its identifiers, in order."""
+        tokens = Tokens(texts)
+        found: list[list[Found]] = [[] for _ in texts]
+        if not len(tokens):
+            return found
+        for owner, one in self.patterns.in_characters(tokens):
+            found[owner].append(one)
+        for first, end, kind in [*self._in_tokens(tokens), *self._on_request(tokens, also)]:
+            found[tokens.owners[first]].append(Found(int(tokens.starts[first]), int(tokens.ends[end - 1]), kind))
+        return [without_overlaps(text, some) for text, some in zip(texts, found, strict=True)]
+
+    def _in_tokens(self, tokens: Tokens) -> Iterator[Found]:
+        letters, columns = self.words.read(tokens)
+        line = letters.tobytes()
+        line_ends = np.append(np.flatnonzero(tokens.gaps >= Gap.LINE), len(tokens))
+        tagged = map(Found, *(column.tolist() for column in self.tagger.spans(columns, tokens.bounds)))
+        believed = (one for one in tagged if self._is_credible(tokens, line, one))
+        for first, end, kind in [*self.patterns.in_sequences(tokens, letters), *believed]:
+            limit = line_ends[np.searchsorted(line_ends, end)]
+            rest = REST_OF_A_PLACE.match(line, end, limit) if kind in ("unit", "place") else None
+            yield Found(first, rest.end() if rest else end, kind)
+
+    def _is_credible(self, tokens: Tokens, line: bytes, found: Found) -> bool:
+        first, end, kind = found
+        words = [tokens.lower[n] for n in tokens.ids[first:end]]
+        if kind in PROPER:
+            goes_on = (tokens.gaps[end : end + 1] < Gap.LINE).any()
+            return not ((goes_on and EPONYM.match(line, end)) or (kind != "unit" and line[end - 1 : end] == b"E"))
+        digits = sum(map(str.isdigit, "".join(words)))
+        if kind == "age":
+            return not words[0].isdecimal() or 89 < int(words[0][:4]) < 125
+        if kind == "date":
+            return (len(words) > 1 and digits > 1) or digits > 4 or b"M" in line[first:end]
+        return digits > 2
+
+    def _on_request(self, tokens: Tokens, also: Collection[str]) -> Iterator[Found]:
+        if also:
+            classes, lengths = self.words.on_request.find(tokens)
+            for at in np.flatnonzero(lengths).tolist():
+                if (kind := self.words.on_request.names[classes[at]]) in also:
+                    yield Found(at, at + int(lengths[at]), kind)
+
+
+def without_overlaps(text: str, found: Sequence[Found]) -> list[Found]:
+    """The earlier in the list keeps its extent, and a later one keeps whatever words are left of it."""
+    if len(found) < 2:
+        return list(found)
+    taken, kept = bytearray(len(text)), list[Found]()
+    for start, end, kind in found:
+        for free in re.finditer(b"\0+", taken[start:end]):
+            if words := re.compile(r"\w(?:.*\w)?", re.S).search(text, start + free.start(), start + free.end()):
+                is_whole = len(free[0]) == end - start
+                kept.append(Found(start, end, kind) if is_whole else Found(*words.span(), kind))
+        taken[start:end] = b"\1" * (end - start)
+    joined: list[Found] = []
+    for one in sorted(kept):
+        last = joined[-1] if joined else one
+        if joined and one.type == last.type in PROPER and not text[last.end : one.start].strip(" ,-"):
+            joined[-1] = last._replace(end=one.end)
+        else:
+            joined.append(one)
+    return joined
