@@ -65,7 +65,29 @@ def _actions(parser: argparse.ArgumentParser, is_required: bool = True) -> Any:
 
 
 def _add_snapshots(action: Any) -> None:
+    create = action("create", "freeze the corpus, labels and tables as a de-identified folder of Parquet")
+    create.add_argument("name", metavar="NAME")
+    create.add_argument("--institution", action="extend", nargs="+", default=[], metavar="NAME", help="only theirs")
+    create.add_argument("--modality", action="extend", nargs="+", default=[], metavar="CODE", help="only these")
+    create.add_argument("--since", type=_day, metavar="DAY", help="only exams on or after that day")
+    create.add_argument("--until", type=_day, metavar="DAY", help="only exams on or before that day")
+    create.add_argument("--where", metavar="SQL", help="only rows of `reports` that meet this condition")
+    create.add_argument("--workers", type=_positive, default=2, metavar="N", help="processes that extract (default: 2)")
+    either = create.add_mutually_exclusive_group()
+    either.add_argument("--identified", action="store_true", help="keep names, ids and true dates")
+    either.add_argument(
+        "--remove", action="extend", nargs="+", default=[], choices=("ethnicity", "relation"), help="remove these too"
+    )
     action("list", "show the home's snapshots")
+    either_help = "a snapshot's name, or the path of its folder"
+    action("verify", "check a snapshot's files against its manifest").add_argument("name", help=either_help)
+    diff = action("diff", "show what differs between two snapshots")
+    diff.add_argument("old", help=either_help)
+    diff.add_argument("new", help=either_help)
+    export = action("export", "write a snapshot as OMOP CDM 5.4, BRAT or CSV")
+    export.add_argument("name", help=either_help)
+    export.add_argument("--format", required=True, choices=("omop", "brat", "csv"))
+    export.add_argument("--out", required=True, type=Path, metavar="DIR")
 
 
 def _add_labels(action: Any) -> None:

@@ -20,7 +20,7 @@ from radevents.settings import TASK_NAME
 
 def main(options: Namespace) -> int:
     home = Home.at(options.home)
-    if options.action == "import":
+    if options.action == "import" or (options.action == "refine" and home.is_snapshot):
         create_home(home)
     actions = {"import": _import, "export": _export, "list": _list, "agreement": _agreement, "refine": _refine}
     actions[options.action](open_shelf(home), options)
@@ -28,6 +28,10 @@ def main(options: Namespace) -> int:
 
 
 def open_shelf(home: Home) -> Shelf:
+    if home.is_snapshot:
+        from radevents.snapshots.labels import scratch_home
+
+        return Shelf(scratch_home(home.root))
     home.require()
     return Shelf(home)
 

@@ -1,6 +1,7 @@
 """Open DuckDB the same way everywhere, and quote what goes into SQL."""
 
 import glob
+import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ def open_database(folder: Path, name: str | None = None) -> duckdb.DuckDBPyConne
 
 
 def open_warehouse(home: Home) -> duckdb.DuckDBPyConnection:
+    if home.is_snapshot:
+        return open_snapshot(home.root)
     home.require()
     # A second connect(path) in one process would be given the file that the first one opened.
     connection = duckdb.connect(config=OFFLINE)
@@ -31,6 +34,22 @@ def open_warehouse(home: Home) -> duckdb.DuckDBPyConnection:
         raise UsageError(
             f"the files of {home.root} cannot be read. If it was moved, `radevents run` mends it"
         ) from None
+    return connection
+
+
+def open_snapshot(folder: Path) -> duckdb.DuckDBPyConnection:
+    """A view for each of its files, in a database that is gone when the connection is."""
+    connection = duckdb.connect(config=OFFLINE)
+    with tempfile.TemporaryDirectory() as scratch:
+        views = literal(Path(scratch) / "views.duckdb")
+        connection.execute(f"attach {views} as snapshot; begin")
+        for path in sorted(folder.glob("*.parquet")):
+            if path.stem.isidentifier():
+                try:
+                    connection.execute(f'create view snapshot."{path.stem}" as from {parquet([path])}')
+                except duckdb.Error:
+                    raise UsageError(f"{path} cannot be read: copy the snapshot again") from None
+        connection.execute(f"commit; detach snapshot; attach {views} as snapshot (read_only); use snapshot")
     return connection
 
 

@@ -22,6 +22,7 @@ class Home:
         self.manifests = self.private / "manifests"
         self.models = self.private / "models"
         self.snapshots = root / "snapshots"
+        self.snapshot_manifest = root / "manifest.json"  # when the folder is a snapshot, and no home
         self.requests = self.private / "to_forget"
         self.runs = self.private / "runs"
 
@@ -29,10 +30,16 @@ class Home:
     def at(cls, path: str | os.PathLike[str] | None, default: str = "radevents-home") -> Self:
         return cls(Path(path or os.environ.get("RADEVENTS_HOME") or default).expanduser().resolve())
 
+    @property
+    def is_snapshot(self) -> bool:
+        return self.snapshot_manifest.is_file() and not self.private.exists()
+
     def create(self) -> None:
         """Only the owner can enter what this makes. Other folders keep their permissions."""
         if self.root.is_file():
             raise UsageError(f"{self.root} is a file, and a home is a folder")
+        if self.is_snapshot:
+            raise UsageError(f"{self.root} is a snapshot, which never changes: name a home")
         if "?" in str(self.root):
             raise UsageError("DuckDB cannot write to a path with a question mark in it: choose another home")
         # A folder that was made only to hold the settings or the inbox is as good as new.

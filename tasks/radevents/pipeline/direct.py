@@ -48,7 +48,7 @@ def extract_reports(reports: Any, options: Options, models: dict[str, Any] | Non
         raise UsageError(f"the table cannot be read: {problem}") from None
     current = _current(arrivals)
     models = models or _models(tuple((name, tuple(own.items())) for name, own in options.items()), cache_folder())
-    parts = [_extract(current.slice(at, CHUNK_ROWS), models) for at in range(0, max(1, len(current)), CHUNK_ROWS)]
+    parts = [extract_tables(current.slice(at, CHUNK_ROWS), models) for at in range(0, max(1, len(current)), CHUNK_ROWS)]
     return {name: pa.concat_tables(part[name] for part in parts) for name in parts[0]}
 
 
@@ -130,7 +130,7 @@ def extract_files(
         progress("Preparing models", 0, 1)
         models = models_of(home)
         progress("Preparing models", 1, 1)
-        empty = {**_extract(REPORTS.schema.empty_table(), models), "rejects": rejects}
+        empty = {**extract_tables(REPORTS.schema.empty_table(), models), "rejects": rejects}
         targets = {name: out / f"{name}.parquet" for name in empty}
         if clash := next(
             (f for f in files for target in targets.values() if target.exists() and f.samefile(target)), None
@@ -144,7 +144,7 @@ def extract_files(
         writers["rejects"].write(rejects)
         [(total,)] = connection.execute("select count(*) from current_reports").fetchall()
         for reports in connection.sql(CURRENT).to_arrow_reader(CHUNK_ROWS):
-            for name, table in _extract(pa.Table.from_batches([reports]), models).items():
+            for name, table in extract_tables(pa.Table.from_batches([reports]), models).items():
                 writers[name].write(table)
                 counts[name] += len(table)
             progress("Extracting", counts["reports"], total)
@@ -200,7 +200,7 @@ def _models(options: tuple[Any, ...], folder: Path) -> dict[str, Any]:
     return store.load_all(store.site_models({name: dict(chosen) for name, chosen in options}))
 
 
-def _extract(reports: pa.Table, models: dict[str, Any]) -> dict[str, pa.Table]:
+def extract_tables(reports: pa.Table, models: dict[str, Any]) -> dict[str, pa.Table]:
     batch = Batch(reports).through(models.values())
     tables = {"reports": reports, **batch.tables}
     for flag in FLAGS:

@@ -20,7 +20,10 @@ from radevents.text.tokens import Gap, Tokens
 
 PROPER = ("name", "unit", "place", "organisation")
 # In the letters of patterns.toml: what follows an eponym, and what goes on from a unit or a town.
-EPONYM = re.compile(rb"(?:-[GFPCN])?[OU]?E")
+EPONYM = re.compile(rb"(?:-[GFPCN])?[OBU]?E")
+# Words, years, ranges, fractions and blood pressures.
+NO_DATE = re.compile(r"\D*|\d{1,4}(?:-\D+)?|\d{1,3}-\d{1,3}|\d{4}-\d{4}|1/[234]|(?:\d{3}|[4-9]\d)/\d+|[\d.,]{1,5}")
+NO_CODE = re.compile(r"\d{1,2}[-/]\d{1,3}")
 REST_OF_A_PLACE = re.compile(rb"(?:-?[GFPSHCUR])*u?(?:[,i]?P+|,S+|,[AWD](?=[5,.x]|$))*(?:,?5)?")
 
 
@@ -95,16 +98,25 @@ class Model:
 
     def _is_credible(self, tokens: Tokens, line: bytes, found: Found) -> bool:
         first, end, kind = found
-        words = [tokens.lower[n] for n in tokens.ids[first:end]]
+        written = "".join(tokens.words[n] for n in tokens.ids[first:end])
         if kind in PROPER:
             goes_on = (tokens.gaps[end : end + 1] < Gap.LINE).any()
-            return not ((goes_on and EPONYM.match(line, end)) or (kind != "unit" and line[end - 1 : end] == b"E"))
-        digits = sum(map(str.isdigit, "".join(words)))
+            if (goes_on and EPONYM.match(line, end)) or (kind != "unit" and line[end - 1 : end] == b"E"):
+                return False
+            # Any word has a capital at the start of a sentence.
+            if (
+                goes_on
+                and line[first:end] == b"C"
+                and (tokens.gaps[first] == Gap.START or line[first - 2 : first] in (b"x.", b"c."))
+            ):
+                after = tokens.words[tokens.ids[end]]
+                return not after.islower() or after in self.words.lists["after_a_person"]
+            return any(map(str.isalnum, written))
         if kind == "age":
-            return not words[0].isdecimal() or 89 < int(words[0][:4]) < 125
+            return not written.isdecimal() or 89 < int(written[:4]) < 125
         if kind == "date":
-            return (len(words) > 1 and digits > 1) or digits > 4 or b"M" in line[first:end]
-        return digits > 2
+            return end - first < 9 and (b"M" in line[first:end] or not NO_DATE.fullmatch(written))
+        return sum(map(str.isdigit, written)) > 2 and not NO_CODE.fullmatch(written)
 
     def _on_request(self, tokens: Tokens, also: Collection[str]) -> Iterator[Found]:
         if also:

@@ -35,7 +35,9 @@ def learn_ordinary_words(folder: Path, paths: Iterable[Path]) -> None:
 class Words:
     def __init__(self, folder: Path) -> None:
         own, names = read_toml(folder / "lexicon.toml"), read_toml(folder / "names.toml")["words"]
-        self.lists = {name: frozenset(words.split()) for name, words in {**names, **own["cues"], **own["lists"]}.items()}
+        self.lists = {
+            name: frozenset(words.split()) for name, words in {**names, **own["cues"], **own["lists"]}.items()
+        }
         self.months = {language: listed.split() for language, listed in own["months"].items()}
         self.ordinary = frozenset(json.loads((folder / "ordinary.json").read_text(encoding="utf-8")))
         self.ordinary |= self.lists["ordinary"] | self.lists["ordinary_sv"]
@@ -45,10 +47,12 @@ class Words:
         self.endings = tuple(self.lists["swedish_place_endings"])
 
     def read(self, tokens: Tokens) -> Reading:
-        of_word = np.array([ord(self._letter(*pair)) for pair in zip(tokens.words, tokens.lower, strict=True)], np.uint8)
+        of_word = np.array(
+            [ord(self._letter(*pair)) for pair in zip(tokens.words, tokens.lower, strict=True)], np.uint8
+        )
         letters, (phrases, lengths) = of_word[tokens.ids], self.phrases.find(tokens)
         # One word that is also an ordinary one, such as Reading, is no town by itself.
-        is_weak = (lengths == 1) & (np.isin(letters, list(b"OWGEURTMDaiZ")) | (tokens.shapes == Shape.UPPER))
+        is_weak = (lengths == 1) & (np.isin(letters, list(b"OBWGEURTMDaiZ")) | (tokens.shapes == Shape.UPPER))
         is_weak &= (phrases != 1) | (letters != ord("A"))
         is_listed = (phrases > 0) & ~is_weak & (tokens.shapes != Shape.LOWER)
         letters[is_listed] = np.array([ord(PHRASES[name] or "x") for name in self.phrases.names])[phrases[is_listed]]
@@ -76,9 +80,9 @@ class Words:
             return "u" if cue == "unit" else "x" if stem in self.ordinary or cue else "c"
         if cue in CAPITALISED and (not is_upper or stem not in self.ordinary):
             return CAPITALISED[cue]
-        if stem in self.ordinary:
-            return "W" if is_upper else "O"
         listed = "G" if stem in self.lists["given"] else "F" if stem in self.lists["family"] else None
+        if stem in self.ordinary:
+            return "W" if is_upper else "B" if listed else "O"
         return ("N" if listed and len(stem) > 3 else "A") if is_upper else listed or "C"
 
     def _spelling(self, word: str, lower: str) -> list[str]:

@@ -1,0 +1,105 @@
+"""Which reports a snapshot holds, and what the home knows of their patients."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import duckdb
+
+from radevents.errors import UsageError
+from radevents.lake.catalog import stored_rows, warehouse_views
+from radevents.lake.home import Home
+from radevents.lake.manifest import Manifest
+from radevents.snapshots.pseudonyms import Key
+from radevents.tables import TEXT
+
+IDENTITIES = dict.fromkeys(("report_key", "patient_key", "patient_name", "birth_date"), (TEXT, ""))
+LATEST_IDS = 200  # of a patient's other reports, which a text may cite
+NARROW_DAYS = 90
+
+
+@dataclass(frozen=True)
+class Cohort:
+    institutions: Sequence[str] = ()
+    modalities: Sequence[str] = ()
+    since: date | None = None
+    until: date | None = None
+    where: str | None = None
+
+    @property
+    def is_whole(self) -> bool:
+        return not any(vars(self).values())
+
+    def describe(self, key: Key | None, ordinary: Collection[str]) -> dict[str, Any]:
+        """For the manifest. With a key, it names no one."""
+        # Shifted dates beside a narrow range of true ones would give the shifts away.
+        is_narrow = key and self.since and self.until and (self.until - self.since).days < NARROW_DAYS
+        return {
+            "institutions": [key.pseudonym("institution", name) if key else name for name in self.institutions],
+            "modalities": [code.upper() for code in self.modalities],
+            "since": self.since and self.since.isoformat()[: 4 if is_narrow else 10],
+            "until": self.until and self.until.isoformat()[: 4 if is_narrow else 10],
+            "where": _masked(self.where, ordinary) if key and self.where else self.where,
+        }
+
+
+def _masked(sql: str, ordinary: Collection[str]) -> str:
+    """Without comments, numbers and any string that is not plain lower-case words."""
+
+    def mask(found: re.Match[str]) -> str:
+        is_plain = found[0][0] == "'" and all(word in ordinary for word in re.findall(r"[^\W_]+", found[0]))
+        return found[0] if is_plain and not re.search(r"name|text", sql, re.I) else "?"
+
+    return re.sub(r"'(?:[^']|'')*'|\$(\w*)\$.*?\$\1\$|--[^\n]*|/\*.*?\*/|\b\d[\d._]*", mask, sql, flags=re.S)
+
+
+def define_cohort(connection: duckdb.DuckDBPyConnection, home: Home, manifest: Manifest, cohort: Cohort) -> int:
+    """Makes the warehouse's views, and the tables `cohort` and `known`. Returns how many reports are chosen."""
+    for name, (_, query) in warehouse_views(home, manifest).items():
+        connection.execute(f"create view {name} as {query}")
+    present = {name for (name,) in connection.execute("select distinct institution from reports").fetchall()}
+    if missing := set(cohort.institutions) - present:
+        raise UsageError(f"the warehouse has no institution {min(missing)}")
+    chosen = """
+        (len($institutions) = 0 or list_contains($institutions, institution))
+        and (len($modalities) = 0 or list_contains($modalities, modality))
+        and ($since is null or report_time::date >= $since) and ($until is null or report_time::date <= $until)
+    """
+    values = {
+        "institutions": list(cohort.institutions),
+        "modalities": [code.upper() for code in cohort.modalities],
+        "since": cohort.since,
+        "until": cohort.until,
+    }
+    try:
+        connection.table("reports").filter("true" if cohort.where is None else cohort.where).create_view("meeting")
+        connection.execute(f"create table cohort as select report_key, patient_key from meeting where {chosen}", values)
+    except (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException) as error:
+        raise UsageError(f"--where takes a condition on `reports`: {error}") from None
+    except (duckdb.ConversionException, duckdb.InvalidInputException):
+        raise UsageError("--where cannot be applied to `reports`: try it with `radevents sql`") from None
+    connection.execute(
+        f"""
+        create table known as
+        with identities as ({stored_rows(IDENTITIES, manifest.paths(home, "identities"))}),
+        subjects as (select *, coalesce(patient_key, report_key) as subject from reports),
+        named as (
+            select subject, list(distinct patient_name) filter (patient_name is not null) as names,
+                list(distinct birth_date) filter (birth_date is not null) as births
+            from (
+                select subject, patient_name, birth_date from identities join subjects using (report_key)
+                union select patient_key, patient_name, birth_date from identities
+            )
+            group by subject
+        )
+        from (
+            select subject, list(distinct patient_id)
+                || max_by(report_id, (report_time, report_key), {LATEST_IDS}) as ids
+            from subjects group by subject
+        ) left join named using (subject)
+        """
+    )
+    [(count,)] = connection.execute("select count(*) from cohort").fetchall()
+    return count

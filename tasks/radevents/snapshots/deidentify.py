@@ -1,0 +1,102 @@
+"""De-identify rows of `reports`. A snapshot's other tables are extracted from these, and so agree with them."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Any, NamedTuple
+
+from radevents.extractors.phi.model import Model, without_overlaps
+from radevents.extractors.phi.patterns import Found
+from radevents.snapshots.dates import shift_date
+from radevents.snapshots.known import Known, fold, places
+from radevents.snapshots.pseudonyms import Key
+
+Row = dict[str, Any]
+FREE_TEXT = ("text", "exam", "diagnosis", "department")
+# A column of `reports` that has no rule here is left empty.
+CODED = ("status", "modality", "body_region", "setting", "report_type", "language")
+TIMES = ("report_time", "updated_time")
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    new: str
+
+
+class Cleaned(NamedTuple):
+    row: Row
+    known: Known
+    edits: dict[str, list[Edit]]  # by column
+
+
+@dataclass(frozen=True)
+class Rules:
+    key: Key
+    today: date  # for a report with no time
+    also: Sequence[str] = ()
+    date_orders: Mapping[str, str] = field(default_factory=dict)  # by institution
+    marked: Mapping[str, Sequence[Found]] = field(default_factory=dict, repr=False)  # text -> what people marked in it
+
+
+def deidentify(rows: Sequence[Row], rules: Rules, model: Model) -> list[Cleaned]:
+    """Each row also holds its patient's `names`, `ids` and `births`."""
+    texts = list(dict.fromkeys(row[column] for row in rows for column in FREE_TEXT if row.get(column)))
+    found = dict(zip(texts, model.find(texts, rules.also), strict=True))
+    return [_clean(row, found, rules, model) for row in rows]
+
+
+def _clean(row: Row, found: Mapping[str, list[Found]], rules: Rules, model: Model) -> Cleaned:
+    key, words = rules.key, model.words
+    ids = [own for own in (row.get("report_id"), row.get("patient_id"), *(row.get("ids") or ())) if own]
+    known = Known(words, row.get("names") or (), ids, row.get("births") or ())
+    shift, language = key.shift(row.get("patient_key"), row["report_key"]), row.get("language") or "en"
+    order = rules.date_orders.get(row.get("institution") or "", "ymd" if language == "sv" else "mdy")
+    times = {c: datetime.fromisoformat(str(row[c])) for c in TIMES if row.get(c)}
+    near = times["report_time"].date() if "report_time" in times else rules.today
+    new: Row = {column: row.get(column) for column in CODED} | {column: at + shift for column, at in times.items()}
+    new |= {column: key.pseudonym(column, row.get(column)) for column in ("report_key", "patient_key", "institution")}
+    new["report_id"] = key.pseudonym("report_id", row["report_key"])
+    new["patient_id"] = key.pseudonym("patient_id", row.get("patient_key"))
+    sender = re.sub(r"[_-]", " ", fold(row.get("institution") or ""))
+    is_named = len(sender) > 2 and sender not in words.ordinary and sender != "default"
+    edits = {}
+    for column in FREE_TEXT:
+        if not (text := row.get(column)):
+            new[column] = text
+            continue
+        own = sorted(known.find(text), key=lambda one: (one.start - one.end, one))
+        own += [Found(*span, "unit") for span in places(fold(text), sender)] if is_named else []
+        # An id that looks like a date must not be shifted, since that would give the shift away.
+        first = [one for one in own if one.type == "id" and one.end - one.start > 5]
+        edits[column] = []
+        for start, end, kind in without_overlaps(text, [*first, *found[text], *own, *rules.marked.get(text, ())]):
+            moved = shift_date(text[start:end], shift, order, near, words.months, language) if kind == "date" else None
+            edits[column].append(Edit(start, end, moved or ("90+" if kind == "age" else f"[{kind.upper()}]")))
+        new[column] = "".join(_pieces(text, edits[column]))
+    # A ward's name has no sentence around it to show what it is.
+    if (unit := row.get("department")) and (
+        edits["department"] or not words.ordinary.issuperset(re.findall(r"\w+", unit.lower()))
+    ):
+        new["department"] = key.pseudonym("department", unit)
+    return Cleaned(new, known, edits)
+
+
+def _pieces(text: str, edits: Sequence[Edit]) -> Iterator[str]:
+    at = 0
+    for start, end, new in edits:
+        yield text[at:start] + new
+        at = end
+    yield text[at:]
+
+
+def moved_span(edits: Sequence[Edit], start: int, end: int) -> tuple[int, int]:
+    """Where a span lies after the edits. One that cuts into an identifier grows to hold what replaced it."""
+    for edit in edits:
+        start, end = (
+            (edit.start if edit.start < start < edit.end else start),
+            (edit.end if edit.start < end < edit.end else end),
+        )
+    first, last = (at + sum(len(e.new) - (e.end - e.start) for e in edits if e.end <= at) for at in (start, end))
+    return first, last

@@ -1,0 +1,111 @@
+"""Find what the extract itself says of a patient: their names, ids and birth date.
+
+A name that is also a word, or an id that is also a small number, counts only where its neighbours show what it is.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from datetime import date
+from functools import cache
+
+from radevents.extractors.phi.patterns import Found
+from radevents.extractors.phi.words import Words
+from radevents.snapshots.dates import read_date
+
+WORD = re.compile(r"[^\W\d_]{2,}")
+WORD_BEFORE = re.compile(r"([^\W\d_]+)([ .,:^-]{1,3})(?:[A-Z]\.? )?$")
+WORD_AFTER = re.compile(r"(['\u2019]s)?[ ,^-]{0,3}(?:[A-Z]\.? )?([^\W\d_]*)")
+LABEL_BEFORE = re.compile(r"([^\W\d_]+)(?: (?:number|no|nr))?[ .:#]{1,4}$")
+UNIT_AFTER = re.compile(r"[ -]?([^\W\d_]+|%)|[.,/:]\d")
+SHORTEST_ID = 4  # characters; a shorter one needs a label
+REACH = 24
+
+
+@cache
+def _plain(character: str) -> str:
+    return unicodedata.normalize("NFD", character.lower())[0]
+
+
+def fold(text: str) -> str:
+    """Without capitals and accents, and just as long."""
+    return text.lower() if text.isascii() else "".join(map(_plain, text))
+
+
+class Known:
+    def __init__(self, words: Words, names: Iterable[str], ids: Iterable[str], births: Iterable[str]) -> None:
+        self.words, lists = words, words.lists
+        parts = {part.lower() for name in names for part in WORD.findall(unicodedata.normalize("NFC", name))}
+        parts -= lists["title"] | lists["degree"]
+        self.names = set(map(fold, parts))
+        self.wordlike = {fold(part) for part in parts if self._is_word(part)}
+        self.ids = {fold(form) for own in ids for form in (own, own.lstrip("0"), own.replace("-", "")) if form.strip()}
+        self.births = {form for birth in births for form in self._birth_forms(birth)}
+
+    def _is_word(self, word: str) -> bool:
+        return len(word) < 3 or word in self.words.ordinary or word in self.words.cue_of
+
+    def _birth_forms(self, birth: str) -> Iterator[str]:
+        """The forms that no pattern would take for a date. The others are shifted like any date."""
+        birth = re.sub(r"(?<=\d{8})\d+.*|[T ]\d\d:.*", "", birth)
+        if len(birth) >= 6:
+            yield fold(birth)
+        if written := read_date(birth, "mdy", date.today(), self.words.months):
+            day = written.day
+            yield from (f"{day:{form}}" for form in ("%Y%m%d", "%y%m%d", "%m%d%Y", "%d%m%Y", "%Y-%m-%d", "%d.%m.%y"))
+
+    @property
+    def unmistakable(self) -> set[str]:
+        """Those that mean this patient even in a fragment, with no neighbours to go by."""
+        ids = {own for own in self.ids if len(own) > SHORTEST_ID and not self._is_word(own)}
+        return ids | (self.names - self.wordlike - self.words.lists["eponym"])
+
+    def find(self, text: str) -> list[Found]:
+        folded = fold(text)
+        return [
+            *(Found(*span, "id") for own in self.ids for span in places(folded, own) if self._is_id(folded, *span)),
+            *(Found(*span, "date") for birth in self.births for span in places(folded, birth)),
+            *(
+                Found(*span, "name")
+                for name in self.names
+                for form in ([name] if name in self.wordlike or self._is_word(f"{name}s") else [name, f"{name}s"])
+                for span in places(folded, form, str.isalpha)
+                if self._is_name(text, name, *span)
+            ),
+        ]
+
+    def _is_id(self, folded: str, start: int, end: int) -> bool:
+        after, own = UNIT_AFTER.match(folded, end), folded[start:end]
+        if own.isdigit() and len(own) < 6 and after and (not after[1] or after[1] in self.words.lists["measures"]):
+            return False
+        label = LABEL_BEFORE.search(folded, max(0, start - REACH), start)
+        is_labelled = bool(label and label[1] in self.words.lists["before_an_id"])
+        return is_labelled or (len(own) >= SHORTEST_ID and not self._is_word(own))
+
+    def _is_name(self, text: str, name: str, start: int, end: int) -> bool:
+        lists, written = self.words.lists, text[start:end]
+        found = WORD_BEFORE.search(text, max(0, start - REACH), start)
+        before, gap = found.groups() if found else ("", "")
+        genitive, after = next(WORD_AFTER.finditer(text, end)).groups()
+        # MR and MS are also an exam and a disease.
+        has_title = before.lower() in lists["title"] and (before.istitle() or before.lower() not in ("mr", "ms"))
+        if has_title or {fold(before), fold(after)} & (self.names - {name}):
+            return True
+        if after.lower() in lists["named_thing"] and (name in lists["eponym"] or name in self.wordlike):
+            return False
+        if name not in self.wordlike:
+            return True
+        if before.lower() in lists["before_a_person"] and ":" in gap and before.lower() != "with":
+            return True
+        is_in_sentence = before.islower() and gap in (" ", ", ") and not after.istitle()
+        return written.istitle() and bool(genitive or after in lists["after_a_person"] or is_in_sentence)
+
+
+def places(folded: str, term: str, is_part: Callable[[str], bool] = str.isalnum) -> Iterator[tuple[int, int]]:
+    """Where the term stands whole."""
+    start = folded.find(term)
+    while start >= 0:
+        end = start + len(term)
+        if not is_part(folded[start - 1 : start]) and not is_part(folded[end : end + 1]):
+            yield start, end
+        start = folded.find(term, start + 1)
