@@ -72,7 +72,7 @@ def test_the_starter_labels_use_every_type_and_no_other():
         ("Small, Ada", "7", "Small effusion, a small 7 mm nodule on image 7. FINDINGS: SMALL BOWEL. MR small bowel."),
         ("Small, Ada", "7", "Mrs. [Small|name], MRN [7|id]. PATIENT: [SMALL|name]. [Small|name] was told."),
         ("SMALL^ADA", "7", "[ada|name] [small|name]"),
-        ("Tom Baker", "1000", "A Baker cyst, 1000 mg. We told [baker|name], [1000|id]."),
+        ("Tom Baker", "1000", "A Baker cyst, 1000 mg. We told [Baker|name], [1000|id]."),
         ("Zoë Müller", "00AB12", "[MULLER|name], [Zoes|name] knä, [ab12|id], born [290580|date]"),
     ],
 )

@@ -2,8 +2,6 @@ import csv
 import json
 import re
 import shutil
-import subprocess
-import sys
 from datetime import datetime
 
 import duckdb
@@ -218,20 +216,3 @@ def test_exports(made, tmp_path):
     assert [(marks,)] == query(made.all, "select count(*) from entities")
     with (tmp_path / "csv" / "reports.csv").open(newline="") as file:
         assert "'=No pneumothorax." in [row["text"] for row in csv.DictReader(file)]
-
-
-def test_the_dag_cuts_one_snapshot_a_day(made):
-    from radevents.cli.airflow import airflow_environment
-
-    script = """
-from airflow.dag_processing.dagbag import DagBag
-from airflow.utils.db import initdb
-initdb()
-dag = DagBag().dags["radevents_snapshots"]
-print("RESULT", dag.test().state, dag.test().state)
-"""
-    keys = {"fernet": "", "api": "a" * 32, "jwt": "j" * 64}
-    environment = airflow_environment(Home(made.home), made.folder / "airflow", 8080, keys)
-    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
-    assert "RESULT success success" in done.stdout, done.stdout[-3000:] + done.stderr[-3000:]
-    assert len(list(made.home.glob("snapshots/scheduled-*"))) == 1

@@ -22,7 +22,9 @@ PROPER = ("name", "unit", "place", "organisation")
 # In the letters of patterns.toml: what follows an eponym, and what goes on from a unit or a town.
 EPONYM = re.compile(rb"(?:-[GFPCN])?[OBU]?E")
 # Words, years, ranges, fractions and blood pressures.
-NO_DATE = re.compile(r"\D*|\d{1,4}(?:-\D+)?|\d{1,3}-\d{1,3}|\d{4}-\d{4}|1/[234]|(?:\d{3}|[4-9]\d)/\d+|[\d.,]{1,5}")
+NO_DATE = re.compile(
+    r"\D*|\d{1,4}(?:-\D+)?|\d{1,3}-\d{1,3}|\d{4}-\d{4}|1/[234]|\d+/(?:3[2-9]|[4-9]\d)|(?:\d{3}|[4-9]\d)/\d+|[\d.,]{1,5}"
+)
 NO_CODE = re.compile(r"\d{1,2}[-/]\d{1,3}")
 REST_OF_A_PLACE = re.compile(rb"(?:-?[GFPSHCUR])*u?(?:[,i]?P+|,S+|,[AWD](?=[5,.x]|$))*(?:,?5)?")
 
@@ -99,14 +101,16 @@ class Model:
     def _is_credible(self, tokens: Tokens, line: bytes, found: Found) -> bool:
         first, end, kind = found
         written = "".join(tokens.words[n] for n in tokens.ids[first:end])
+        goes_on = (tokens.gaps[end : end + 1] < Gap.LINE).any()
+        if goes_on and written.isdecimal() and tokens.lower[tokens.ids[end]] in self.words.lists["measures"]:
+            return kind == "age" and 89 < int(written[:4]) < 125
         if kind in PROPER:
-            goes_on = (tokens.gaps[end : end + 1] < Gap.LINE).any()
             if (goes_on and EPONYM.match(line, end)) or (kind != "unit" and line[end - 1 : end] == b"E"):
                 return False
             # Any word has a capital at the start of a sentence.
             if (
                 goes_on
-                and line[first:end] == b"C"
+                and line[first:end] in (b"C", b"M", b"O")
                 and (tokens.gaps[first] == Gap.START or line[first - 2 : first] in (b"x.", b"c."))
             ):
                 after = tokens.words[tokens.ids[end]]
