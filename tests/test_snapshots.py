@@ -8,11 +8,11 @@ import duckdb
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
-from conftest import Site
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 import radevents
+from conftest import Site
 from radevents.cli import main
 from radevents.labels.brat import read_brat
 from radevents.labels.shelf import Shelf
@@ -107,7 +107,8 @@ def test_labels_and_decisions_name_no_one(made):
 
 def test_offsets_give_their_spans(made):
     for table in ("sentences", "entities", "recommendations", "sentence_cues"):
-        same = f"select bool_and(r.text[start_char + 1 : end_char] = t.text) from {table} t join reports r using (report_key)"
+        rows = f"{table} t join reports r using (report_key)"
+        same = f"select bool_and(r.text[start_char + 1 : end_char] = t.text) from {rows}"
         assert query(made.all, same) == [(True,)]
 
 
@@ -126,7 +127,8 @@ def test_dates_move_together_in_columns_and_text(made):
 def test_follow_ups_keep_their_status_and_statistics_are_counted_again(made):
     sql = """
         select status, test, f.due_date - f.report_time::date, completed_time - f.report_time, count(*)
-        from follow_ups f semi join reports r on r.report_key = coalesce(completed_by, f.report_key) group by all order by all
+        from follow_ups f semi join reports r on r.report_key = coalesce(completed_by, f.report_key)
+        group by all order by all
     """
     assert query(made.all, sql) == made.sql(sql)
     assert {"completed", "dismissed"} <= {row[0] for row in made.sql(sql)}
