@@ -82,7 +82,9 @@ def find_identifiers(texts: Sequence[str], language: str, also: Sequence[str]) -
     if not set(also) <= set(ON_REQUEST):
         raise UsageError(f"also takes a list of {' and '.join(ON_REQUEST)}")
     listed, model = _as_table(texts)["text"].fill_null("").to_pylist(), _models((), cache_folder())["phi"]
-    found = (some for at in range(0, len(listed), CHUNK_ROWS) for some in model.find(listed[at : at + CHUNK_ROWS], also))
+    found = (
+        some for at in range(0, len(listed), CHUNK_ROWS) for some in model.find(listed[at : at + CHUNK_ROWS], also)
+    )
     return IDENTIFIERS.from_rows(
         [
             {"text_no": number, "type": kind, "start_char": start, "end_char": end}
