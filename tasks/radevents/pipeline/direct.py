@@ -17,6 +17,7 @@ from radevents.errors import UnreadableFile, UsageError
 from radevents.extractors import EXTRACTORS, FLAGS
 from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.events import ASSESSMENT, LANGUAGES
+from radevents.extractors.phi import IDENTIFIERS, ON_REQUEST
 from radevents.extractors.store import ModelStore, Options, cache_folder
 from radevents.ingest.columnar import read_batches
 from radevents.ingest.contract import ARRIVALS, conform
@@ -47,13 +48,12 @@ def extract_reports(reports: Any, options: Options, models: dict[str, Any] | Non
         raise UsageError(f"the table cannot be read: {problem}") from None
     current = _current(arrivals)
     models = models or _models(tuple((name, tuple(own.items())) for name, own in options.items()), cache_folder())
-    parts = [_extract(current.slice(at, CHUNK_ROWS), models) for at in range(0, max(1, len(current)), CHUNK_ROWS)]
+    parts = [extract_tables(current.slice(at, CHUNK_ROWS), models) for at in range(0, max(1, len(current)), CHUNK_ROWS)]
     return {name: pa.concat_tables(part[name] for part in parts) for name in parts[0]}
 
 
 def assess_spans(texts: Sequence[str], starts: Sequence[int], ends: Sequence[int], language: str) -> pa.Table:
-    if language not in LANGUAGES:
-        raise UsageError(f"language must be one of {', '.join(LANGUAGES)}")
+    _require_language(language)
     listed = _as_table(texts)["text"].combine_chunks()
     if not len(listed) == len(starts) == len(ends):
         raise UsageError("texts, starts and ends must be equally long: give a text again for each of its spans")
@@ -75,6 +75,28 @@ def assess_spans(texts: Sequence[str], starts: Sequence[int], ends: Sequence[int
         return ASSESSMENT.schema.empty_table()
     batch.add(models["sections"].apply(batch))
     return models["events"].assess(batch, mentions, language)
+
+
+def find_identifiers(texts: Sequence[str], language: str, also: Sequence[str]) -> pa.Table:
+    _require_language(language)  # one model reads both, since reports mix them
+    if not set(also) <= set(ON_REQUEST):
+        raise UsageError(f"also takes a list of {' and '.join(ON_REQUEST)}")
+    listed, model = _as_table(texts)["text"].fill_null("").to_pylist(), _models((), cache_folder())["phi"]
+    found = (
+        some for at in range(0, len(listed), CHUNK_ROWS) for some in model.find(listed[at : at + CHUNK_ROWS], also)
+    )
+    return IDENTIFIERS.from_rows(
+        [
+            {"text_no": number, "type": kind, "start_char": start, "end_char": end}
+            for number, some in enumerate(found)
+            for start, end, kind in some
+        ]
+    )
+
+
+def _require_language(language: str) -> None:
+    if language not in LANGUAGES:
+        raise UsageError(f"language must be one of {', '.join(LANGUAGES)}")
 
 
 def extract_files(
@@ -110,7 +132,7 @@ def extract_files(
         progress("Preparing models", 0, 1)
         models = models_of(home)
         progress("Preparing models", 1, 1)
-        empty = {**_extract(REPORTS.schema.empty_table(), models), "rejects": rejects}
+        empty = {**extract_tables(REPORTS.schema.empty_table(), models), "rejects": rejects}
         targets = {name: out / f"{name}.parquet" for name in empty}
         if clash := next(
             (f for f in files for target in targets.values() if target.exists() and f.samefile(target)), None
@@ -124,7 +146,7 @@ def extract_files(
         writers["rejects"].write(rejects)
         [(total,)] = connection.execute("select count(*) from current_reports").fetchall()
         for reports in connection.sql(CURRENT).to_arrow_reader(CHUNK_ROWS):
-            for name, table in _extract(pa.Table.from_batches([reports]), models).items():
+            for name, table in extract_tables(pa.Table.from_batches([reports]), models).items():
                 writers[name].write(table)
                 counts[name] += len(table)
             progress("Extracting", counts["reports"], total)
@@ -180,7 +202,7 @@ def _models(options: tuple[Any, ...], folder: Path) -> dict[str, Any]:
     return store.load_all(store.site_models({name: dict(chosen) for name, chosen in options}))
 
 
-def _extract(reports: pa.Table, models: dict[str, Any]) -> dict[str, pa.Table]:
+def extract_tables(reports: pa.Table, models: dict[str, Any]) -> dict[str, pa.Table]:
     batch = Batch(reports).through(models.values())
     tables = {"reports": reports, **batch.tables}
     for flag in FLAGS:
