@@ -102,7 +102,9 @@ def until(find: Callable[[], Any]) -> Any:
 
 
 def family(process: subprocess.Popen[bytes]) -> list[psutil.Process]:
-    return [] if process.poll() is not None else [own := psutil.Process(process.pid), *own.children(recursive=True)]
+    if process.poll() is not None:
+        return []
+    return [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
 
 
 def kill(process: subprocess.Popen[bytes]) -> None:

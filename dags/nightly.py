@@ -1,6 +1,5 @@
 """The nightly job as an Airflow DAG. RADEVENTS_HOME names the home, which every worker must see at the same path."""
 
-import pkgutil
 from datetime import timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -19,11 +18,6 @@ SETTINGS = read_settings(HOME.settings)
 ZONE = SETTINGS.time_zone or "UTC"
 INBOX = Asset(name="radevents_inbox", uri=HOME.inbox.as_uri())
 WAREHOUSE = Asset(name="radevents_warehouse", uri=HOME.warehouse.as_uri())
-
-
-def notify(context: Any) -> None:
-    if SETTINGS.notifier:
-        pkgutil.resolve_name(SETTINGS.notifier)(context)
 
 
 def add_step(step: Step, run_id: Any, before: Any) -> Any:

@@ -1,8 +1,6 @@
 """Cut a de-identified snapshot of the whole home on a schedule. RADEVENTS_HOME names the home."""
 
-import pkgutil
 from datetime import timedelta
-from typing import Any
 from zoneinfo import ZoneInfo
 
 from airflow.sdk import CronTriggerTimetable, dag, get_current_context, task
@@ -18,17 +16,12 @@ SETTINGS = read_settings(HOME.settings)
 ZONE = SETTINGS.time_zone or "UTC"
 
 
-def notify(context: Any) -> None:
-    if SETTINGS.notifier:
-        pkgutil.resolve_name(SETTINGS.notifier)(context)
-
-
 @dag(
     schedule=CronTriggerTimetable(SETTINGS.snapshot_schedule, timezone=ZONE),
     catchup=False,
     max_active_runs=1,
     is_paused_upon_creation=True,  # snapshots are never removed, so a site chooses to have them
-    default_args={"retries": 2, "retry_delay": timedelta(minutes=10), "on_failure_callback": notify},
+    default_args={"retries": 2, "retry_delay": timedelta(minutes=10), "on_failure_callback": SETTINGS.notify},
     doc_md=__doc__,
     tags=["radevents"],
 )

@@ -21,6 +21,8 @@ mapped = [(task.task_id, task.map_index) for task in first.get_task_instances() 
 second = dag.test()
 failed = [task.task_id for task in second.get_task_instances() if task.state == "failed"]
 print("RESULT", first.state, len(mapped), second.state, failed)
+snapshots = DagBag().dags["radevents_snapshots"]
+print("SNAPSHOTS", snapshots.test().state, snapshots.test().state)
 """
 
 
@@ -33,6 +35,8 @@ def test_the_dag_publishes_the_same_tables_as_the_command(demo, site):
     assert "RESULT success 5 failed ['report_input_set_aside']" in done.stdout, (
         done.stdout[-3000:] + done.stderr[-3000:]
     )
+    assert "SNAPSHOTS success success" in done.stdout
+    assert len(list(site.home.glob("snapshots/scheduled-*"))) == 1
     assert site.tables() == demo.tables()
     assert site.sql("select status from runs order by started_at") == [("succeeded",), ("partial",)]
     assert "Zebulon" not in done.stdout + done.stderr

@@ -1,5 +1,6 @@
 """Closing the loop, and timelines. All scenarios share one home, each with a patient of its own."""
 
+import csv
 import shutil
 import tomllib
 from pathlib import Path
@@ -69,6 +70,18 @@ def test_asthma_histories(stories, number):
     )
     assert [status for status, _ in found] == HISTORIES[number]["expect"]
     assert {certainty for _, certainty in found} <= {HISTORIES[number].get("certainty")}
+
+
+def test_a_chart_review_is_compared_with_the_rules(stories, capsys):
+    rows = [
+        {"patient_id": f"h{n}", "label": "positive" if h["expect"] else "negative"} for n, h in enumerate(HISTORIES)
+    ]
+    rows[0]["label"] = "negative" if HISTORIES[0]["expect"] else "positive"
+    review, out = stories.write("review.csv", rows), stories.folder / "disagreements.csv"
+    assert stories.command("labels", "refine", "--task", "asthma", "--adjudications", review, "--out", out) == 0
+    assert "baseline" in capsys.readouterr().out
+    with out.open(newline="") as file:
+        assert [row["patient_id"] for row in csv.DictReader(file) if row["evidence"]] == ["h0"]
 
 
 def test_timelines_keep_sides_apart_and_no_new_nodules_ends_none(stories):

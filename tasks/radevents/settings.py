@@ -2,6 +2,7 @@
 
 import codecs
 import difflib
+import pkgutil
 import re
 import tomllib
 from collections.abc import Collection, Mapping
@@ -36,6 +37,7 @@ class Source:
 class Settings:
     time_zone: str | None = None
     schedule: str = "0 2 * * *"
+    snapshot_schedule: str = "0 6 1 * *"
     shard_reports: int = 10_000
     backfill_reports: int = 1_000_000
     uncollected_modalities: list[str] = field(default_factory=lambda: ["MG"])
@@ -48,6 +50,11 @@ class Settings:
     notifier: str | None = None
     retry_minutes: int = 2
 
+    def notify(self, context: object) -> None:
+        """For Airflow to call when a task has failed for good."""
+        if self.notifier:
+            pkgutil.resolve_name(self.notifier)(context)
+
     def source(self, institution: str) -> Source:
         return self.sources.get(institution) or Source(site_time_zone=self.time_zone)
 
@@ -55,6 +62,7 @@ class Settings:
 PLAIN = {
     "time_zone": str,
     "schedule": str,
+    "snapshot_schedule": str,
     "notifier": str,
     "retry_minutes": int,
     "shard_reports": int,

@@ -92,7 +92,7 @@ def _add_snapshots(action: Any) -> None:
 
 def _add_labels(action: Any) -> None:
     action("list", "show each task's labels")
-    importing = action("import", "add labels from BRAT folders, CoNLL 2007 or CSV files")
+    importing = action("import", "add labels from BRAT folders, or CoNLL 2007, XMI or CSV files")
     importing.add_argument("paths", nargs="+", type=Path, metavar="PATH")
     importing.add_argument("--task", help="what they label; a CSV file may name it in a column")
     importing.add_argument("--institution", metavar="NAME", help="whose reports they are, when ids do not tell")

@@ -10,7 +10,7 @@ from radevents.cli.display import percent, show_rows
 from radevents.errors import UsageError
 from radevents.ingest.small_tables import write_small_table
 from radevents.labels.comparing import tallies
-from radevents.labels.exporting import ITEM_COLUMNS, export, item_cells, make_private
+from radevents.labels.exporting import ITEM_COLUMNS, export, item_cells, make_private, require_new
 from radevents.labels.importing import Importer
 from radevents.labels.shelf import HELD_OUT_FOLD, Shelf, own_schema
 from radevents.lake.home import Home
@@ -96,20 +96,31 @@ def _agreement(shelf: Shelf, options: Namespace) -> None:
 
 
 def _refine(shelf: Shelf, options: Namespace) -> None:
+    from radevents.labels import chart_review
     from radevents.labels.refinement import differences, refine, should_stop
     from radevents.labels.trials import Trials
 
-    task = shelf.task(options.task)
+    task, who = (
+        None if options.task == chart_review.TASK else shelf.task(options.task),
+        options.annotator or getpass.getuser(),
+    )
+    if options.out:
+        require_new(options.out)
+    if task is None:
+        if options.adjudications:
+            chart_review.add_review(shelf.home, options.adjudications, who)
+        header, (rows, log) = [*chart_review.COLUMNS], chart_review.compare(shelf.home)
+    else:
+        if options.adjudications:
+            labels = Importer(shelf, task, None).read([options.adjudications])
+            shelf.add(replace(label, annotator=who, is_adjudication=True) for label in labels)
+        pairs, log = refine(Trials(shelf, task))
+        header = [*ITEM_COLUMNS, "labelled", "predicted", "evidence", "probability", "label"]
+        rows = [[*item_cells(gold), *differences(gold, found), found.probability, ""] for gold, found in pairs]
     if options.out:
         make_private(options.out)
-    if options.adjudications:
-        labels = Importer(shelf, task, None).read([options.adjudications])
-        shelf.add(replace(x, annotator=options.annotator or getpass.getuser(), is_adjudication=True) for x in labels)
-    pairs, log = refine(Trials(shelf, task))
-    if options.out:
-        rows = ([*item_cells(gold), *differences(gold, found), found.probability, ""] for gold, found in pairs)
         with options.out.open("w", newline="", encoding="utf-8") as file:
-            write_small_table(file, [*ITEM_COLUMNS, "labelled", "predicted", "evidence", "probability", "label"], rows)
+            write_small_table(file, header, rows)
     steps = [
         [
             r["step"],

@@ -1,8 +1,8 @@
 """The register of extractors. Each stands after those that it needs."""
 
-from radevents.extractors import advice, asthma, classes, events, recommendations, sections, temporal
+from radevents.extractors import advice, asthma, classes, events, phi, recommendations, sections, temporal
 
-REGISTERED = (sections, events, recommendations, classes, advice, asthma, temporal)
+REGISTERED = (sections, events, recommendations, classes, advice, asthma, temporal, phi)
 EXTRACTORS = {module.EXTRACTOR.name: module.EXTRACTOR for module in REGISTERED}
 OUTPUTS = {name: table for extractor in EXTRACTORS.values() for name, table in extractor.outputs.items()}
 TASKS = {task.name: task for extractor in EXTRACTORS.values() for task in extractor.tasks}

@@ -41,7 +41,10 @@ def as_reports(labels: Iterable[Label]) -> list[LabelledReport]:
     return [
         LabelledReport(
             label.id,
-            **{column: label.report.get(column) or "" for column in ("modality", "exam", "setting", "diagnosis")},
+            label.report.get("modality") or "",
+            label.report.get("exam") or "",
+            label.report.get("setting") or "",
+            label.report.get("diagnosis") or "",
             text=label.text,
             sentences=[Span(label.start, label.end, label.value or "")],
             entities=[Span(*mark[:3]) for mark in label.flat()[0]],

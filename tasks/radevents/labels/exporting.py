@@ -58,10 +58,15 @@ def export(task: Task, labels: Sequence[Label], out: Path, form: str | None, is_
     write_configuration(out, task, list(documents.values()))
 
 
-def make_private(out: Path, is_folder: bool = False) -> None:
-    """What is exported holds report text, and what is there already may be someone's work."""
+def require_new(out: Path) -> None:
+    """What is there already may be someone's work."""
     if out.is_file() or (out.is_dir() and any(out.iterdir())):
         raise UsageError(f"{out} exists already: choose a new name")
+
+
+def make_private(out: Path, is_folder: bool = False) -> None:
+    """What is exported holds report text."""
+    require_new(out)
     if is_folder:
         out.mkdir(mode=0o700, parents=True, exist_ok=True)
     else:

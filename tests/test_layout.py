@@ -1,0 +1,33 @@
+"""Imports run one way."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import radevents
+
+PACKAGE = Path(radevents.__file__).parent
+# A part may import those after it.
+ORDER = ["cli", "web", "snapshots", "pipeline", "labels", "lake", "ingest", "settings", "extractors", "text", "learn"]
+# The settings check codes against the extract's vocabulary, which imports nothing.
+LEAVES = ("errors", "tables", "bundled", "ingest.vocabulary")
+
+
+@pytest.mark.parametrize("part", ORDER)
+def test_imports_run_one_way(part):
+    files = [*PACKAGE.glob(f"{part}/**/*.py"), *PACKAGE.glob(f"{part}.py")]
+    imported = {
+        name
+        for path in files
+        for name in re.findall(r"^\s*(?:from|import) radevents\.([\w.]+)", path.read_text(), re.M)
+    }
+    assert files
+    assert {name.split(".")[0] for name in imported - set(LEAVES)} <= set(ORDER[ORDER.index(part) :])
+
+
+def test_extractors_know_nothing_of_the_platform():
+    for path in [*PACKAGE.glob("extractors/**/*.py"), *PACKAGE.glob("text/*.py"), *PACKAGE.glob("learn/*.py")]:
+        assert not re.search(r"^\s*(from|import) (duckdb|airflow|dbt|great_expectations)\b", path.read_text(), re.M), (
+            path
+        )
