@@ -46,7 +46,7 @@ def add_step(step: Step, run_id: Any, before: Any) -> Any:
     default_args={
         "retries": 2,
         "retry_delay": timedelta(minutes=SETTINGS.retry_minutes),
-        "on_failure_callback": notify,
+        "on_failure_callback": SETTINGS.notify,
     },
     doc_md=__doc__,
     tags=["radevents"],

@@ -43,7 +43,7 @@ def _merge_shards(run: Run, draft: Manifest, shards: list[str]) -> None:
             rows = parquet(paths, ", filename = true, file_row_number = true")
             names = ", ".join(f'"{name}"' for name in pq.read_schema(paths[0]).names)
             order = "order by parse_filename(filename), file_row_number"
-            return write_query(target, connection, f"select {names} from {rows}{live} {order}")
+            return write_query(target, connection, f"select {names} from {rows} as stored{live} {order}")
 
         count = merge([shard_path(home, shard) for shard in shards], shard_path(home, merged))
         for model in draft.models.items():

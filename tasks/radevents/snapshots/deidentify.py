@@ -61,7 +61,7 @@ def _clean(row: Row, found: Mapping[str, list[Found]], rules: Rules, model: Mode
     new["patient_id"] = key.pseudonym("patient_id", row.get("patient_key"))
     sender = re.sub(r"[_-]", " ", fold(row.get("institution") or ""))
     is_named = len(sender) > 2 and sender not in words.ordinary and sender != "default"
-    edits = {}
+    edits: dict[str, list[Edit]] = {}
     for column in FREE_TEXT:
         if not (text := row.get(column)):
             new[column] = text

@@ -48,7 +48,7 @@ LABELS = Table(
 
 
 def marked_identifiers(shelf: Shelf) -> dict[str, list[Found]]:
-    marked = defaultdict(list)
+    marked: dict[str, list[Found]] = defaultdict(list)
     for label in shelf.current("phi"):
         marked[label.text] += [Found(*mark[:3]) for mark in label.marks]
     return marked
