@@ -84,6 +84,14 @@ def test_shuffled_labels_do_not_replace_a_starter_model(site, capsys):
     assert "is not promoted" in capsys.readouterr().out
 
 
+def test_no_label_is_held_out_whose_patient_is_now_also_trained_on(site, capsys):
+    assert teach(site, ["probable", "none"] * (SIZE // 2)) == 0
+    site.write("home/links.csv", [{"institution": "default", "patient_id": n, "person_id": "x"} for n in range(SIZE)])
+    site.configure('crosswalk = "links.csv"')
+    assert site.run() == 0
+    assert site.sql("select distinct held_out_labels, is_promoted from model_scores") == [(0, False)]
+
+
 def test_refinement_finds_the_wrong_label_and_takes_the_adjudication(site, capsys):
     site.configure('tasks.glimmer.labels = ["no", "yes"]')
     assert teach(site, ["no", "no", *["yes", "no"] * 20], "--annotator", "ada", task="glimmer") == 0

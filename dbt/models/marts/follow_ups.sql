@@ -1,5 +1,5 @@
 with extracted as (
-    select * exclude (is_declined), true as is_still_extracted
+    select * exclude (is_declined, is_new_finding), true as is_still_extracted
     from {{ source('whole', 'advised_steps') }}
     where not is_declined
 ),
@@ -22,8 +22,8 @@ dropped as (
 steps as (
     select
         follow_up_key, report_key, sentence_no, institution, patient_key, report_time, modality, criticality,
-        is_conditional, test, closed_by, body_region, exam_side, reason, concept, laterality, size_mm, earliest_date,
-        window_start, due_date, window_end, text_key, is_still_extracted,
+        is_conditional, test, closed_by, body_region, exam_side, reason, concept, laterality, site, size_mm,
+        earliest_date, window_start, due_date, window_end, text_key, is_still_extracted,
         (select as_of from {{ source('kept', 'night') }}) as as_of
     from (select * from extracted union all by name select * from dropped)
 ),
@@ -61,6 +61,15 @@ successors as (
         and later.report_time::date <= steps.as_of
         and later.laterality is not distinct from steps.laterality
         and later.body_region = steps.body_region
+        and not later.is_new_finding
+        -- One report may place the finding more exactly than the other, but not elsewhere.
+        and coalesce(
+            list_has_all(split(later.site, ' '), split(steps.site, ' '))
+            or list_has_all(split(steps.site, ' '), split(later.site, ' ')),
+            true
+        )
+        -- To decline one test is not to decline another.
+        and (not later.is_declined or coalesce(later.closed_by = steps.closed_by, true))
     group by steps.follow_up_key
 ),
 

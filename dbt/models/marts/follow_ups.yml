@@ -35,6 +35,7 @@ models:
         description: "The finding in the report's words, else the purpose that it gives."
       - {name: concept, data_type: varchar, description: "The finding's concept."}
       - {name: laterality, data_type: varchar, description: "The finding's side."}
+      - {name: site, data_type: varchar, description: "Where in the part the finding lies, such as upper or lower."}
       - {name: size_mm, data_type: double, description: "The finding's size."}
       - {name: earliest_date, data_type: date, description: "An exam before this day closes nothing."}
       - {name: window_start, data_type: date, description: "The first day on which it is on time."}

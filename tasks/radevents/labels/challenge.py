@@ -26,7 +26,8 @@ def challenge_all(shelf: Shelf, only: str | None = None) -> list[Record]:
             tried, versions = digest(label.id for label in labels), registry.versions(name)
             if not versions or versions[-1]["tried"] != tried:
                 training = [label for label in labels if label.fold != HELD_OUT_FOLD]
-                held_out = without_repeats([label for label in labels if label.fold == HELD_OUT_FOLD], training)
+                held_out = [label for label in labels if label.fold == HELD_OUT_FOLD]
+                held_out = without_repeats(shelf.of_other_patients(held_out, training), training)
                 details = {"version": len(versions) + 1, "tried": tried, "label_ids": [label.id for label in training]}
                 details |= _challenge(registry, task, len(versions) + 1, training, held_out)
                 registry.record(name, "trained", **details)

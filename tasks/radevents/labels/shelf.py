@@ -4,22 +4,27 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
+from functools import cached_property
 
 from radevents.errors import UsageError
 from radevents.extractors import TASKS
 from radevents.extractors.declaration import Task
 from radevents.ingest.contract import key_of
+from radevents.lake.catalog import current_rows
+from radevents.lake.database import open_database
 from radevents.lake.home import Home
 from radevents.lake.journal import Journal, now
+from radevents.lake.manifest import Manifest, read_manifest
 from radevents.settings import read_settings
+from radevents.tables import REPORTS
 from radevents.text.labels import Label
 
 HELD_OUT_FOLD = 5
 
 
 class Shelf:
-    def __init__(self, home: Home) -> None:
-        self.home, self.journal = home, Journal(home, "labels")
+    def __init__(self, home: Home, corpus: Manifest | None = None) -> None:
+        self.home, self.journal, self.corpus = home, Journal(home, "labels"), corpus
         self.history: dict[str, list[Label]] = defaultdict(list)
         for record in self.journal.read():
             self.history[record["task"]].append(Label.from_json(record))
@@ -57,6 +62,19 @@ class Shelf:
         return sorted(
             (label for label in latest.values() if label.value in (None, *classes)), key=lambda label: label.item
         )
+
+    def of_other_patients(self, test: Sequence[Label], training: Sequence[Label]) -> list[Label]:
+        """A label keeps its fold for good, but a correction or a crosswalk may since have joined two patients."""
+        seen = {self._patients.get(label.report["report_key"]) for label in training} - {None}
+        return [label for label in test if self._patients.get(label.report["report_key"]) not in seen]
+
+    @cached_property
+    def _patients(self) -> dict[str, str | None]:
+        keys = list({label.report["report_key"] for labels in self.history.values() for label in labels})
+        reports = current_rows(self.home, self.corpus or read_manifest(self.home), REPORTS)
+        with open_database(self.home.private) as connection:
+            query = f"select report_key, patient_key from ({reports}) where report_key in (select unnest(?))"
+            return dict(connection.execute(query, [keys]).fetchall())
 
 
 def own_schema(name: str) -> Task:

@@ -70,13 +70,14 @@ class Trials:
             )
         for fold in folds:
             training, whole = [x for x in labels if x.fold != fold], [x for x in labels if x.fold == fold]
-            test = whole if keep_repeats else without_repeats(whole, training)
+            apart = self.shelf.of_other_patients(whole, training)
+            test = apart if keep_repeats else without_repeats(apart, training)
             outcome.repeats += len(whole) - len(test)
             if test:
                 with self.trained(training, **tuning) as model:
                     self.add(outcome, model, test)
         if not outcome.gold:
-            raise UsageError("every labelled text also stands in another fold, so none is left to test on")
+            raise UsageError("every labelled text or patient also stands in another fold, so none is left to test on")
         return outcome
 
     def add(self, outcome: Outcome, model: Any, test: Sequence[Label]) -> Outcome:

@@ -12,7 +12,7 @@ from radevents.settings import read_settings
 
 
 def execute(run: Run) -> None:
-    shelf = Shelf(run.home)
+    shelf = Shelf(run.home, run.draft("corpus"))
     challenge_all(shelf)
     run.save("models", ModelStore(run.home.models).site_models(run.settings.extractors, Registry(shelf).taught()))
 

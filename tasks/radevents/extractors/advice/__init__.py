@@ -21,6 +21,8 @@ ADVISED_STEPS = Table(
         "reason": (TEXT, "The finding in the report's words, else the purpose that it gives."),
         "concept": (TEXT, "The finding's concept."),
         "laterality": (TEXT, "The finding's side."),
+        "site": (TEXT, "Where in the part it lies, such as upper or lower, joined by spaces."),
+        "is_new_finding": (BOOL, "True when the report calls the finding new."),
         "size_mm": (FLOAT, "The finding's size."),
         "earliest_date": (DATE, "An exam before this day closes nothing."),
         "window_start": (DATE, "The first day on which it is on time."),

@@ -6,9 +6,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from radevents.errors import UsageError
 
-SIDE = re.compile(r"\b(?:(left|lt)|(right|rt)|bilateral|both)\b", re.I)
+LETTER = r"(?<![/-])(?-i:{})(?![/-])"
+SIDE = re.compile(rf"\b(?:(left|lt|{LETTER.format('L')})|(right|rt|{LETTER.format('R')})|bilateral|both)\b", re.I)
 
 
 class Mention(NamedTuple):
@@ -19,12 +23,14 @@ class Mention(NamedTuple):
 
 class Matching:
     def __init__(self, source: Mapping[str, Any]) -> None:
-        self.alternative, self.condition, self.procedure, self.unnamed = (
-            re.compile(rf"(?<!\w)(?:{pattern})(?!\w)", re.I)
-            for pattern in (
-                *(source[key] for key in ("alternative", "condition", "procedure")),
-                source["unnamed"]["words"],
-            )
+        self.alternative, self.condition, self.procedure, self.spine = (
+            _whole_words(source[key]) for key in ("alternative", "condition", "procedure", "spine")
+        )
+        self.unnamed, self.not_done = _whole_words(source["unnamed"]["words"]), source["not_done"]
+        self.sites = _any_of({name: {"words": words} for name, words in source["sites"].items()})
+        self.levels, self.alone = (
+            {name: _whole_words(part[key]) for name, part in source["parts"].items() if key in part}
+            for key in ("level", "alone")
         )
         self.tests, self.parts = _any_of(source["tests"]), _any_of(source["parts"])
         self.closed_by = {name: list(test["closed_by"]) for name, test in source["tests"].items()}
@@ -42,15 +48,36 @@ class Matching:
         )
 
     def parts_in(self, text: str | None) -> set[str]:
-        return {str(found.lastgroup) for found in self.parts.finditer(text or "")}
+        text = (text or "").replace("_", " ")
+        parts = (
+            {name for name, words in self.levels.items() if words.search(text)} if self.spine.search(text) else set()
+        )
+        for name in parts:
+            text = self.levels[name].sub("", text)
+        parts |= {str(found.lastgroup) for found in self.parts.finditer(text)}
+        return parts or {name for name, words in self.alone.items() if words.search(text)}
+
+    def sites_in(self, text: str | None) -> set[str]:
+        return {
+            re.sub(r"\W", "", found[0].lower()) if found.lastgroup == "numbered" else str(found.lastgroup)
+            for found in self.sites.finditer(text or "")
+        }
+
+    def were_done(self, texts: pa.ChunkedArray) -> pa.ChunkedArray:
+        return pc.invert(pc.match_substring_regex(texts, rf"\b(?:{self.not_done})\b", ignore_case=True))
 
     def covered(self, parts: set[str]) -> set[str]:
         return parts.union(*(self.covered(set(self.covers[part])) for part in parts))
 
 
 def side_in(text: str | None) -> str | None:
-    sides = {"left" if found[1] else "right" if found[2] else None for found in SIDE.finditer(text or "")}
+    words = (text or "").replace("_", " ")
+    sides = {"left" if found[1] else "right" if found[2] else None for found in SIDE.finditer(words)}
     return sides.pop() if len(sides) == 1 else None
+
+
+def _whole_words(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w)(?:{pattern})(?!\w)", re.I)
 
 
 def _any_of(entries: Mapping[str, Any]) -> re.Pattern[str]:
@@ -63,6 +90,7 @@ def read_matching(path: Path) -> Matching:
     try:
         matching = Matching(tomllib.loads(path.read_text(encoding="utf-8-sig")))
         matching.covered(set(matching.covers))
+        matching.were_done(pa.chunked_array([[""]]))
     except (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError, re.error) as error:
         raise UsageError(f"{path} is not a file of matching rules: {error}") from None
     return matching

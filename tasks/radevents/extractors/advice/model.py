@@ -24,7 +24,18 @@ from radevents.learn.distinct import each_distinct
 from radevents.tables import REPORT_CONTEXT
 from radevents.text.lexicon import read_toml
 
-EVENT_COLUMNS = ["sentence_no", "kind", "attr", "val", "loc", "attr_start", "concept", "laterality", "size_mm"]
+EVENT_COLUMNS = [
+    "sentence_no",
+    "kind",
+    "attr",
+    "val",
+    "loc",
+    "attr_start",
+    "concept",
+    "laterality",
+    "size_mm",
+    "change",
+]
 
 
 def adopt(folder: Path, upstream: Mapping[str, Any]) -> None:
@@ -78,7 +89,8 @@ class Model:
             seen: Counter[str] = Counter()
             for step in self.reader.read(said, advice[key], [row["sentence_no"] for row in declined[key]]):
                 # Nothing that a new model is likely to read otherwise goes into the key.
-                identity = f"{key} {sorted(step.tests)} {sorted(step.parts)} {step.finding.get('laterality')}"
+                tests = sorted(step.tests) if step.advice else "declined"
+                identity = f"{key} {tests} {sorted(step.parts)} {step.finding.get('laterality')}"
                 seen[identity] += 1
                 yield {
                     "follow_up_key": _md5(f"{identity} {seen[identity]}")[:20],
@@ -100,6 +112,8 @@ class Model:
             "closed_by": " ".join(closers) or None,
             "body_region": " ".join(sorted(step.parts)) or None,
             "exam_side": step.side,
+            "site": " ".join(sorted(self.matching.sites_in(step.finding.get("words")))) or None,
+            "is_new_finding": step.finding.get("change") == "new",
             "reason": step.finding.get("words") or advice.get("reason"),
         }
         if day and step.interval:
@@ -113,14 +127,15 @@ class Model:
         is_known = np.all(
             [reports[name].is_valid().to_numpy() for name in ("patient_key", "report_time", "modality", "exam")], axis=0
         )
-        exams = reports.select(["report_key", *REPORT_CONTEXT, "exam"]).filter(
+        exams = reports.select(["report_key", *REPORT_CONTEXT, "exam", "text"]).filter(
             is_known & batch.reports_where("report_type", "radiology")
         )
+        exams = exams.filter(self.matching.were_done(exams["text"]))
         if not len(exams):
             return EXAM_SCOPES.empty
 
         def scope(exam: str) -> tuple[str | None, str | None]:
-            parts = set() if self.matching.procedure.search(exam) else self.matching.parts_in(exam.replace("_", " "))
+            parts = set() if self.matching.procedure.search(exam.replace("_", " ")) else self.matching.parts_in(exam)
             return " ".join(sorted(self.matching.covered(parts))) or None, side_in(exam)
 
         found, which = each_distinct(scope, exams["exam"].combine_chunks())

@@ -32,7 +32,7 @@ class Step:
     sentence_no: int
     finding: Row
     parts: frozenset[str]
-    tests: frozenset[str] = frozenset()  # alternatives; empty when declined
+    tests: frozenset[str] = frozenset()  # alternatives
     words: str | None = None
     side: str | None = None
     interval: Interval | None = None
@@ -45,6 +45,7 @@ class Step:
         return (
             self.sentence_no != other.sentence_no
             and self.tests == other.tests
+            and bool(self.advice) == bool(other.advice)
             and self.parts == other.parts
             and all(None in pair or pair[0] == pair[1] for pair in pairs)
             and (self.interval == other.interval or not (self.is_stated and other.is_stated))
@@ -70,7 +71,9 @@ class StepReader:
 
     def _declined(self, said: Said, number: int) -> Step:
         finding = self._finding(said, number, 0, ())
-        return Step(number, finding, self._parts(said, finding, ""))
+        text = said.sentences[number]["text"]
+        tests = frozenset(mention.test for mention in self.matching.tests_in(text, 0, LONGEST_SENTENCE))
+        return Step(number, finding, self._parts(said, finding, ""), tests)
 
     def _advised(self, said: Said, advice: Row) -> Iterator[Step]:
         text, number = said.report["text"], advice["sentence_no"]
