@@ -15,6 +15,8 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
+from corpus import write_corpus
 
 import radevents
 from radevents.extractors import EXTRACTORS
@@ -58,9 +60,8 @@ def main() -> None:
     parser.add_argument("extract", type=Path, help="its first 10,000 rows are timed")
     with tempfile.TemporaryDirectory() as scratch:
         rows = pa.table(next(read_files([parser.parse_args().extract], Source(), Path(scratch))).columns)
-    radevents.extract(
-        pa.table({"report_id": ["1"], "exam": ["XR chest"], "text": ["New left nodule. Recommend CT in 6 months."]})
-    )
+        write_corpus(Path(scratch) / "warm.parquet", 200, seed=0)
+        radevents.extract(pq.read_table(Path(scratch) / "warm.parquet"))  # loads every model and compiled loop
     seconds = {"radevents": cpu_seconds(lambda: radevents.extract(rows))}
     texts, script = json.dumps(rows["text"].to_pylist()), Path(__file__).with_name("medspacy_baseline.py")
     seconds["medspacy"] = float(

@@ -73,7 +73,7 @@ class Batch:
             elif name == "end_char":
                 columns[name] = self.tokens.ends[ranges.ends - 1]
             elif name == "text":
-                columns[name] = self.tokens.quote(*ranges)
+                columns[name] = self.tokens.column(*ranges)
             elif name in ("sentence_no", "section"):
                 columns[name] = self.tables["sentences"][name].take(self.sentence_at(ranges.firsts))
             else:

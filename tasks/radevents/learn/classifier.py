@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
+from itertools import chain, count, repeat
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -30,8 +30,9 @@ class Channel(NamedTuple):
     @classmethod
     def of_lists(cls, items: Iterable[Sequence[str]], longest: int = 1, weight: float = 1.0) -> Self:
         items = list(items)
-        words: dict[str, int] = {}
-        ids = np.array([words.setdefault(word, len(words)) for item in items for word in item], np.int32)
+        flat = list(chain.from_iterable(items))
+        words = dict(zip(dict.fromkeys(flat), count()))
+        ids = np.fromiter(map(words.__getitem__, flat), np.int32, len(flat))
         bounds = bounds_of(np.array([len(item) for item in items], np.int64))
         return cls(ids, list(words), bounds[:-1], bounds[1:], longest, weight)
 
@@ -58,9 +59,12 @@ class Channel(NamedTuple):
 
     def ngrams(self, vocabulary: Mapping[str, int]) -> tuple[np.ndarray, np.ndarray]:
         """The item and the key of each n-gram of known words."""
-        known = np.fromiter(map(vocabulary.get, self.words, repeat(0)), np.int64, len(self.words))
         starts, ends = (np.ascontiguousarray(part, np.int64) for part in (self.starts, self.ends))
-        return _ngrams(self.ids.astype(np.int32, copy=False), known, starts, ends, self.longest)
+        ids, known = self.ids.astype(np.int32, copy=False), np.zeros(len(self.words), np.int64)
+        if len(known):
+            used = _used(ids, starts, ends, len(known))
+            known[used] = list(map(vocabulary.get, map(self.words.__getitem__, used.tolist()), repeat(0)))
+        return _ngrams(ids, known, starts, ends, self.longest)
 
 
 Channels = Mapping[str, Channel]
@@ -170,6 +174,15 @@ def _balance(target: np.ndarray, negative: str | None, k: float | None) -> np.nd
     positives = np.flatnonzero(target != negative)
     negatives = np.random.default_rng(0).permutation(np.flatnonzero(target == negative))
     return np.concatenate([positives, negatives[: round(k * len(positives))]])
+
+
+@numba.njit(cache=True)
+def _used(ids: np.ndarray, starts: np.ndarray, ends: np.ndarray, words: int) -> np.ndarray:
+    is_used = np.zeros(words, np.bool_)
+    for item in range(len(starts)):
+        for position in range(starts[item], ends[item]):
+            is_used[ids[position]] = True
+    return np.flatnonzero(is_used)
 
 
 @numba.njit(cache=True)

@@ -9,9 +9,15 @@ import pyarrow as pa
 
 def each_distinct(compute: Callable[..., Any], *columns: pa.Array) -> tuple[list[Any], np.ndarray]:
     """The results for the distinct rows of some columns, and which is each row's."""
+    firsts, which = distinct_rows(*columns)
+    return [compute(*row) for row in zip(*(column.take(firsts).to_pylist() for column in columns), strict=True)], which
+
+
+def distinct_rows(*columns: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Where each distinct row first stands, and which is each row's."""
     encoded = [column.dictionary_encode(null_encoding="encode") for column in columns]
     codes = np.zeros(len(columns[0]), np.int64)
     for column in encoded:
         codes = codes * len(column.dictionary) + column.indices.to_numpy()
     _, firsts, which = np.unique(codes, return_index=True, return_inverse=True)
-    return [compute(*row) for row in zip(*(column.take(firsts).to_pylist() for column in columns), strict=True)], which
+    return firsts, which

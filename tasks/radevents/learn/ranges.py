@@ -24,9 +24,10 @@ def spread(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 def group_bounds(owners: np.ndarray, groups: int) -> np.ndarray:
     """The inverse of owners_of."""
-    return np.searchsorted(owners, np.arange(groups + 1))
+    return bounds_of(np.bincount(owners, minlength=groups)[:groups])
 
 
 def rank_in_group(owners: np.ndarray) -> np.ndarray:
     """Count from 0 within each run of equal, ascending owners."""
-    return np.arange(len(owners)) - np.searchsorted(owners, owners)
+    places = np.arange(len(owners))
+    return places - np.maximum.accumulate(np.where(np.diff(owners, prepend=-1) != 0, places, 0))

@@ -9,6 +9,7 @@ from itertools import repeat
 
 import numba
 import numpy as np
+import pyarrow as pa
 
 from radevents.learn.ranges import bounds_of, group_bounds
 
@@ -49,7 +50,10 @@ class Tokens:
         self._text_starts = bounds_of(np.array([len(text) for text in texts], np.int64))
         self._starts, self._ends, self.owners, self.gaps = _split(points, classes, self._text_starts)
         self.ids, firsts = _number_words(points, self._starts, self._ends)
-        self.words = [joined[a:b] for a, b in np.stack([self._starts[firsts], self._ends[firsts]], 1).tolist()]
+        self.words = [
+            joined[a:b] for a, b in zip(self._starts[firsts].tolist(), self._ends[firsts].tolist(), strict=True)
+        ]
+        self._bytes = np.frombuffer(joined.encode("utf-8", "surrogatepass"), np.uint8)
         self.starts = (self._starts - self._text_starts[self.owners]).astype(np.int32)
         self.ends = (self._ends - self._text_starts[self.owners]).astype(np.int32)
         self.bounds = group_bounds(self.owners, len(texts))
@@ -75,6 +79,14 @@ class Tokens:
         """For each token, whether its lower case passes the test."""
         return np.fromiter(map(test, self.lower), bool, len(self.words))[self.ids]
 
+    def equal_to(self, word: str) -> np.ndarray:
+        """For each token, whether its lower case is this."""
+        return (self._lower_array == word)[self.ids]
+
+    @cached_property
+    def _lower_array(self) -> np.ndarray:
+        return np.array(self.lower, object)
+
     def look_up(self, numbers: Mapping[str, int], default: int = 0) -> np.ndarray:
         """For each token, the number that its lower case has."""
         return np.fromiter(map(numbers.get, self.lower, repeat(default)), np.int64, len(self.words))[self.ids]
@@ -82,7 +94,7 @@ class Tokens:
     def mask(self, which: np.ndarray) -> None:
         """For training: let these tokens read as a de-identifier's placeholder."""
         self.ids[which], self.words = len(self.words), [*self.words, "XXXX"]
-        for derived in ("lower", "forms", "shapes"):
+        for derived in ("lower", "_lower_array", "forms", "shapes"):
             vars(self).pop(derived, None)
 
     def covering(self, owners: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -92,8 +104,20 @@ class Tokens:
 
     def quote(self, firsts: np.ndarray, ends: np.ndarray) -> list[str]:
         """The text of ranges of tokens."""
-        spans = (self.owners[firsts].tolist(), self.starts[firsts].tolist(), self.ends[ends - 1].tolist())
-        return [self.texts[owner][start:end] for owner, start, end in zip(*spans, strict=True)]
+        return self.column(firsts, ends).to_pylist()
+
+    def column(self, firsts: np.ndarray, ends: np.ndarray) -> pa.Array:
+        """The same as an Arrow array, with no Python object for each."""
+        starts, stops = self._byte_spans
+        data, bounds = _gather(self._bytes, starts[firsts], stops[ends - 1])
+        return pa.StringArray.from_buffers(len(firsts), pa.py_buffer(bounds), pa.py_buffer(data))
+
+    @cached_property
+    def _byte_spans(self) -> tuple[np.ndarray, np.ndarray]:
+        if len(self._bytes) == self._text_starts[-1]:
+            return self._starts, self._ends
+        places = np.append(np.flatnonzero(self._bytes >> 6 != 0b10), len(self._bytes))  # of each character's first
+        return places[self._starts], places[self._ends]
 
 
 def _shape(word: str) -> int:
@@ -141,6 +165,17 @@ def _split(
             starts[count], ends[count], owners[count] = start, at, text
             count, spaces, lines = count + 1, 0, 0
     return starts[:count].copy(), ends[:count].copy(), owners[:count].copy(), gaps[:count].copy()
+
+
+@numba.njit(cache=True)
+def _gather(source: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    bounds = np.zeros(len(starts) + 1, np.int32)
+    bounds[1:] = np.cumsum(np.maximum(ends - starts, 0))
+    data = np.empty(bounds[-1], np.uint8)
+    for n in range(len(starts)):
+        for at in range(bounds[n + 1] - bounds[n]):
+            data[bounds[n] + at] = source[starts[n] + at]
+    return data, bounds
 
 
 @numba.njit(cache=True)

@@ -32,7 +32,7 @@ class Analysis:
 
     @cached_property
     def texts(self) -> pa.Array:
-        return pa.array(self.tokens.quote(*self.forest.spans), pa.string())
+        return self.tokens.column(*self.forest.spans)
 
     def text_of(self, entities: np.ndarray) -> pa.Array:
         return self.texts.take(pa.array(entities, mask=entities < 0))

@@ -58,5 +58,5 @@ class Assessor:
                 is_after = has_after & (~has_before | (trails & is_nearer))
                 places[which] = np.where(is_after, after, np.where(has_before, before, -1))
         found = places[places >= 0]
-        words = pa.array(scopes.tokens.quote(found, found + scopes.lengths[found]), pa.string())
+        words = scopes.tokens.column(found, found + scopes.lengths[found])
         return words.take(pa.array(np.cumsum(places >= 0) - 1, mask=places < 0))

@@ -45,6 +45,10 @@ class Cues(Lexicon):
         return np.array([name in names for name in self.names])[classes]
 
 
+def list_openers(tokens: Tokens, sentences: Ranges) -> np.ndarray:
+    return np.flatnonzero(tokens.equal_to(":")[sentences.ends - 1] & tokens.equal_to("following")[sentences.ends - 2])
+
+
 class Scopes:
     """The cues of a batch, and those around each mention."""
 
@@ -56,7 +60,7 @@ class Scopes:
         breaks[sentences.firsts] = True
         classes, self.lengths = cues.find(tokens, breaks)
         is_month = (
-            tokens.where("may".__eq__)
+            tokens.equal_to("may")
             & (tokens.shapes == Shape.TITLE)
             & (~breaks | (np.roll(tokens.shapes, -1) == Shape.NUMBER))
         )
@@ -65,8 +69,7 @@ class Scopes:
     def _list_starts(self) -> np.ndarray:
         """For a sentence's first token, where its scope starts. List items are read with "none of the following:"."""
         starts, (firsts, ends) = np.arange(len(self.tokens)), self.sentences
-        is_opener = self.tokens.where(":".__eq__)[ends - 1] & self.tokens.where("following".__eq__)[ends - 2]
-        for opener in np.flatnonzero(is_opener).tolist():
+        for opener in list_openers(self.tokens, self.sentences).tolist():
             item = opener + 1
             while (
                 item < len(firsts)

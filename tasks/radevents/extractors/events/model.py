@@ -20,6 +20,7 @@ from radevents.extractors.events.forest import Reading, TreeModel
 from radevents.extractors.events.gold import as_labels, gold_entities
 from radevents.extractors.events.measures import Measures
 from radevents.extractors.events.own_schema import OwnSchema
+from radevents.extractors.events.repeats import Repeats
 from radevents.extractors.events.rows import event_rows, name_concepts, split_at_slashes, tuple_columns
 from radevents.extractors.events.swedish import SwedishMentions
 from radevents.extractors.events.training import read_lexicons, train
@@ -51,10 +52,11 @@ class Model:
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
         owners, parts = batch.tokens.owners[batch.sentences.firsts], []
         for language, read in (("en", self._english), ("sv", self._swedish)):
-            sentences = batch.sentences.take(batch.reports_where("language", language)[owners])
-            if len(sentences.firsts):
-                scopes = Scopes(batch.tokens, sentences, self.assessors[language].cues)
-                parts.append({**read(batch, scopes), "sentence_cues": self._cues(batch, scopes)})
+            if len(which := np.flatnonzero(batch.reports_where("language", language)[owners])):
+                repeats = Repeats(batch, which)
+                scopes = Scopes(batch.tokens, repeats.distinct, self.assessors[language].cues)
+                found = {**read(batch, scopes), "sentence_cues": self._cues(batch, scopes)}
+                parts.append({name: repeats.copy(table) for name, table in found.items()})
         tables = {
             name: pa.concat_tables([table.empty, *(part[name] for part in parts if name in part)])
             for name, table in EXTRACTOR.outputs.items()
@@ -139,7 +141,7 @@ class Model:
             head_no=pa.array(numbers[forest.heads], mask=relations == 0),
             relation=pa.array(RELATIONS).take(relations),
             attribute=pa.array([None, *map(str.title, trees.CHANGES), "Hedge"]).take(attributes),
-            is_slash_delimited=analysis.over_entities(np.maximum, batch.tokens.where("/".__eq__)) & (forest.types <= 2),
+            is_slash_delimited=analysis.over_entities(np.maximum, batch.tokens.equal_to("/")) & (forest.types <= 2),
         )
 
     def _swedish(self, batch: Batch, scopes: Scopes) -> dict[str, pa.Table]:

@@ -16,6 +16,7 @@ from radevents.extractors.events.certainty import Scopes
 from radevents.extractors.events.concepts import Concepts
 from radevents.extractors.events.forest import Reading
 from radevents.extractors.events.measures import Measures
+from radevents.extractors.events.repeats import may_be_chest
 from radevents.extractors.events.tuples import ATTR, LOC, REF, VAL
 from radevents.extractors.sections import ORDER_SECTIONS
 from radevents.learn.distinct import each_distinct
@@ -39,11 +40,11 @@ def tuple_columns(analysis: Analysis, measures: Measures, reading: Reading) -> d
     change[(change == RESOLVED) & in_cos(tokens.where(measures.partial.__contains__))] = DECREASED
     change[(tuples.cos_negations >= 0) & (change != NEW)] = STABLE  # "not increased", "has not resolved"
     is_level = tokens.where(measures.levels.__contains__)[analysis.forest.spans.ends[tuples.anchors] - 1]
-    is_dated = analysis.over_events(np.maximum, types == REF) | in_cos(tokens.where("interval".__eq__))
+    is_dated = analysis.over_events(np.maximum, types == REF) | in_cos(tokens.equal_to("interval"))
     change[is_level & ~is_dated & np.isin(change, (INCREASED, DECREASED))] = 0
     again = analysis.gathered(np.maximum, reading.is_phrase("again"), REF)
     # In "the kidney measures 11 cm with a stone" the size is the kidney's.
-    sizes, is_measures = measures.sizes(tokens), tokens.where("measures".__eq__)
+    sizes, is_measures = measures.sizes(tokens), tokens.equal_to("measures")
     verbs, attrs = np.flatnonzero(is_measures), np.append(-1, analysis.forest.spans.firsts[types == ATTR])
     sentences = np.searchsorted(reading.sentences.firsts, verbs, "right") - 1
     places = np.searchsorted(attrs, verbs)
@@ -72,7 +73,7 @@ def split_at_slashes(analysis: Analysis) -> tuple[np.ndarray, Ranges]:
     anchors = analysis.tuples.anchors
     positions, bounds = spread(*analysis.forest.spans.take(anchors))
     events = np.repeat(np.arange(len(anchors)), np.diff(bounds))
-    is_word = ~(analysis.tokens.where("/".__eq__)[positions] & (analysis.forest.types[anchors] == ATTR)[events])
+    is_word = ~(analysis.tokens.equal_to("/")[positions] & (analysis.forest.types[anchors] == ATTR)[events])
     goes_on = np.append(is_word[1:] & is_word[:-1] & (events[1:] == events[:-1]), False)[: len(positions)]
     starts = is_word & ~np.roll(goes_on, 1)
     return events[starts], Ranges(positions[starts], positions[is_word & ~goes_on] + 1)
@@ -97,7 +98,6 @@ def name_concepts(
         values, analysis.text_of(np.where(is_place & (tuples.cos_negations < 0), tuples.cos, -1)[events])
     )
     places = analysis.joined(types == LOC).take(events)
-    may_be_chest = pc.equal(batch.reports["body_region"].fill_null("chest"), "chest").combine_chunks()
     words = cache(concepts.words)
 
     def name(own: str, value: str | None, place: str | None, is_neutral: bool, is_chest: bool) -> str | None:
@@ -106,11 +106,11 @@ def name_concepts(
 
     names, which = each_distinct(
         name,
-        pa.array(batch.tokens.quote(*spans), pa.string()),
+        batch.tokens.column(*spans),
         values,
         places,
         pa.array(((subjects != tuples.anchors) | is_place)[events]),
-        may_be_chest.take(batch.tokens.owners[spans.firsts]),
+        may_be_chest(batch).take(batch.tokens.owners[spans.firsts]),
     )
     return pa.array(names, pa.string()).take(which)
 
@@ -144,7 +144,7 @@ def event_rows(
     own = {
         **found.in_words(),
         "event_no": rank_in_group(sentences),
-        "attr": pa.array(batch.tokens.quote(*spans), pa.string(), mask=~is_attr),
+        "attr": pc.if_else(is_attr, batch.tokens.column(*spans), None),
         "attr_start": pa.array(batch.tokens.starts[spans.firsts], mask=~is_attr),
         "attr_end": pa.array(batch.tokens.ends[spans.ends - 1], mask=~is_attr),
         "cue": assessor.cue_words(scopes, mentions, seen, level),

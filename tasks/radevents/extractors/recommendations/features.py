@@ -58,7 +58,7 @@ class Features:
     def of_sentences(self) -> dict[str, Channel]:
         tokens, names = self.tokens, self.lexicon.names
         firsts, ends = self.sentences
-        ends = ends - tokens.where(".".__eq__)[ends - 1]  # a full stop says nothing
+        ends = ends - tokens.equal_to(".")[ends - 1]  # a full stop says nothing
         # The sentence with each cue as its class, and its other words as they are.
         mixed = np.where(self.cues > 0, self.cue_starts, tokens.ids + len(names))
         return {

@@ -25,7 +25,7 @@ def find_lines(tokens: Tokens, headers: Lexicon) -> Lines:
     at = np.arange(count)
     is_line = np.append(tokens.gaps >= Gap.LINE, True)
     shapes = np.append(tokens.shapes, Shape.SYMBOL)
-    is_colon = np.append(tokens.where(":".__eq__), False) & ~is_line
+    is_colon = np.append(tokens.equal_to(":"), False) & ~is_line
     is_stop = np.append(tokens.where({".", "?", "!"}.__contains__), False)
     is_dash = np.append(tokens.where({"-", "\u2013", "\u2014"}.__contains__) & (tokens.gaps > Gap.NONE), False)
     classes, lengths = headers.find(tokens, is_line[:-1])

@@ -1,0 +1,56 @@
+"""Read each of a batch's distinct sentences once. In radiographs' reports, most sentences are repeats."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from radevents.extractors.batch import Batch
+from radevents.extractors.events.certainty import list_openers
+from radevents.extractors.sections import ORDER_SECTIONS
+from radevents.learn.distinct import distinct_rows
+from radevents.learn.ranges import group_bounds, owners_of, spread
+from radevents.tables import REPORT_CONTEXT
+
+OFFSETS = ("start_char", "end_char", "attr_start", "attr_end")
+
+
+class Repeats:
+    def __init__(self, batch: Batch, which: np.ndarray) -> None:
+        """Two of these sentences are alike when all that their reading depends on is."""
+        self.batch, self.which = batch, which
+        tokens, sentences = batch.tokens, batch.sentences.take(which)
+        rows, owners = (
+            batch.tables["sentences"].select(["section", "text"]).take(which),
+            tokens.owners[sentences.firsts],
+        )
+        has_list = np.isin(owners, owners[list_openers(tokens, sentences)])
+        firsts, like = distinct_rows(
+            rows["text"].combine_chunks(),
+            pc.is_in(rows["section"], pa.array(ORDER_SECTIONS)).combine_chunks(),
+            may_be_chest(batch).take(owners),
+            pa.array(np.where(has_list, which + 2, tokens.gaps[sentences.firsts] == 0)),
+        )
+        self.originals, self.distinct = which[firsts][like], batch.sentences.take(np.sort(which[firsts]))
+
+    def copy(self, table: pa.Table) -> pa.Table:
+        """From the distinct sentences' rows, those of all."""
+        if len(self.distinct.firsts) == len(self.which):
+            return table
+        batch, firsts = self.batch, self.batch.sentences.firsts
+        bounds = group_bounds(batch.sentence_rows(table), len(firsts))
+        rows, places = spread(bounds[self.originals], bounds[self.originals + 1])
+        own, originals = (numbers[owners_of(places)] for numbers in (self.which, self.originals))
+        shift = pa.array(batch.tokens.starts[firsts[own]] - batch.tokens.starts[firsts[originals]])
+
+        def column(name: str) -> pa.ChunkedArray:
+            if name in ("report_key", *REPORT_CONTEXT):
+                return batch.reports[name].take(batch.tokens.owners[firsts[own]])
+            if name in ("sentence_no", "section"):
+                return batch.tables["sentences"][name].take(own)
+            return pc.add(table[name].take(rows), shift) if name in OFFSETS else table[name].take(rows)
+
+        return pa.table([column(name) for name in table.column_names], schema=table.schema)
+
+
+def may_be_chest(batch: Batch) -> pa.Array:
+    return pc.equal(batch.reports["body_region"].fill_null("chest"), "chest").combine_chunks()
