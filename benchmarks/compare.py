@@ -15,8 +15,6 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
-from corpus import write_corpus
 
 import radevents
 from radevents.extractors import EXTRACTORS
@@ -30,6 +28,9 @@ from radevents.learn.tagger import bio_tags, crfsuite_items, fit_crfsuite
 from radevents.settings import Source
 from radevents.text.trees import read_trees
 
+LOADS_EVERYTHING = """HISTORY: Cough for 3 days after surgery on 2 March 2024, and fever since yesterday.
+FINDINGS: New 8 mm left nodule, possibly pneumonia. No effusion. No effusion.
+IMPRESSION: Recommend CT in 6 months."""
 PEER = ["uv", "run", "--quiet", "--no-project", "--python=3.11", "--with=medspacy==1.3.1", "--with=numpy<2"]
 
 
@@ -60,8 +61,7 @@ def main() -> None:
     parser.add_argument("extract", type=Path, help="its first 10,000 rows are timed")
     with tempfile.TemporaryDirectory() as scratch:
         rows = pa.table(next(read_files([parser.parse_args().extract], Source(), Path(scratch))).columns)
-        write_corpus(Path(scratch) / "warm.parquet", 200, seed=0)
-        radevents.extract(pq.read_table(Path(scratch) / "warm.parquet"))  # loads every model and compiled loop
+    radevents.extract(pa.table({"report_id": ["1"], "exam": ["XR chest"], "text": [LOADS_EVERYTHING]}))
     seconds = {"radevents": cpu_seconds(lambda: radevents.extract(rows))}
     texts, script = json.dumps(rows["text"].to_pylist()), Path(__file__).with_name("medspacy_baseline.py")
     seconds["medspacy"] = float(

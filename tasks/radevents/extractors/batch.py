@@ -1,5 +1,6 @@
 """The reports that extractors work on together: tokenised once, with the tables made so far."""
 
+import gc
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -8,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from radevents.learn.distinct import distinct_rows
 from radevents.learn.ranges import rank_in_group
 from radevents.tables import ENTITIES, REPORTS, Table
 from radevents.text.markup import LabelledReport, Span
@@ -41,8 +43,15 @@ class Batch:
             self.tables[name] = pa.concat_tables([self.tables[name], table]) if name in self.tables else table
 
     def through(self, models: Iterable[Any]) -> Self:
-        for model in models:
-            self.add(model.apply(self))
+        # A batch makes no cycles, and each full collection would walk all of numba's and SciPy's objects.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            for model in models:
+                self.add(model.apply(self))
+        finally:
+            if was_collecting:
+                gc.enable()
         return self
 
     def reports_where(self, column: str, value: str) -> np.ndarray:
@@ -63,6 +72,11 @@ class Batch:
     @cached_property
     def sentences(self) -> Ranges:
         return self.ranges_of(self.tables["sentences"])
+
+    @cached_property
+    def wordings(self) -> tuple[np.ndarray, np.ndarray]:
+        """The first sentence with each text and section, and which of those is each sentence's."""
+        return distinct_rows(*(self.tables["sentences"][name].combine_chunks() for name in ("text", "section")))
 
     def build(self, table: Table, ranges: Ranges, **columns: Any) -> pa.Table:
         """A row for each range. Its span, text, sentence and report fill the columns that are not given."""

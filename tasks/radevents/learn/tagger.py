@@ -162,7 +162,7 @@ def _add_scores(
                         scores[position, label] += table[value, slot, label]
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=True, fastmath={"nnan", "nsz"})
 def _viterbi(scores: np.ndarray, bounds: np.ndarray, transitions: np.ndarray) -> np.ndarray:
     """Overwrites the scores with those of the best paths, less the best so far, so that long runs lose no precision."""
     labels = scores.shape[1]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import cache
-from itertools import combinations
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,10 @@ class Facts:
         self.conclusions = {name: parts.split() for name, parts in lexicon["conclusions"].items()}
         self.words = set().union(*(fact.get("words", ()) for fact in self.facts.values()))
         self.bits = cache(self._bits)  # its keys are the lexicon's own words, never a report's
-        self.describe = cache(self._describe)
+        self.features = [
+            *self.facts,
+            *(f"{a} & {no}{b}" for no in ("", "not ") for a in self.facts for b in self.facts),
+        ]
 
     def _bits(self, concept: str, words: frozenset[str], side: str | None, level: str) -> int:
         event: dict[str, Any] = {"concepts": {concept}, "words": words, "sides": {side}, "certainties": {level}}
@@ -42,11 +45,17 @@ class Facts:
         holds = {name if bits >> bit & 1 else f"-{name}" for bit, name in enumerate(self.facts)}
         return [name for name, parts in self.conclusions.items() if holds.issuperset(parts)]
 
-    def _describe(self, bits: int) -> list[str]:
-        true = [name for bit, name in enumerate(self.facts) if bits >> bit & 1]
-        false = [f"not {name}" for name in self.facts if name not in true]
-        pairs = [*combinations(true, 2), *((a, b) for a in true for b in false)]
-        return [*true, *(f"{a} & {b}" for a, b in pairs), " & ".join(true) or "no fact"]
+    def channel(self, sets: np.ndarray) -> Channel:
+        """For each set of bits: the facts that hold, each with every other fact or its denial, and all together."""
+        holds = (sets[:, None] >> np.arange(len(self.facts)) & 1).astype(bool)
+        one, other = holds[:, :, None], holds[:, None, :]
+        pairs = [part.reshape(len(sets), len(self.facts) ** 2) for part in (np.triu(one & other, 1), one & ~other)]
+        items, ids = np.nonzero(np.hstack([holds, *pairs]))
+        bounds = group_bounds(items, len(sets))
+        ids = np.insert(ids, bounds[1:], len(self.features) + np.arange(len(sets)))
+        bounds += np.arange(len(bounds))
+        wholes = [" & ".join(compress(self.facts, row)) or "no fact" for row in holds.tolist()]
+        return Channel(ids, [*self.features, *wholes], bounds[:-1], bounds[1:], weight=0.5)
 
 
 class Features:
@@ -112,7 +121,7 @@ class Features:
             np.bitwise_or.at(bits, np.repeat(np.arange(len(bits)), np.diff(bounds)), self.fact_bits[sentences])
             distinct, which = np.unique(bits, return_inverse=True)
             channels["events"] = self.events.take(sentences).pooled(bounds)._replace(weight=0.6)
-            channels["facts"] = Channel.of_lists(map(self.facts.describe, distinct.tolist()), weight=0.5).take(which)
+            channels["facts"] = self.facts.channel(distinct).take(which)
             channels["conclusions"] = Channel.of_lists(map(self.facts.conclude, distinct.tolist()), weight=2.5).take(
                 which
             )

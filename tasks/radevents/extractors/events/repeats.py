@@ -6,7 +6,6 @@ import pyarrow.compute as pc
 
 from radevents.extractors.batch import Batch
 from radevents.extractors.events.certainty import list_openers
-from radevents.extractors.sections import ORDER_SECTIONS
 from radevents.learn.distinct import distinct_rows
 from radevents.learn.ranges import group_bounds, owners_of, spread
 from radevents.tables import REPORT_CONTEXT
@@ -19,14 +18,10 @@ class Repeats:
         """Two of these sentences are alike when all that their reading depends on is."""
         self.batch, self.which = batch, which
         tokens, sentences = batch.tokens, batch.sentences.take(which)
-        rows, owners = (
-            batch.tables["sentences"].select(["section", "text"]).take(which),
-            tokens.owners[sentences.firsts],
-        )
+        owners = tokens.owners[sentences.firsts]
         has_list = np.isin(owners, owners[list_openers(tokens, sentences)])
         firsts, like = distinct_rows(
-            rows["text"].combine_chunks(),
-            pc.is_in(rows["section"], pa.array(ORDER_SECTIONS)).combine_chunks(),
+            pa.array(batch.wordings[1][which]),
             may_be_chest(batch).take(owners),
             pa.array(np.where(has_list, which + 2, tokens.gaps[sentences.firsts] == 0)),
         )
