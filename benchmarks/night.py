@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import re
 import subprocess
 import sys
@@ -21,7 +22,7 @@ DOCS = Path(__file__).parent.parent / "docs"
 
 def measure(name: str, *arguments: object) -> None:
     """Memory is the peak of all of the command's processes together. A step's time is when it began."""
-    started, peak = time.perf_counter(), 0
+    started, peak, before = time.perf_counter(), 0, sum(os.times()[2:4])
     with tempfile.TemporaryFile("w+") as log:
         process = psutil.Popen([COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=log)
         steps: dict[str, int] = {}
@@ -34,7 +35,8 @@ def measure(name: str, *arguments: object) -> None:
     if process.returncode:
         sys.exit(f"{name} failed: {list(steps)[-1:]}")
     seconds = round(time.perf_counter() - started, 2)
-    print(json.dumps({name: seconds, "peak_mb": peak >> 20, **({"steps": steps} if seconds > 30 else {})}), flush=True)
+    figures = {name: seconds, "cpu_seconds": round(sum(os.times()[2:4]) - before, 1), "peak_mb": peak >> 20}
+    print(json.dumps({**figures, **({"steps": steps} if seconds > 15 else {})}), flush=True)
 
 
 def main() -> None:

@@ -90,7 +90,7 @@ class Model:
             for step in self.reader.read(said, advice[key], [row["sentence_no"] for row in declined[key]]):
                 # Nothing that a new model is likely to read otherwise goes into the key.
                 tests = sorted(step.tests) if step.advice else "declined"
-                identity = f"{key} {tests} {sorted(step.parts)} {step.finding.get('laterality')}"
+                identity = f"{key} {report['patient_id']} {tests} {sorted(step.parts)} {step.finding.get('laterality')}"
                 seen[identity] += 1
                 yield {
                     "follow_up_key": _md5(f"{identity} {seen[identity]}")[:20],
