@@ -124,7 +124,7 @@ def test_the_overview_agrees_with_the_warehouse(page, demo):
         f"{rate:.0%}",
     ]
     expect(page.locator("svg.chart")).to_have_count(4)
-    expect(page.locator("main")).to_contain_text("Text is empty")
+    expect(page.locator("h3:text-is('Rejects of all runs') + ul")).to_contain_text("Text is empty")
 
 
 def test_the_worklist_is_in_order_of_urgency_and_exports_what_it_shows(page, demo):
@@ -153,6 +153,8 @@ def test_the_worklist_is_in_order_of_urgency_and_exports_what_it_shows(page, dem
         ("q=NODULE", "text ilike '%nodule%'"),
         ("concept=pneumothorax&certainty=certainly_negative", "concept = 'pneumothorax' and certainty like 'cer%neg%'"),
         ("concept=pleural_effusion&certainty=present", "concept = 'pleural_effusion' and is_present"),
+        ("q=smoker.%20%20comparison:", r"regexp_matches(text, 'smoker\.\s+comparison:', 'i')"),
+        ("q=nodule&skip=4000", "text ilike '%nodule%'"),
         ("q=lobe&change=increased", "text ilike '%lobe%' and change = 'increased'"),
     ],
 )
@@ -215,12 +217,17 @@ def test_a_copy_with_no_private_half_and_fewer_tables_is_read_only(browser, demo
     with radevents.connect(demo.home) as source, duckdb.connect(tmp_path / "warehouse.duckdb") as copy:
         for name in ("reports", "runs", "follow_ups", "modality_stats", "sentences"):
             rows = source.table(name).to_arrow_table()
-            copy.from_arrow(rows.drop_columns("patient_id") if name == "reports" else rows).create(name)
+            lacking = {"reports": ["patient_id"], "follow_ups": ["as_of", "decided_by"]}.get(name, [])
+            copy.from_arrow(rows.drop_columns(lacking)).create(name)
+        copy.execute("update follow_ups set status = 'closed' where status = 'pending'")
     [(item, report, patient)] = demo.sql("select follow_up_key, report_key, patient_key from follow_ups limit 1")
     with opened(browser, tmp_path) as page:
         for path in (*PAGES, f"/reports/{report}", f"/patients/{patient}"):
             assert page.goto(path).ok
             assert not page.locator(".decide, .answer, .correct").count()
+        for view in ("overdue", "decided"):  # what it does not know, it does not show
+            page.goto(f"/worklist?view={view}")
+            assert page.locator("td.status").count() and not page.locator("td.status small").count()
         assert page.request.post("/worklist", form={"key": item, "decision": "closed", "reason": "x"}).status == 403
     assert [path.name for path in tmp_path.iterdir()] == ["warehouse.duckdb"]
 

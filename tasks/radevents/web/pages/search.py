@@ -2,7 +2,7 @@
 
 import re
 
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 
 from radevents.extractors.events import CHANGES, LEVELS
 from radevents.web.highlights import Piece, Span, pieces
@@ -19,21 +19,24 @@ def show(visit: Visit) -> Response:
     finding += " and is_present" * wants_present
     if finding != "true":
         where += f" and report_key in (select report_key from report_findings where {finding})"
-    snippet = "null"
-    if visit["q"]:
-        given["q"] = visit["q"]
-        where += " and (contains(lower(text), lower($q)) or report_id = $q or patient_id = $q)"
-        snippet = f"substr(text, greatest(1, instr(lower(text), lower($q)) - {AROUND}), {2 * AROUND} + length($q))"
+    words = visit["q"].split()
+    phrase = r"[\s\xa0]+".join(map(re.escape, words))  # a line may end inside it
+    if words:
+        given |= {"q": visit["q"], "word": max(words, key=len)} | ({"phrase": phrase} if words[1:] else {})
+        in_text = "contains(lower(text), lower($word))" + " and regexp_matches(text, $phrase, 'i')" * (len(words) > 1)
+        where += f" and ({in_text} or report_id = $q or patient_id = $q)"
     query = f"""
         with matches as materialized (select report_key, report_time from reports where {where}),
         shown as materialized (
             from reports where report_key in (select report_key from matches order by {NEWEST} {visit.page})
         )
         select report_key, patient_key, report_id, patient_id, institution, report_time, modality, exam,
-            {snippet} as snippet, (select count(*) from matches) as total
+            text, (select count(*) from matches) as total
         from shown order by {NEWEST}
     """
     reports = visit.warehouse.rows(query, **given, **about)
+    if not reports and visit.number("skip"):
+        return RedirectResponse(visit.link(skip=None), 303)
     findings = visit.warehouse.rows(
         f"from report_findings where report_key in $keys and {'is_present' if finding == 'true' else finding}"
         " order by concept, laterality",
@@ -42,17 +45,17 @@ def show(visit: Visit) -> Response:
     )
     for report in reports:
         report["findings"] = [row for row in findings if row["report_key"] == report["report_key"]]
-        report["snippet"] = _marked(report["snippet"] or "", visit["q"])
+        report["snippet"] = _snippet(report["text"] or "", phrase)
     total = reports[0]["total"] if reports else 0
     return visit.show("search", reports=reports, total=total, certainties=("present", *LEVELS), changes=CHANGES)
 
 
-def _marked(snippet: str, phrase: str) -> list[Piece]:
-    """Without the words that the snippet's ends have cut."""
-    match = re.search(re.escape(phrase), snippet, re.IGNORECASE)
+def _snippet(text: str, phrase: str) -> list[Piece]:
+    """Without the words that its ends have cut."""
+    match = re.search(phrase, text, re.IGNORECASE)
     if not match or not phrase:
         return []
-    before, after = snippet[: match.start()], snippet[match.end() :]
+    before, after = text[: match.start()][-AROUND:], text[match.end() :][:AROUND]
     before = re.sub(r"^\S*", "…", before) if len(before) >= AROUND else before
-    after = re.sub(r"\s*\S*$", " …", after, count=1) if len(snippet) >= 2 * AROUND + len(phrase) else after
+    after = re.sub(r"\s*\S*$", " …", after, count=1) if len(after) >= AROUND else after
     return pieces(before + match[0] + after, [Span(len(before), len(before) + len(match[0]), "match")])
