@@ -10,13 +10,21 @@ from radevents.extractors.phi import TYPES
 from radevents.extractors.phi.model import read_starter
 from radevents.extractors.store import ModelStore, cache_folder
 from radevents.snapshots.dates import shift_date
+from radevents.snapshots.deidentify import Rules, deidentify
 from radevents.snapshots.known import Known
+from radevents.snapshots.last_pass import check_reports
+from radevents.snapshots.pseudonyms import Key
 
 
 @pytest.fixture(scope="module")
-def words():
+def model():
     store = ModelStore(cache_folder())
-    return store.load("phi", store.starter_models()["phi"]).words
+    return store.load("phi", store.starter_models()["phi"])
+
+
+@pytest.fixture(scope="module")
+def words(model):
+    return model.words
 
 
 def marked(text, spans):
@@ -44,6 +52,18 @@ def plain(case):
         "\U0001f600 Signed by [Ingrid Vasquez|name], MD",
         "Svar ringt till dr [Åsa Lindqvist|name] den [3 maj 2021|date].",
         "Kortison ges vid behov.",
+        "Seen [15.01.21|date], [Jan15, 2021|date], [January the 15th|date] and [2021-01-15T10:30:00|date].",
+        "Scans of [4 Mar 21|date] and [04Mar21|date] and [4-Mar|date].",
+        "Admitted [1/13|date]-[1/15/2021|date], [January 13-15, 2021|date] and [13-15 January 2021|date].",
+        "Strength 4/5, pain 8/10. Seen on 3/4 images.",
+        "He is [94|age]. A man aged [ninety-four|age]. She is 94 kg.",
+        "Dictated by: [okonkwo, chidi|name]",
+        "Findings discussed with [Okonkwo|name]. Seen by Drs. [Bakare|name] and [Adeyemi|name].",
+        "Write to [Box 123|place] or to [SW1A 1AA|place]. L4 5MM.",
+        "Han bor i [Bjurholm|place].",
+        "Disc bulge at T11-12 and C5-6. T11-12: normal.",
+        "FINDINGS: May represent edema.",
+        "PET/CT Skull Base to Mid Thigh",
         "",
     ],
 )
@@ -74,10 +94,18 @@ def test_the_starter_labels_use_every_type_and_no_other():
         ("SMALL^ADA", "7", "[ada|name] [small|name]"),
         ("Tom Baker", "1000", "A Baker cyst, 1000 mg. We told [Baker|name], [1000|id]."),
         ("Zoë Müller", "00AB12", "[MULLER|name], [Zoes|name] knä, [ab12|id], born [290580|date]"),
+        (
+            "O'Brien, Jörg Strauß",
+            "AB123",
+            "[obrien|name], [JOERG|name], [Jo\u0308rg|name], [strauss|name], [ab 123|id]",
+        ),
+        ("OBRIEN^SOEREN", "7", "[o'brien|name] and [søren|name]"),
+        ("王小明", "7", "患者[王小明|name]的报告"),
+        ("Ann Long", "7", "Sent to Long [NAME] today."),
     ],
 )
 def test_known_identifiers_are_told_from_words_and_numbers(words, name, own_id, case):
-    known = Known(words, [name], [own_id], ["2029-05-80", "290580"])
+    known = Known(words, [name], [own_id], ["2029-05-80", "290580"], date(2021, 6, 1))
     assert marked(plain(case), known.find(plain(case))) == case
 
 
@@ -93,6 +121,8 @@ def test_known_identifiers_are_told_from_words_and_numbers(words, name, own_id, 
         ("04-MAR-2021", "mdy", "23-JAN-2021"),
         ("Jan 2021", "mdy", "Dec 2020"),
         ("3/4", "mdy", "1/23"),
+        ("2021-03-04T10:30:00", "mdy", "2021-01-23T10:30:00"),
+        ("January 13-15", "mdy", None),
         ("3/4/1925", "mdy", None),
         ("2/31/2021", "mdy", None),
         ("Christmas", "mdy", None),
@@ -100,3 +130,25 @@ def test_known_identifiers_are_told_from_words_and_numbers(words, name, own_id, 
 )
 def test_a_date_keeps_its_form(words, written, order, shifted):
     assert shift_date(written, timedelta(-40), order, date(2021, 6, 1), words.months, "en") == shifted
+
+
+def test_a_date_with_no_year_may_be_last_years(words):
+    assert shift_date("12/28", timedelta(-310), "mdy", date(2021, 1, 3), words.months, "en") == "02/22"
+
+
+@pytest.mark.parametrize(
+    ("patient", "text", "cleaned"),
+    [
+        ({}, "Seen on Friday, January 15 and Fri 1/15/21.", "Seen on Sunday, December 6 and Sun 12/6/20."),
+        ({"births": ["1927-02-03"]}, "Born in 1927, DOB 2/3/27. 1927 mGy.", "Born in [DATE], DOB [DATE]. 1927 mGy."),
+        ({"births": ["1977-02-13"]}, "Born in 1977, DOB 2/13/77.", "Born in 1977, DOB 1/4/77."),
+        ({"names": ["April Long"]}, "Spoke to April Long in March 2021.", "Spoke to [NAME] in February 2021."),
+        ({"institution": "elm_gate"}, "by elmgate and ELM_GATE", "by [UNIT] and [UNIT]"),
+    ],
+)
+def test_a_text_is_cleaned_with_what_is_known_of_its_patient(model, monkeypatch, patient, text, cleaned):
+    monkeypatch.setattr(Key, "shift", lambda *_: timedelta(-40))
+    row = {"report_key": "1", "report_time": "2026-06-01" if "births" in patient else "2021-06-01", "text": text}
+    [done] = deidentify([row | patient], Rules(Key(b"key"), date(2026, 6, 1)), model)
+    check_reports([done])
+    assert done.row["text"] == cleaned

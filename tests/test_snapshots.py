@@ -2,7 +2,7 @@ import csv
 import json
 import re
 import shutil
-from datetime import datetime
+from datetime import date, datetime
 
 import duckdb
 import pandas as pd
@@ -19,9 +19,13 @@ from radevents.labels.shelf import Shelf
 from radevents.lake.decisions import decide
 from radevents.lake.home import Home
 from radevents.snapshots import corpus, deidentify
+from radevents.snapshots.cohort import Cohort
+from radevents.snapshots.pseudonyms import Key
 
 ADVICE = "Recommend follow-up chest CT in 6 months."
 SMALL = "Small effusion and a small 7 mm nodule. Mrs. Small, MRN 7, was told."
+NAMES = st.from_regex(r"[QXZ][aeiouåé][bdgkvz][aeiou][qxz][a-z]{1,3}", fullmatch=True)
+IDS = st.from_regex(r"[1-9][0-9]{6}|[QXZ]{2}-?[0-9]{3}", fullmatch=True)
 
 
 def rows_of(number, given_name, family, patient_id, sender="quarrytown"):
@@ -55,13 +59,31 @@ def query(folder, sql):
         return connection.execute(sql).fetchall()
 
 
+def drawn_people():
+    """All are drawn first, so that one run serves them all."""
+    people = {}
+
+    @settings(max_examples=30, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+    @given(NAMES, NAMES, IDS)
+    def draw(given_name, family, patient_id):
+        people[patient_id] = given_name, family, patient_id
+
+    draw()
+    return list(people.values())
+
+
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("snapshots"))
     rows = [row for n in range(8) for row in rows_of(n, "Ysolde", "Quenneville", f"448190{n}")]
+    site.people = drawn_people()
+    rows += [row for n, person in enumerate(site.people) for row in rows_of(n, *person)]
     small = {"institution": "elmsgate", "patient_id": "7", "patient_name": "Val Small", "modality": "CR"}
     rows += [{**small, "report_id": "1", "report_time": "2021-05-05", "text": SMALL}]
     rows += [{"institution": "elmsgate", "report_id": "2", "text": "=No pneumothorax."}]
+    day_first = {"institution": "thornby", "report_time": "2021-05-05", "modality": "US"}
+    rows += [{**day_first, "report_id": str(n), "text": f"COMPARISON: {n}/03/2021."} for n in (4, 25)]
+    site.count = len(rows)
     assert site.run(site.write("quenneville.csv", rows), "--date", "2021-10-01") == 0
     labels = [
         {"report_id": row["report_id"], "start_char": at, "end_char": at + len(words), "label": label}
@@ -79,24 +101,14 @@ def made(tmp_path_factory):
     return site
 
 
-NAMES = st.from_regex(r"[QXZ][aeiouåé][bdgkvz][aeiou][qxz][a-z]{1,3}", fullmatch=True)
-IDS = st.from_regex(r"[1-9][0-9]{6}|[QXZ]{2}-?[0-9]{3}", fullmatch=True)
-
-
-@settings(max_examples=2, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
-@given(st.lists(st.tuples(NAMES, NAMES, IDS), min_size=20, max_size=20, unique_by=lambda person: person[2]))
-def test_no_planted_identifier_is_in_any_file(tmp_path_factory, people):
-    site = Site(tmp_path_factory.mktemp("planted"))
-    rows = [row for n, person in enumerate(people) for row in rows_of(n, *person)]
-    assert site.run(site.write("planted.csv", rows)) == 0
-    assert site.command("snapshot", "create", "s", "--where", f"patient_id != '{people[0][2]}'") == 0
-    keys = site.sql("select report_key, patient_key, report_id from reports")
-    found = everything_in(site.home / "snapshots" / "s")
-    planted = {word.lower() for some in [*people, *keys] for word in some}
+def test_no_planted_identifier_is_in_any_file(made):
+    where = f"patient_id != '{made.people[0][2]}'"
+    assert made.command("snapshot", "create", "s", "--where", where) == 0
+    keys = made.sql("select report_key, patient_key, report_id from reports where institution = 'quarrytown'")
+    found = everything_in(made.home / "snapshots" / "s")
+    planted = {word.lower() for some in [*made.people, *keys] for word in some}
     assert "nodule" in found
-    assert not [
-        word for word in (*planted, "quarrytown", "vexley", "555-0188", "1961-07-09", "planted.csv") if word in found
-    ]
+    assert not [word for word in (*planted, "quarrytown", "vexley", "555-0188", "1961-07-09", ".csv") if word in found]
 
 
 def test_labels_and_decisions_name_no_one(made):
@@ -122,6 +134,16 @@ def test_dates_move_together_in_columns_and_text(made):
         shift = min(times) - datetime(2021, 3, 4, 10)
         assert shift and max(times) == datetime(2021, 9, 1, 9, 30) + shift
         assert f"COMPARISON: {datetime(2021, 1, 15) + shift:%m/%d/%Y}" in text
+
+
+def test_a_source_that_puts_the_day_first_needs_no_setting(made):
+    days = "select report_time::date - strptime(text, 'COMPARISON: %d/%m/%Y.')::date from reports where modality = 'US'"
+    assert sorted(query(made.all, days)) == sorted(made.sql(days)) == [(41,), (62,)]
+
+
+def test_the_manifest_tells_no_recent_day_and_no_institution():
+    told = Cohort(since=date.today(), where="institution = 'north'").describe(Key(b"key"), {"north"})
+    assert (told["since"], told["where"]) == (str(date.today().year), "institution = ?")
 
 
 def test_follow_ups_keep_their_status_and_statistics_are_counted_again(made):
@@ -178,7 +200,7 @@ def test_an_identified_cohort_says_so(made, capsys):
     assert query(folder, "select count(*) from labels") == [(0,)]
     assert json.loads((folder / "manifest.json").read_text())["is_deidentified"] is False
     assert made.command("snapshot", "list") == made.command("snapshot", "diff", "all", "named") == 0
-    assert re.search(r"named .* IDENTIFIED(?s:.*)\nreports +18 +1 +1 +18", capsys.readouterr().out)
+    assert re.search(rf"named .* IDENTIFIED(?s:.*)\nreports +{made.count} +1 +1 +{made.count}", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize("call", [["all"], ["../up"], ["x", "--where", "no such"], ["x", "--where", "false"]])
@@ -190,8 +212,8 @@ def test_a_wrong_call_makes_nothing(made, call):
 
 def test_a_copy_stands_alone_and_is_verified(made, tmp_path, capsys):
     copy = shutil.copytree(made.all, tmp_path / "copy")
-    assert len(pd.read_parquet(copy / "reports.parquet")) == 18
-    assert query(copy, "select count(*) from corpus_folds where fold between 1 and 5") == [(18,)]
+    assert len(pd.read_parquet(copy / "reports.parquet")) == made.count
+    assert query(copy, "select count(*) from corpus_folds where fold between 1 and 5") == [(made.count,)]
     with pytest.raises(duckdb.Error):
         query(copy, "drop view reports")
     assert main(["run", "--home", str(copy)]) == 2
@@ -212,7 +234,7 @@ def test_exports(made, tmp_path):
         assert made.command("snapshot", "export", "all", "--format", form, "--out", tmp_path / form) == 0
     notes = pd.read_parquet(tmp_path / "omop" / "note.parquet")
     terms = pd.read_parquet(tmp_path / "omop" / "note_nlp.parquet").merge(notes, on="note_id")
-    assert len(notes) == 17 and set(terms.term_exists) == {"Y", "N"}
+    assert len(notes) == made.count - 1 and set(terms.term_exists) == {"Y", "N"}
     assert all(t.note_text[int(t.offset) :].startswith(t.lexical_variant) for t in terms.itertuples())
     marks = sum(len(read_brat(path)[0].marks) for path in (tmp_path / "brat").glob("*.ann"))
     assert [(marks,)] == query(made.all, "select count(*) from entities")

@@ -35,7 +35,7 @@ class Cohort:
     def describe(self, key: Key | None, ordinary: Collection[str]) -> dict[str, Any]:
         """For the manifest. With a key, it names no one."""
         # Shifted dates beside a narrow range of true ones would give the shifts away.
-        is_narrow = key and self.since and self.until and (self.until - self.since).days < NARROW_DAYS
+        is_narrow = key and self.since and ((self.until or date.today()) - self.since).days < NARROW_DAYS
         return {
             "institutions": [key.pseudonym("institution", name) if key else name for name in self.institutions],
             "modalities": [code.upper() for code in self.modalities],
@@ -50,9 +50,24 @@ def _masked(sql: str, ordinary: Collection[str]) -> str:
 
     def mask(found: re.Match[str]) -> str:
         is_plain = found[0][0] == "'" and all(word in ordinary for word in re.findall(r"[^\W_]+", found[0]))
-        return found[0] if is_plain and not re.search(r"name|text", sql, re.I) else "?"
+        return (
+            found[0]
+            if is_plain and not re.search(r"name|text|institution|department|diagnosis|_id", sql, re.I)
+            else "?"
+        )
 
     return re.sub(r"'(?:[^']|'')*'|\$(\w*)\$.*?\$\1\$|--[^\n]*|/\*.*?\*/|\b\d[\d._]*", mask, sql, flags=re.S)
+
+
+def written_date_orders(connection: duckdb.DuckDBPyConnection) -> dict[str, str]:
+    """The institutions that put the day first, by the dates in their texts that can be read only one way."""
+    past_twelve, up_to_twelve = "(?:1[3-9]|2[0-9]|3[01])", "(?:0?[1-9]|1[0-2])"
+    day_first, month_first = (
+        rf"count_if(regexp_matches(text, '(?:^|[\s(:]){one}[-/.]{other}[-/.](?:19|20)?\d\d\b'))"
+        for one, other in ((past_twelve, up_to_twelve), (up_to_twelve, past_twelve))
+    )
+    query = f"select institution from reports where language != 'sv' group by 1 having {day_first} > {month_first}"
+    return {name: "dmy" for (name,) in connection.execute(query).fetchall()}
 
 
 def define_cohort(connection: duckdb.DuckDBPyConnection, home: Home, manifest: Manifest, cohort: Cohort) -> int:

@@ -23,7 +23,7 @@ from radevents.lake.manifest import Manifest, read_manifest
 from radevents.pipeline.nightly import Progress
 from radevents.settings import read_settings
 from radevents.snapshots.card import write_card
-from radevents.snapshots.cohort import Cohort, define_cohort
+from radevents.snapshots.cohort import Cohort, define_cohort, written_date_orders
 from radevents.snapshots.corpus import Work, write_corpus
 from radevents.snapshots.deidentify import Rules
 from radevents.snapshots.labels import LABELS, label_settings, marked_identifiers, write_labels
@@ -50,7 +50,6 @@ def create_snapshot(
     key = None if is_identified else Key(home.secret())
     orders = {own: s.date_order for own, s in read_settings(home.settings).sources.items() if s.date_order}
     today = date.fromisoformat(source.as_of) if source.as_of else date.today()
-    rules = Rules(key, today, also, orders, marked_identifiers(shelf)) if key else None
     with tempfile.TemporaryDirectory(prefix="snapshot-", dir=home.runs) as scratch:
         draft = Path(scratch) / "draft"
         draft.mkdir(mode=0o700)
@@ -58,6 +57,8 @@ def create_snapshot(
             connection.execute(MEMORY)
             if not (total := define_cohort(connection, home, source, cohort)):
                 raise UsageError("the cohort has no reports: widen it, or load some with `radevents run`")
+            orders = written_date_orders(connection) | orders
+            rules = Rules(key, today, also, orders, marked_identifiers(shelf)) if key else None
             models = _models(shelf, source)
             detector = store.load("phi", models["phi"])
             progress("Writing reports", 0, total)

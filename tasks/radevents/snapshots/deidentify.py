@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from radevents.extractors.phi.model import Model, without_overlaps
 from radevents.extractors.phi.patterns import Found
-from radevents.snapshots.dates import shift_date
+from radevents.snapshots.dates import shift_date, shift_weekday
 from radevents.snapshots.known import Known, fold, places
 from radevents.snapshots.pseudonyms import Key
 
@@ -50,29 +50,42 @@ def deidentify(rows: Sequence[Row], rules: Rules, model: Model) -> list[Cleaned]
 def _clean(row: Row, found: Mapping[str, list[Found]], rules: Rules, model: Model) -> Cleaned:
     key, words = rules.key, model.words
     ids = [own for own in (row.get("report_id"), row.get("patient_id"), *(row.get("ids") or ())) if own]
-    known = Known(words, row.get("names") or (), ids, row.get("births") or ())
     shift, language = key.shift(row.get("patient_key"), row["report_key"]), row.get("language") or "en"
     order = rules.date_orders.get(row.get("institution") or "", "ymd" if language == "sv" else "mdy")
     times = {c: datetime.fromisoformat(str(row[c])) for c in TIMES if row.get(c)}
     near = times["report_time"].date() if "report_time" in times else rules.today
+    known = Known(words, row.get("names") or (), ids, row.get("births") or (), near)
     new: Row = {column: row.get(column) for column in CODED} | {column: at + shift for column, at in times.items()}
     new |= {column: key.pseudonym(column, row.get(column)) for column in ("report_key", "patient_key", "institution")}
     new["report_id"] = key.pseudonym("report_id", row["report_key"])
     new["patient_id"] = key.pseudonym("patient_id", row.get("patient_key"))
-    sender = re.sub(r"[_-]", " ", fold(row.get("institution") or ""))
-    is_named = len(sender) > 2 and sender not in words.ordinary and sender != "default"
+    senders = {re.sub(r"[ _-]", gap, fold(row.get("institution") or "")) for gap in ("", " ", "_", "-")}
+    senders = {name for name in senders if len(name) > 2 and name not in words.ordinary and name != "default"}
     edits: dict[str, list[Edit]] = {}
     for column in FREE_TEXT:
         if not (text := row.get(column)):
             new[column] = text
             continue
         own = sorted(known.find(text), key=lambda one: (one.start - one.end, one))
-        own += [Found(*span, "unit") for span in places(fold(text), sender)] if is_named else []
-        # An id that looks like a date must not be shifted, since that would give the shift away.
+        folded = fold(text)
+        own += [Found(*span, "unit") for sender in sorted(senders) for span in places(folded, sender)]
+        # An id or a name that looks like a date must not be shifted, since that would give the shift away.
         first = [one for one in own if one.type == "id" and one.end - one.start > 5]
+        names = {one[:2] for one in own if one.type == "name"}
+        first += [
+            one._replace(type="name")
+            for one in found[text]
+            if one.type == "date" and text[one.start : one.end].replace(" ", "").isalpha()
+            if any(one.start <= start < one.end for start, _ in names)
+        ]
         edits[column] = []
         for start, end, kind in without_overlaps(text, [*first, *found[text], *own, *rules.marked.get(text, ())]):
-            moved = shift_date(text[start:end], shift, order, near, words.months, language) if kind == "date" else None
+            moved = None
+            if kind == "date" and not known.is_old_birth(text[start:end]):
+                moved = shift_date(text[start:end], shift, order, near, words.months, language)
+                weekday = shift_weekday(text, start, shift, words.weekdays)
+                if weekday and not (edits[column] and edits[column][-1].end > weekday[0]):
+                    edits[column].append(Edit(*weekday))
             edits[column].append(Edit(start, end, moved or ("90+" if kind == "age" else f"[{kind.upper()}]")))
         new[column] = "".join(_pieces(text, edits[column]))
     # A ward's name has no sentence around it to show what it is.

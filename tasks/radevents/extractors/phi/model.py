@@ -25,6 +25,8 @@ EPONYM = re.compile(rb"(?:-[GFPCN])?[OBU]?E")
 NO_DATE = re.compile(
     r"\D*|\d{1,4}(?:-\D+)?|\d{1,3}-\d{1,3}|\d{4}-\d{4}|1/[234]|\d+/(?:3[2-9]|[4-9]\d)|(?:\d{3}|[4-9]\d)/\d+|[\d.,]{1,5}"
 )
+SPINAL_LEVEL = re.compile(r"[CTLS]\d\d?[-/][CTLS]?\d\d?")
+FRACTION = re.compile(r"\d+/\d+")
 NO_CODE = re.compile(r"\d{1,2}[-/]\d{1,3}")
 REST_OF_A_PLACE = re.compile(rb"(?:-?[GFPSHCUR])*u?(?:[,i]?P+|,S+|,[AWD](?=[5,.x]|$))*(?:,?5)?")
 
@@ -101,24 +103,28 @@ class Model:
     def _is_credible(self, tokens: Tokens, line: bytes, found: Found) -> bool:
         first, end, kind = found
         written = "".join(tokens.words[n] for n in tokens.ids[first:end])
+        if SPINAL_LEVEL.fullmatch(written):
+            return False
         goes_on = (tokens.gaps[end : end + 1] < Gap.LINE).any()
         if goes_on and written.isdecimal() and tokens.lower[tokens.ids[end]] in self.words.lists["measures"]:
             return kind == "age" and 89 < int(written[:4]) < 125
         if kind in PROPER:
             if (goes_on and EPONYM.match(line, end)) or (kind != "unit" and line[end - 1 : end] == b"E"):
                 return False
+            if kind != "name" and not line[first:end].strip(b"O"):  # a title, such as an exam's
+                return False
             # Any word has a capital at the start of a sentence.
-            if (
-                goes_on
-                and line[first:end] in (b"C", b"M", b"O")
-                and (tokens.gaps[first] == Gap.START or line[first - 2 : first] in (b"x.", b"c."))
-            ):
+            opens = tokens.gaps[first] == Gap.START or line[first - 2 : first] in (b"x.", b"c.")
+            if goes_on and (line[first:end] == b"M" or (opens and line[first:end] in (b"C", b"O"))):
                 after = tokens.words[tokens.ids[end]]
                 return not after.islower() or after in self.words.lists["after_a_person"]
             return any(map(str.isalnum, written))
         if kind == "age":
             return not written.isdecimal() or 89 < int(written[:4]) < 125
         if kind == "date":
+            beside = (tokens.lower[n] for n in (*tokens.ids[first - 1 : first], *tokens.ids[end : end + goes_on]))
+            if FRACTION.fullmatch(written) and not self.words.lists["beside_a_fraction"].isdisjoint(beside):
+                return False
             return end - first < 9 and (b"M" in line[first:end] or not NO_DATE.fullmatch(written))
         return sum(map(str.isdigit, written)) > 2 and not NO_CODE.fullmatch(written)
 
@@ -139,7 +145,9 @@ def without_overlaps(text: str, found: Sequence[Found]) -> list[Found]:
         for free in re.finditer(b"\0+", taken[start:end]):
             if words := re.compile(r"\w(?:.*\w)?", re.S).search(text, start + free.start(), start + free.end()):
                 is_whole = len(free[0]) == end - start
-                kept.append(Found(start, end, kind) if is_whole else Found(*words.span(), kind))
+                is_between_dates = kind == "date" and free.start() > 0 and start + free.end() < end
+                if not (is_between_dates and words[0].isalpha() and words[0].islower()):
+                    kept.append(Found(start, end, kind) if is_whole else Found(*words.span(), kind))
         taken[start:end] = b"\1" * (end - start)
     joined: list[Found] = []
     for one in sorted(kept):

@@ -22,7 +22,8 @@ class Found(NamedTuple):
 
 class Patterns:
     def __init__(self, folder: Path, words: Words) -> None:
-        given, self.cues = read_toml(folder / "patterns.toml"), words.lists["month"] | words.lists["label"]
+        given = read_toml(folder / "patterns.toml")
+        self.cues = words.lists["month"] | words.lists["label"] | words.lists["telling"]
         listed = [(group["type"], regex) for group in given["patterns"] for regex in group["regex"]]
         whole = "|".join(regex.replace("<it>", f"<{kind}_{n}>") for n, (kind, regex) in enumerate(listed))
         self.characters = re.compile(re.sub(r"\{([A-Z_]+)\}", lambda part: given["parts"][part[1]], whole), re.I)

@@ -15,7 +15,7 @@ from radevents.text.tokens import Gap, Shape, Tokens
 
 LOWER_WORD = re.compile(r"(?<![\w|])[a-zåäö]{2,}\b")
 AFTER_A_TITLE = re.compile(r"\b(?:dr|mrs?)\.? [a-z]+")
-ANY_CASE = {"title": "T", "degree": "D", "named_thing": "E", "at": "a", "from": "i", "joiner": "&"}
+ANY_CASE = {"title": "T", "degree": "D", "named_thing": "E", "at": "a", "from": "i", "joiner": "&", "telling": "v"}
 CAPITALISED = {"unit": "U", "saint": "Z", "street": "R", "month": "M"}
 PHRASES = {"": "", "hospital": "H", "town": "P", "state": "S"}
 
@@ -39,12 +39,15 @@ class Words:
             name: frozenset(words.split()) for name, words in {**names, **own["cues"], **own["lists"]}.items()
         }
         self.months = {language: listed.split() for language, listed in own["months"].items()}
+        self.weekdays = [listed.split() for listed in own["weekdays"].values()]
+        self.spellings: dict[str, list[str]] = own["spellings"]
         self.ordinary = frozenset(json.loads((folder / "ordinary.json").read_text(encoding="utf-8")))
         self.ordinary |= self.lists["ordinary"] | self.lists["ordinary_sv"]
         self.cue_of = {word: cue for cue in reversed(own["cues"]) for word in self.lists[cue]}
         self.phrases = Lexicon({"hospital": own["lists"]["hospitals"], "town": names["town"], "state": names["state"]})
         self.on_request = Lexicon(own["on_request"])
         self.endings = tuple(self.lists["swedish_place_endings"])
+        self.town_endings = tuple(self.lists["swedish_town_endings"])
 
     def read(self, tokens: Tokens) -> Reading:
         of_word = np.array(
@@ -83,7 +86,9 @@ class Words:
         listed = "G" if stem in self.lists["given"] else "F" if stem in self.lists["family"] else None
         if stem in self.ordinary:
             return "W" if is_upper else "B" if listed else "O"
-        return ("N" if listed and len(stem) > 3 else "A") if is_upper else listed or "C"
+        if is_upper:
+            return "N" if listed and len(stem) > 3 else "A"
+        return listed or ("P" if stem[2:].endswith(self.town_endings) else "C")
 
     def _spelling(self, word: str, lower: str) -> list[str]:
         if not word[0].isalpha():
