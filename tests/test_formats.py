@@ -29,6 +29,15 @@ def encoded(text):
     return base64.b64encode(text.encode()).decode()
 
 
+def attached(text, kind="plain"):
+    return f"OBX|1|ED|||^text^{kind}^Base64^{encoded(text)}\r"
+
+
+PDF_RESULT = "OBX|1|ED|||^application^pdf^Base64^JVBERi0x\r"
+POINTER = "The final report for this examination is attached to this message as a PDF document."
+LONG = "The lungs are clear and the heart is of normal size, with no effusion. See the attached PDF."
+
+
 def zipped(**members):
     out = io.BytesIO()
     with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -62,6 +71,15 @@ def test_hl7_framings(tmp_path, wrap):
         (message(r"a\F\b\S\c\T\d\R\e\E\F\E\ \H\f\N\\.br\g\X41\ "), "a|b^c&d~e\\F\\ f\ngA "),
         (message(r"left\right lobe & 2^3"), r"left\right lobe & 2^3"),
         (message("raw\nbreak"), "raw\nbreak"),
+        (
+            message("mass in\nRUL\nPID\nBTS-advised CT.\nFHS: 140\nLLL"),
+            "mass in\nRUL\nPID\nBTS-advised CT.\nFHS: 140\nLLL",
+        ),
+        (message() + "OBX|1|TX|||One\rZDS|1\rPV2\rOBX|2|TX|||Two\r", "One\nTwo"),
+        (message() + attached("Mass.") + attached("Needs CT.") + PDF_RESULT, "Mass.\nNeeds CT."),
+        (message("Needs CT.") + attached("A mass.") + attached("<p>A mass.</p>", "html"), "Needs CT.\nA mass."),
+        (message(POINTER) + attached("Mass."), "Mass."),
+        (message(LONG) + PDF_RESULT, LONG),
         (message("åäö", charset="8859/1").encode("latin-1"), "åäö"),
         (message(f"^text^html^Base64^{encoded('<p>One</p><p>Two</p>')}", kind="ED"), "One\nTwo"),
         (message(r"{\E\rtf1\E\ansi One\E\par Two}", kind="FT"), "One\nTwo"),
@@ -89,6 +107,7 @@ def test_hl7_groups_settings_and_bad_messages(tmp_path):
     content = (
         message("One") + order("A2") + "OBX|1|TX|||Two\r"
         + message("^application^pdf^Base64^JVBERi0x", kind="ED")
+        + message(POINTER) + PDF_RESULT
         + message("a").replace("ORU^R01", "ADT^A01")
         + "\x0b" + message("Cut of")
     )  # fmt: skip
@@ -99,7 +118,7 @@ def test_hl7_groups_settings_and_bad_messages(tmp_path):
         ("A1", "77", "ACC", "One"),
         ("A2", "77", "ACC", "Two"),
     ]
-    assert all(cause in row["reason"] for row, cause in zip(bad, ("PDF", "no ORU", "cut off"), strict=True))
+    assert all(cause in row["reason"] for row, cause in zip(bad, ("PDF", "PDF", "no ORU", "cut off"), strict=True))
 
 
 def report(**more):
@@ -142,6 +161,7 @@ PDF, PLAIN = (
         (report(presentedForm=[PDF, PLAIN], conclusion="Short."), "Whole.", None),
         (report(conclusion="Short."), "Short.", None),
         (report(presentedForm=[PDF]), None, "PDF"),
+        (report(presentedForm=[{**PLAIN, "data": "%%%"}], conclusion="Short."), None, "damaged"),
         (report(status="entered-in-error"), None, None),
         (report(conclusion="a", category=[{"coding": [{"code": "LAB"}]}]), None, "laboratory"),
         (document(**PLAIN), "Whole.", None),
@@ -153,6 +173,22 @@ def test_fhir(tmp_path, wrap, resource, text, reason):
     [row] = read(tmp_path, wrap(resource), "a.json")
     assert (row["report_id"], row["patient_id"], row["text"] or None) == ("r1", "p1", text)
     assert reason in row["reason"] if reason else row["reason"] is None
+
+
+def test_a_document_takes_the_id_of_the_report_that_it_replaces(tmp_path):
+    accession = {"identifier": [{"type": {"coding": [{"code": "ACSN"}]}, "value": "ACC1"}]}
+
+    def version(name, replaces=None, **more):
+        relations = [{"code": "replaces", "target": {"reference": f"DocumentReference/{replaces}"}}] * bool(replaces)
+        return json.dumps({**document(**PLAIN), "id": name, "relatesTo": relations, **more})
+
+    old = version("D1", status="superseded", date="2026-01-01", meta={"lastUpdated": "2026-02-02"}, **accession)
+    rows = read(tmp_path, "\n".join([version("D3", "D2"), version("D2", "D1"), old]), "a.ndjson")
+    rows += read(tmp_path, version("D2", "D1", **accession), "b.json")
+    assert [(r["report_id"], r["status"]) for r in rows] == [
+        ("ACC1", status) for status in ("corrected", "corrected", "final", "corrected")
+    ]
+    assert rows[2]["updated_time"] == datetime(2026, 1, 1)
 
 
 def test_a_workbook_keeps_zeros_dates_and_every_sheet(tmp_path):
@@ -168,8 +204,11 @@ def test_a_workbook_keeps_zeros_dates_and_every_sheet(tmp_path):
         ):
             sheet.append(row)
         sheet["A4"].number_format = "0000"
+    book.create_sheet().append([9, datetime(2026, 3, 4), "Under no header."])
     book.save(tmp_path / "book")
-    rows = read(tmp_path, (tmp_path / "book").read_bytes(), "a.xlsx")
+    notes, headless, *rows = read(tmp_path, (tmp_path / "book").read_bytes(), "a.xlsx")
+    assert "no header" in notes["reason"]
+    assert (headless["member"], headless["line"], headless["reason"]) == ("sheet 4", 1, notes["reason"])
     assert [(r["report_id"], r["report_time"].month, r["text"]) for r in rows] == [
         (n, 3, "One\r\nTwo") for n in ("0007", "0008")
     ]
@@ -191,6 +230,10 @@ def test_a_row_for_each_line(tmp_path):
             "<html><style>p {}</style><p>A &lt;5 mm\n cyst.</p>Seen <date>.<br>End</html>",
             "A <5 mm cyst.\nSeen <date>.\nEnd",
         ),
+        ("<html><head><title>x</title><body><p>Nodule.", "Nodule."),
+        ("<p>5 x 10<sup>3</sup>, 2 cm<sup>3</sup>, 5<sup>th</sup> rib</p>", "5 x 10^3, 2 cm3, 5th rib"),
+        ("Size a<b and stable. <br>Recommend CT.", "Size a<b and stable.\nRecommend CT."),
+        ("<p class=a title='b>c'>a<b and c>d<td nowrap>e</p>", "a<b and c>d e"),
         ("A cyst <5 mm, of <size>. <script>x</script>", "A cyst <5 mm, of <size>. <script>x</script>"),
         (r"{\rtf1\ansi{\fonttbl{\f0 Arial;}}Na\'efve.\par Two.}", "Naïve.\nTwo."),
     ],
@@ -216,6 +259,20 @@ def test_archives(tmp_path):
         ("2", None, False),
         ("3", None, True),
     ]
+
+
+@pytest.mark.parametrize(
+    ("names", "ids"),
+    [
+        (["p1/report.txt", "p2/report.txt"], ["p1/report", "p2/report"]),
+        (["x/p1/Report.txt", "report.txt"], ["p1/Report", "a/report"]),
+        (["p1/1.txt", "p2/1.txt", "p2/2.txt", "p2/2.html"], ["p1/1", "p2/1", "2", "2"]),
+        (["CT of the chest 1.txt"], ["CT of the chest 1"]),
+    ],
+)
+def test_documents_of_one_name_stay_apart(tmp_path, names, ids):
+    rows = read(tmp_path, zipped(**dict.fromkeys(names, "Clear.")), "a.zip")
+    assert [(row["report_id"], row["reason"]) for row in rows] == [(name, None) for name in ids]
 
 
 @pytest.mark.parametrize(

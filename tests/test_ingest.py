@@ -11,6 +11,11 @@ from hypothesis import strategies as st
 
 from conftest import read
 from radevents.errors import UnreadableFile, UsageError
+from radevents.ingest import delimited
+from radevents.ingest.contract import conform
+from radevents.ingest.files import read_files
+from radevents.ingest.forgotten import Forgotten
+from radevents.settings import Settings, Source
 
 TEXT = 'Naïve "lesion"; 2,5 cm.\nNo effusion.'
 
@@ -121,6 +126,28 @@ def test_a_time_of_day_in_a_column_of_its_own(tmp_path, clock):
 def test_the_lines_of_a_broken_report_do_not_become_reports(tmp_path):
     rows = read(tmp_path, 'report_id,text\n1,"A 2" mass.\nLiver, and spleen are normal.\nEnd."\n2,Normal.')
     assert [row["report_id"] for row in rows if not row["reason"]] == ["2"]
+
+
+@pytest.mark.parametrize("chunk_rows", [2, 100])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", 'report_id,mrn,text\n1,5,Kept.\n2,7/7,"a "b" SECRET\nSECRET\n"SECRET" c"\n3,5,Kept.'),
+        ("a.csv", 'report_id,text,mrn\n1,Kept.,5\n2,"a "b" SECRET\nSECRET\nSECRET",7/7\n3,Kept.,5'),
+        ("a.tsv", "report_id\tmrn\ttext\n1\t5\tKept.\n2\t7/7\tSECRET\nSECRET\nSECRET\n3\t5\tKept."),
+        ("a.jsonl", '{"report_id":1,"text":"Kept."}\n{"mrn":"7/7","text":"a\nSECRET"}\n{"report_id":3,"text":"Kept."}'),
+    ],
+)
+def test_no_piece_of_a_forgotten_patients_broken_row_is_kept(tmp_path, monkeypatch, chunk_rows, name, content):
+    monkeypatch.setattr(delimited, "CHUNK_ROWS", chunk_rows)
+    (tmp_path / name).write_text(content)
+    forgotten = Forgotten(marks=[Forgotten().mark("patient", "north", "7/7")])
+    tables = conform(
+        lambda: read_files([tmp_path / name], Source(), tmp_path), "north", Settings(), forgotten=forgotten
+    )
+    rows = pa.concat_tables(tables).to_pylist()
+    assert "SECRET" not in str(rows)
+    assert [row["text"] for row in rows if not row["reason"]] == ["Kept."] * 2
 
 
 def test_quotes_in_a_tsv_without_quoting_are_text(tmp_path):

@@ -14,6 +14,7 @@ from radevents.pipeline import compact
 
 def test_a_dry_run_stores_nothing_and_a_replay_needs_no_file(site, capsys):
     rows = [{"Accession": n, "status": status, "text": "Clear."} for n, status in enumerate(["F", "9", "9"])]
+    rows += [{"Accession": 2, "status": "F", "text": "Newer."}, {"Accession": 4, "status": "9", "text": "Alone."}]
     path = site.write("a.csv", rows)
     assert site.run("--dry-run", path) == 0
     said = capsys.readouterr().out
@@ -22,11 +23,14 @@ def test_a_dry_run_stores_nothing_and_a_replay_needs_no_file(site, capsys):
 
     (site.folder / "texts").mkdir()
     (site.folder / "texts" / "r9.txt").write_text("Nodule.")
-    assert site.run(path, site.folder / "texts") == 0
+    kept = site.write("home/inbox/b.csv", [{"Accession": 3, "status": s, "text": "Clear."} for s in "9P"])
+    later = site.write("c.csv", [{"Accession": n, "text": "Newer."} for n in (1, 3)])
+    assert site.run(path, kept, later, site.folder / "texts") == 0
     path.unlink()
     site.configure('sources.default.codes.status.9 = "final"')
     assert site.run("--replay") == 0
-    assert site.sql("select list(report_id order by report_id) from reports") == [(["0", "1", "2", "r9"],)]
+    texts = {"0": "Clear.", "1": "Newer.", "2": "Newer.", "3": "Newer.", "4": "Alone.", "r9": "Nodule."}
+    assert dict(site.sql("select report_id, text from reports")) == texts
     assert site.sql("from rejects") == []
 
 
@@ -58,18 +62,22 @@ def test_a_forgotten_patient_is_in_no_file_and_stays_out(site, capsys):
         {"report_id": "moved", "patient_id": "p2", "text": "Clear.", "status": "corrected"},
     ]
     assert site.run(site.write("home/inbox/north/a.csv", rows[::3]), "--date", "2026-01-02") == 0
-    assert site.run(site.write("home/inbox/north/b.csv", rows), "--date", "2026-01-03") == 0
+    broken = site.folder / "broken.csv"
+    broken.write_text(
+        'report_id,institution,mrn,text\nmoved,north,p2,Clear.\nZZ3,north,ZZ9001,"A "b"\nZebulon\nZebulon"'
+    )
+    assert site.run(site.write("home/inbox/north/b.csv", rows), broken, "--date", "2026-01-03") == 0
     assert site.command("labels", "import", site.write("labels.csv", [{"report_id": "ZZ1", "pna": "none"}])) == 0
     [(key, patient)] = site.sql("select report_key, patient_key from reports where report_id = 'ZZ1'")
     assert any("Zebulon" in content for content in everything_in(site.home))
 
     assert site.command("forget", "--institution", "north", "--patient", "ZZ9001") == 0
-    assert "north/a.csv" in capsys.readouterr().out
-    assert site.run(site.write("again.csv", rows), "--institution", "north") == 0
+    assert "broken.csv, north/a.csv" in capsys.readouterr().out
+    assert site.run(site.write("again.csv", rows), broken, "--institution", "north") == 0
     traces = ("Zebulon", "ZZ9001", "'ZZ1'", key, patient)
     assert [trace for content in everything_in(site.home) for trace in traces if trace in content] == []
     assert site.sql("select report_id, reports from reports, modality_stats") == [("moved", 1)]
-    assert site.sql("select count(*) from rejects where reason like '%forgotten'") == [(4,)]
+    assert site.sql("select count(*) from rejects where reason like '%forgotten'") == [(5,)]
 
 
 def test_small_files_are_merged_under_a_reader_and_nothing_changes(site, monkeypatch):

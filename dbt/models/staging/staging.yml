@@ -29,6 +29,8 @@ models:
         description: Equal for rows that say the same.
         data_tests: [not_null]
       - name: revision
-        description: The version of the home that the row arrived for. With file_no and row, the order of arrival.
+        description: The version of the home that the row arrived for. With file_no and row, the order of reading.
+      - name: first_revision
+        description: Of a file that was read before, the revision that it first came for. With first_file_no and row, the order of arrival.
       - name: updated_utc
         description: updated_time on one clock.

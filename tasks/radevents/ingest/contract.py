@@ -14,7 +14,7 @@ from radevents.errors import UnreadableRow
 from radevents.ingest.bodies import as_plain_text
 from radevents.ingest.exams import exam_in, modality_of, region_of
 from radevents.ingest.forgotten import REASON, Forgotten
-from radevents.ingest.rows import Rows
+from radevents.ingest.rows import DOCUMENT_MAPPING, Rows
 from radevents.ingest.times import (
     NUMERIC,
     join_day_and_clock,
@@ -97,14 +97,15 @@ def conform(
         if forgotten and forgotten.marks:
             _leave_out(columns, forgotten)
         places = {"line": rows.numbers, "member": [rows.member or None] * len(rows.numbers)}
-        yield ARRIVALS.build({**columns, **places, "row": range(count, count := count + len(rows.numbers))})
+        counted = range(count, count := count + len(rows.numbers))
+        yield ARRIVALS.build({**columns, **places, "row": rows.places or counted})
 
 
 def _leave_out(columns: dict[str, list[Any]], forgotten: Forgotten) -> None:
     for at, ids in enumerate(
         zip(*(columns[c] for c in ("institution", "patient_id", "report_id", "sent")), strict=True)
     ):
-        if forgotten.holds(ids[0], ids[1], ids[2], None if ids[1] else ids[3]):
+        if forgotten.holds(*ids):
             for name, values in columns.items():
                 values[at] = {"institution": ids[0], "reason": REASON}.get(name)
 
@@ -137,7 +138,8 @@ def _conform(
 
     refuse("report_id is empty", (value is None for value in columns["report_id"]))
     reason = "report_id reads like a piece of text: put quotes round any field that has a line break"
-    refuse(reason, (value and (value.count(" ") > 3 or ": " in value) for value in columns["report_id"]))
+    if rows.mapping != DOCUMENT_MAPPING:
+        refuse(reason, (value and (value.count(" ") > 3 or ": " in value) for value in columns["report_id"]))
     for name in ("report_id", "patient_id"):
         reason = f"{name} has lost digits to scientific notation: export the column as text"
         refuse(reason, (value and SCIENTIFIC.fullmatch(value) for value in columns[name]))

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from radevents.ingest.decoding import read_lines
+from radevents.ingest.pieces import PIECE
 from radevents.ingest.rows import CHUNK_ROWS, Rows, find_columns
 from radevents.ingest.vocabulary import REQUIRED, map_columns
 from radevents.settings import Source
@@ -45,10 +46,11 @@ def table_rows(
             if not any(map(str.strip, record)) or record == header:
                 continue
             if not problem and len(record) != width and (len(record) <= needed or any(map(str.strip, record[width:]))):
-                problem = f"the row has {len(record)} fields and the header has {width}"
+                is_row = len(record) > 1 and _has_id(record, places["report_id"])
+                problem = f"the row has {len(record)} fields and the header has {width}" if is_row else PIECE
             if problem:
                 rows.problems[len(kept)] = problem
-                record = [" ".join(record) if place == places.get("text") else "" for place in range(width)]
+                record = ["\t".join(record) if place == places.get("text") else "" for place in range(width)]
             rows.numbers.append(number)
             kept.append(record + [""] * (width - len(record)))
         rows.columns = {column: [record[place] for record in kept] for column, place in places.items()}
@@ -68,7 +70,7 @@ def _records(lines: Iterator[str], separator: str, width: int, id_place: int) ->
             yield line
 
     def is_row(record: list[str]) -> bool:
-        return len(record) == width and bool(ID_LIKE.fullmatch(record[id_place].strip()))
+        return len(record) == width and _has_id(record, id_place)
 
     while True:
         try:
@@ -77,17 +79,23 @@ def _records(lines: Iterator[str], separator: str, width: int, id_place: int) ->
                     raise csv.Error
                 is_adrift = is_adrift and not is_row(record)
                 taken.clear()
-                yield record, BROKEN_QUOTE if is_adrift else None
+                yield record, PIECE if is_adrift else None
         except csv.Error:
             first, *swallowed = taken
             again.extendleft(reversed(swallowed))
             taken.clear()
             # Many programs write TSV with no quoting at all.
             literal = first.rstrip("\r\n").split("\t")
+            cells = first.split(separator)
+            problem = PIECE if is_adrift and not (len(cells) >= width and _has_id(cells, id_place)) else BROKEN_QUOTE
             is_adrift = not (separator == "\t" and is_row(literal) and _is_followed_by_row(again, lines, is_row))
-            yield ([first], BROKEN_QUOTE) if is_adrift else (literal, None)
+            yield ([first], problem) if is_adrift else (literal, None)
         else:
             return
+
+
+def _has_id(record: list[str], place: int) -> bool:
+    return place < len(record) and bool(ID_LIKE.fullmatch(record[place].strip()))
 
 
 def _is_followed_by_row(again: deque[str], lines: Iterator[str], is_row: Callable[[list[str]], bool]) -> bool:

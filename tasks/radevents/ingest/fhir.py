@@ -1,12 +1,13 @@
 """FHIR R4 DiagnosticReport and DocumentReference resources, alone or in a Bundle."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from radevents.errors import UnreadableRow
-from radevents.ingest.attachments import Attachment, text_of
-from radevents.ingest.bodies import markup_to_text
+from radevents.ingest.attachments import Attachment, texts_of
+from radevents.ingest.bodies import NoText, markup_to_text
 from radevents.ingest.exams import modality_of
 from radevents.ingest.rows import Record
 
@@ -25,7 +26,7 @@ IMAGING = re.compile(r"radiolog|imaging|\bRAD\b", re.I)
 
 
 def read_resource(
-    resource: Any, people: dict[str, Any] | None = None, depth: int = 0
+    resource: Any, originals: Callable[[], dict[str, str]], people: dict[str, Any] | None = None, depth: int = 0
 ) -> Iterator[tuple[Record, str | None]]:
     """Resources of other types are no reports, and are passed over."""
     record: Record = {}
@@ -39,10 +40,13 @@ def read_resource(
                 key: e["resource"] for e in patients for key in (e.get("fullUrl"), f"Patient/{e['resource'].get('id')}")
             }
             for entry in entries:
-                yield from read_resource(entry["resource"], known, depth + 1)
+                yield from read_resource(entry["resource"], originals, known, depth + 1)
         elif resource["resourceType"] in ("DiagnosticReport", "DocumentReference"):
             record |= _subject(resource, people or {})
-            (_report if resource["resourceType"] == "DiagnosticReport" else _document)(resource, record)
+            if resource["resourceType"] == "DiagnosticReport":
+                _report(resource, record)
+            else:
+                _document(resource, record, originals)
             if not all(value is None or isinstance(value, str) for value in record.values()):
                 raise TypeError
             yield record, None
@@ -50,6 +54,43 @@ def read_resource(
         yield {column: value for column, value in record.items() if isinstance(value, str)}, str(problem)
     except (TypeError, AttributeError, LookupError):
         yield {"text": str(resource)}, "the resource does not have the form that FHIR R4 gives it"
+
+
+def original_ids(resources: Iterable[Any]) -> dict[str, str]:
+    """For the id of each DocumentReference, the report_id of the first document that it descends from."""
+    own: dict[str, str] = {}
+    parents: dict[str, str] = {}
+    for resource in resources:
+        waiting = [resource]
+        while waiting:
+            with suppress(TypeError, AttributeError, LookupError):  # it is refused when it is read
+                found = waiting.pop()
+                waiting += [entry.get("resource") for entry in found.get("entry", [])]
+                if found["resourceType"] == "DocumentReference":
+                    target = _relation(found)[1]
+                    own[found["id"]] = _accession(found) or target or found["id"]
+                    parents[found["id"]] = target
+    for name in own:
+        line = []
+        while (parent := parents.pop(name, None)) in own:
+            line.append(name)
+            name = parent
+        own.update(dict.fromkeys(line, own[name]))
+    return own
+
+
+def _relation(resource: Any) -> tuple[str | None, str]:
+    """The status that a document has by adding to or replacing another, and that other's id."""
+    for relation in resource.get("relatesTo", []):
+        if status := {"appends": "addendum", "replaces": "corrected"}.get(relation.get("code")):
+            target = relation["target"]
+            if named := _id_in(target.get("reference", "")) or target.get("identifier", {}).get("value"):
+                return status, str(named)
+    return None, ""
+
+
+def _accession(resource: Any) -> str | None:
+    return next((i.get("value") for i in resource.get("identifier", []) if "ACSN" in _codes(i.get("type", {}))), None)
 
 
 def _subject(resource: Any, people: dict[str, Any]) -> Record:
@@ -60,11 +101,8 @@ def _subject(resource: Any, people: dict[str, Any]) -> Record:
     name: dict[str, Any] = next(iter(patient.get("name", [])), {})
     # A contained patient's id means nothing outside its resource.
     own_id = _identifier(patient, "MR") if reference.startswith("#") else patient.get("id") or _id_in(reference)
-    accession = next(
-        (i.get("value") for i in resource.get("identifier", []) if "ACSN" in _codes(i.get("type", {}))), None
-    )
     return {
-        "report_id": accession or resource.get("id") or _identifier(resource, ""),
+        "report_id": _accession(resource) or resource.get("id") or _identifier(resource, ""),
         "patient_id": own_id or subject.get("identifier", {}).get("value"),
         "patient_name": " ".join([*name.get("given", []), name.get("family", "")]).strip() or subject.get("display"),
         "birth_date": patient.get("birthDate"),
@@ -84,15 +122,16 @@ def _report(resource: Any, record: Record) -> None:
         raise UnreadableRow("it is a laboratory or pathology report")
     narrative = markup_to_text(resource.get("text", {}).get("div", ""))
     short = resource.get("conclusion") or (None if narrative.startswith("Generated Narrative") else narrative)
+    forms = [*map(_attachment, resource.get("presentedForm") or [])]
     try:
-        record["text"] = text_of([*map(_attachment, forms)]) if (forms := resource.get("presentedForm")) else short
-    except UnreadableRow:
-        record["text"] = resource.get("conclusion")
+        record["text"] = next(texts_of(forms)) if forms else short
+    except UnreadableRow as problem:
+        record["text"] = resource.get("conclusion") if isinstance(problem, NoText) else None
         if not record["text"] and record["status"] not in ("entered-in-error", "cancelled"):
             raise
 
 
-def _document(resource: Any, record: Record) -> None:
+def _document(resource: Any, record: Record, originals: Callable[[], dict[str, str]]) -> None:
     kinds = " ".join(
         f"{_words(c)} {' '.join(_codes(c))}" for c in [resource.get("type", {}), *resource.get("category", [])]
     )
@@ -105,12 +144,14 @@ def _document(resource: Any, record: Record) -> None:
         "exam": exam,
         "report_type": "radiology" if IMAGING.search(kinds) or modality_of(exam or "") else "note",
     }
-    for relation in resource.get("relatesTo", []):
-        status = {"appends": "addendum", "replaces": "corrected"}.get(relation.get("code"))
-        if status and not is_withdrawn and (target := _id_in(relation["target"].get("reference", ""))):
-            record |= {"report_id": target, "status": status}
+    if resource.get("status") == "superseded" and not is_withdrawn:  # it was last updated by being replaced
+        record["updated_time"] = resource.get("date")
+    status, target = _relation(resource)
+    if status and not (is_withdrawn and status == "addendum"):
+        record["report_id"] = originals().get(target) or _accession(resource) or target
+        record["status"] = "withdrawn" if is_withdrawn else status
     if not is_withdrawn:
-        record["text"] = text_of([_attachment(content["attachment"]) for content in resource["content"]])
+        record["text"] = next(texts_of([_attachment(content["attachment"]) for content in resource["content"]]))
 
 
 def _attachment(attachment: Any) -> Attachment:

@@ -1,9 +1,10 @@
 """Choose a file's reader, and give its rows under the contract."""
 
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from radevents.errors import UnreadableFile
 from radevents.ingest.archives import allowance, unpack
@@ -14,7 +15,9 @@ from radevents.ingest.delimited import HEADER_WITHIN_LINES, looks_like_table, re
 from radevents.ingest.hl7 import read_hl7
 from radevents.ingest.json_files import read_json
 from radevents.ingest.line_rows import join_lines
-from radevents.ingest.rows import Record, Rows, as_rows
+from radevents.ingest.pieces import gather_pieces
+from radevents.ingest.rows import DOCUMENT_MAPPING, Record, Rows, as_rows
+from radevents.ingest.vocabulary import VOCABULARY, plain
 from radevents.ingest.workbooks import read_workbook
 from radevents.settings import Source
 
@@ -27,7 +30,7 @@ READERS: dict[str, Reader] = {
     **dict.fromkeys((".hl7", ".oru", ".mllp"), read_hl7),
 }
 ARCHIVES, DOCUMENTS = (".gz", ".zip"), (".txt", ".rtf", ".html", ".htm", ".pdf")
-DOCUMENT_MAPPING = {"report_id": "the file's name", "text": "the file"}
+GENERIC_NAMES = {plain(name) for name in VOCABULARY["documents"]["generic_names"].split()}
 DEEPEST_ARCHIVE = 3
 LARGEST_DOCUMENT = 20_000_000
 UNKNOWN = f"its name does not end in one of {', '.join([*READERS, *DOCUMENTS[:3], *ARCHIVES])}"
@@ -59,46 +62,60 @@ def read_files(paths: Sequence[Path], source: Source, scratch: Path) -> Iterator
     """One file, or any number of documents."""
     try:
         if len(paths) > 1 or is_document(paths[0], source):
-            yield from as_rows(((n, *_document(path, source)) for n, path in enumerate(paths, 1)), DOCUMENT_MAPPING)
+            documents = ((n, *_document(path, path, source)) for n, path in enumerate(paths, 1))
+            yield from as_rows(documents, DOCUMENT_MAPPING)
         else:
-            yield from _read(paths[0], source, scratch, [allowance(paths[0])] * 2, 0)
+            yield from _read(paths[0], paths[0], source, scratch, [allowance(paths[0])] * 2, 0)
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise UnreadableFile(f"it cannot be read ({error.strerror})") from None
 
 
-def _read(path: Path, source: Source, scratch: Path, budget: list[int], depth: int) -> Iterator[Rows]:
+def _read(
+    path: Path, known_as: PurePath, source: Source, scratch: Path, budget: list[int], depth: int
+) -> Iterator[Rows]:
     if reader := reader_of(path, source):
-        yield from join_lines(reader(path, source))
+        yield from join_lines(gather_pieces(reader(path, source)))
     elif path.suffix.lower() not in ARCHIVES:
         raise UnreadableFile(UNKNOWN)
     elif depth == DEEPEST_ARCHIVE:
         raise UnreadableFile(f"archives are nested more than {DEEPEST_ARCHIVE} deep")
     else:
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
-            yield from _members(unpack(path, Path(folder), budget), source, Path(folder), budget, depth)
+            members = unpack(path, Path(folder), budget)
+            yield from _members(members, known_as.with_name(path.stem), source, Path(folder), budget, depth)
 
 
 def _members(
-    members: Iterable[tuple[str, Path]], source: Source, scratch: Path, budget: list[int], depth: int
+    members: Iterable[tuple[str, Path]], archive: PurePath, source: Source, scratch: Path, budget: list[int], depth: int
 ) -> Iterator[Rows]:
     documents: list[tuple[int, Record, str | None]] = []
+    namesakes: dict[str | None, list[tuple[PurePath, Record]]] = defaultdict(list)
     for number, (name, path) in enumerate(members, 1):
+        folder = PurePath(name.replace("\\", "/")).parent
+        known_as = archive / folder / path.name if name else archive
         if is_document(path, source):
-            documents.append((number, *_document(path, source)))
+            record, problem = _document(path, known_as, source)
+            documents.append((number, record, problem))
+            namesakes[record["report_id"]].append((folder / path.stem, record))
         elif name and path.suffix.lower() not in ARCHIVES and not reader_of(path, source):
             documents.append((number, {}, f"a file in the archive is no extract: {UNKNOWN}"))
         else:
             try:
-                for rows in _read(path, source, scratch, budget, depth + 1):
+                for rows in _read(path, known_as, source, scratch, budget, depth + 1):
                     rows.member = "/".join(filter(None, (name, rows.member)))
                     yield rows
-            except UnreadableFile as problem:
-                raise UnreadableFile(f"{name}: {problem}" if name else str(problem)) from None
+            except UnreadableFile as error:
+                raise UnreadableFile(f"{name}: {error}" if name else str(error)) from None
+    for group in namesakes.values():
+        if len({whole for whole, _ in group}) > 1:
+            for whole, record in group:
+                record["report_id"] = whole.as_posix()
     yield from as_rows(documents, DOCUMENT_MAPPING)
 
 
-def _document(path: Path, source: Source) -> tuple[Record, str | None]:
-    record: Record = {"report_id": path.stem}
+def _document(path: Path, known_as: PurePath, source: Source) -> tuple[Record, str | None]:
+    is_generic = plain(path.stem) in GENERIC_NAMES
+    record: Record = {"report_id": f"{known_as.parent.name}/{path.stem}" if is_generic else path.stem}
     if path.suffix.lower() == ".pdf":
         return record, ONLY_PDF
     if path.stat().st_size > LARGEST_DOCUMENT:

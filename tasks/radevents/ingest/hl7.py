@@ -7,9 +7,11 @@ from functools import lru_cache
 from pathlib import Path
 
 from radevents.errors import UnreadableFile, UnreadableRow
-from radevents.ingest.attachments import Attachment, text_of
+from radevents.ingest.attachments import Attachment, texts_of, without_repeats
+from radevents.ingest.bodies import NoText, as_plain_text
 from radevents.ingest.decoding import encoding_of, encoding_of_file, read_lines
 from radevents.ingest.rows import HL7_PLACE, Record, Rows, as_rows
+from radevents.ingest.vocabulary import VOCABULARY
 from radevents.settings import Source
 
 # Where each column is looked for. A source names its own places under `columns`, in the same way.
@@ -26,6 +28,9 @@ PLACES = {
     "birth_date": "PID-7",
 }
 SEGMENT = re.compile(r"[A-Z][A-Z0-9]{2}")
+KNOWN_SEGMENTS = frozenset(VOCABULARY["hl7"]["segments"].split())
+# A line of text may start with these letters too, as in "BTS guidelines" or "FHS: 140".
+BOUNDARY = re.compile(r"(?:MSH|FHS|BHS)(?:\||[^\w\s]{5})|(?:BTS|FTS)\|")
 UID = re.compile(r"\d+(?:\.\d+){4,}")
 CHARSETS = {
     "8859/1": "cp1252",
@@ -34,7 +39,8 @@ CHARSETS = {
     **{f"8859/{n}": f"iso8859-{n}" for n in (*range(2, 10), 15)},
 }
 SHORTEST_REPORT_WORDS = 12
-POINTER = re.compile(r"attach|pdf|see report|see document", re.I)
+POINTER = re.compile(VOCABULARY["hl7"]["pointer"], re.I)
+SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
 FRAME_START, FRAME_END = "\x0b", "\x1c"
 
 
@@ -67,7 +73,7 @@ def _messages(path: Path, source: Source) -> Iterator[tuple[list[str], bool, boo
     for raw in read_lines(path, replace(source, encoding=encoding or "latin-1")):
         for piece in raw.replace(FRAME_END, FRAME_END + "\r").split("\r"):
             line = piece.removeprefix("\xef\xbb\xbf").lstrip(FRAME_START).rstrip("\n" + FRAME_END + "\x1a")
-            if line[:3] in ("MSH", "FHS", "BHS", "BTS", "FTS") and not line[3:4].isalnum() and line[3:4] != " ":
+            if BOUNDARY.match(line):
                 if lines:
                     yield lines, is_open, bool(encoding)
                 lines, is_open = [line] if line[:3] == "MSH" else [], FRAME_START in piece[:4]
@@ -97,13 +103,23 @@ class Message:
                     "the message is not in the character set of MSH-18: set `encoding` for its source"
                 ) from None
         joined: list[list[str]] = []
+        bars = 0
         for line in lines:
-            if (line[3:4] in (self.bar, "") and SEGMENT.fullmatch(line[:3])) or not joined:
+            if not joined or self._starts_segment(line, is_in_text=bars == 5 and joined[-1][0][:3] == "OBX"):
                 joined.append([line])
+                bars = line.count(self.bar)
             else:  # a line break that the sender did not escape
                 joined[-1].append(line)
+                bars += line.count(self.bar)
         self.segments = ["\n".join(parts).split(self.bar) for parts in joined]
         self.segments[0].insert(1, self.bar)
+
+    def _starts_segment(self, line: str, is_in_text: bool) -> bool:
+        """Within OBX-5, three capitals are more often a word such as RUL."""
+        name, after = line[:3], line[3:4]
+        if is_in_text:
+            return after == self.bar and (name in KNOWN_SEGMENTS or name[0] == "Z")
+        return after in (self.bar, "") and (name in KNOWN_SEGMENTS or bool(SEGMENT.fullmatch(name)))
 
     def part(self, segment: list[str] | None, field: int, component: int = 1) -> str:
         if segment is None or field >= len(segment) or not segment[field]:
@@ -190,13 +206,20 @@ class Message:
             record["status"] = "addendum"
         elif not record["status"]:
             record["status"] = next(filter(None, states), None)
-        # Beside a document, one short line is only its title or a pointer to it.
-        if attachments and len(text.split()) < SHORTEST_REPORT_WORDS and record["status"] not in ("withdrawn", "X"):
-            try:
-                record["text"] = text_of(attachments)
-            except UnreadableRow:
-                if not text.strip() or POINTER.search(text):
-                    raise
+        if attachments and record["status"] not in ("withdrawn", "X"):
+            record["text"] = _with_documents(as_plain_text(text), attachments)
+
+
+def _with_documents(text: str, attachments: list[Attachment]) -> str:
+    sentences = SENTENCE_END.split(text)
+    own = [sentence for sentence in sentences if not POINTER.search(sentence)]
+    words = sum(len(sentence.split()) for sentence in own)
+    try:
+        return without_repeats([text if words else "", *texts_of(attachments)])
+    except NoText:
+        if not words or (own != sentences and words < SHORTEST_REPORT_WORDS):
+            raise
+        return text
 
 
 @lru_cache

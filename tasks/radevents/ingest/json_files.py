@@ -10,6 +10,7 @@ from typing import Any
 from radevents.errors import UnreadableFile
 from radevents.ingest import fhir
 from radevents.ingest.decoding import read_lines
+from radevents.ingest.pieces import PIECE
 from radevents.ingest.rows import Record, Rows, as_rows, as_text, find_columns
 from radevents.ingest.vocabulary import map_columns
 from radevents.settings import Source
@@ -27,15 +28,21 @@ def read_json(path: Path, source: Source) -> Iterator[Rows]:
         mapping.update({column: keys[place] for column, place in places.items()})
         return places
 
+    @cache
+    def originals() -> dict[str, str]:
+        """Costs a second pass, so it is asked only when a document refers to another."""
+        return fhir.original_ids(value for _, value in _values(path, source))
+
     def records() -> Iterator[tuple[int, Record, str | None]]:
         count = 0
         for number, value in _values(path, source):
             count += 1
             if not isinstance(value, dict):
-                yield number, {"text": str(value)}, "the line is not one JSON object"
+                is_piece = not str(value).lstrip().startswith("{")
+                yield number, {"text": str(value)}, PIECE if is_piece else "the line is not one JSON object"
             elif "resourceType" in value:
                 mapping.update(fhir.MAPPING)
-                found = enumerate(fhir.read_resource(value), 1)
+                found = enumerate(fhir.read_resource(value, originals), 1)
                 yield from ((number or place, record, problem) for place, (record, problem) in found)
             else:
                 places, cells = places_in(tuple(value)), list(value.values())

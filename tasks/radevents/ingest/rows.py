@@ -12,16 +12,18 @@ from radevents.settings import Source
 
 HL7_PLACE = re.compile(r"([A-Z][A-Z0-9]{2})-(\d+)(?:\.(\d+))?")
 CHUNK_ROWS = 10_000
+DOCUMENT_MAPPING = {"report_id": "the file's name", "text": "the file"}
 Record = dict[str, str | None]
 
 
-@dataclass
+@dataclass(eq=False)
 class Rows:
     numbers: list[int] = field(default_factory=list)  # as a person would count them in the file
     columns: dict[str, list[str | None]] = field(default_factory=dict)
     problems: dict[int, str] = field(default_factory=dict)  # position -> why the row could not be read
     mapping: dict[str, str] = field(default_factory=dict)  # column -> where in the file it was found
-    member: str = ""  # the file within an archive
+    member: str = ""  # the file within an archive, or the sheet
+    places: list[int] = field(default_factory=list)  # among the rows of the file, where these are only some of them
 
     def take(self, positions: list[int]) -> "Rows":
         return Rows(
@@ -30,6 +32,7 @@ class Rows:
             {new: self.problems[at] for new, at in enumerate(positions) if at in self.problems},
             self.mapping,
             self.member,
+            self.places and [self.places[at] for at in positions],
         )
 
 
@@ -51,8 +54,7 @@ def find_columns(header: list[str], source: Source) -> dict[str, int]:
     for column, name in source.columns.items():
         if column not in places and not HL7_PLACE.fullmatch(name):
             raise UnreadableFile(f"there is no column '{name}', which radevents.toml names for {column}")
-    # A list of withdrawals needs no text.
-    if missing := [c for c in REQUIRED if c not in places and not (c == "text" and "status" in places)]:
+    if missing := missing_columns(places):
         raise UnreadableFile(
             f"no column was recognised as {' or '.join(missing)}: rename it, or map it under `columns` for this source"
             " in radevents.toml"
@@ -62,6 +64,11 @@ def find_columns(header: list[str], source: Source) -> dict[str, int]:
         if names.count(names[place]) > 1:
             raise UnreadableFile(f"two columns have the name that is read as {column}: remove or rename one")
     return places
+
+
+def missing_columns(places: dict[str, int]) -> list[str]:
+    """A list of withdrawals needs no text."""
+    return [column for column in REQUIRED if column not in places and not (column == "text" and "status" in places)]
 
 
 def as_text(values: Iterable[Any]) -> list[str | None]:

@@ -66,13 +66,21 @@ def request(home: Home, institution: str, patient_id: str) -> dict[str, Any]:
     reports = {row[:3] for row in theirs if (row[0],) not in others}
     forgotten = Forgotten(home.secret())
     marks = [forgotten.mark("patient", *pair) for pair in ids] + [forgotten.mark("report", *row[1:]) for row in reports]
+    marks += [forgotten.mark("institution", name, "") for name, _ in ids]
+    theirs_alone, keys = Forgotten(forgotten.secret, marks), sorted(key for key, _, _ in reports)
+    refused = {
+        row["source_file"]
+        for path in manifest.paths(home, "refused_rows")
+        for row in read_table(path).to_pylist()
+        if _is_theirs(row, theirs_alone, keys)
+    }
     found = {
         "ids": sorted(ids),
         "marks": marks,
-        "report_keys": sorted(key for key, _, _ in reports),
+        "report_keys": keys,
         "revisions": [f"{key} {revision}" for key, revision, _ in stored],
         "patient_keys": sorted({key for _, _, key in stored} | {key_of("patient", *pair) for pair in ids}),
-        "source_files": sorted({row[3] for row in theirs}),
+        "source_files": sorted({row[3] for row in theirs} | refused),
     }
     with replacing(home.requests / f"{marks[0]}.json") as draft:
         draft.write_text(json.dumps(found), encoding="utf-8")
@@ -115,15 +123,17 @@ def _erase_rows(connection: duckdb.DuckDBPyConnection, path: Path, wanted: dict[
             write_table(path, rows.filter(pa.array([number not in gone for number in range(len(rows))])))
 
 
+def _is_theirs(refused: dict[str, Any], forgotten: Forgotten, report_keys: list[str]) -> bool:
+    if refused["report_key"] in report_keys and refused["patient_id"] is None:
+        return True
+    return forgotten.holds(refused["institution"], refused["patient_id"], None, refused["sent"])
+
+
 def _erase_refused(home: Home, forgotten: Forgotten, wanted: dict[str, Any]) -> None:
     gone = set()
     for path in home.private.glob("refused_rows/*.parquet"):
         rows = read_table(path)
-        is_theirs = [
-            (row["report_key"] in wanted["report_keys"] and row["patient_id"] is None)
-            or forgotten.holds(row["institution"], row["patient_id"], None, None if row["patient_id"] else row["sent"])
-            for row in rows.to_pylist()
-        ]
+        is_theirs = [_is_theirs(row, forgotten, wanted["report_keys"]) for row in rows.to_pylist()]
         if any(is_theirs):
             gone |= {(row["file_key"], row["line"]) for row in rows.filter(pa.array(is_theirs)).to_pylist()}
             write_table(path, rows.filter(pa.array([not theirs for theirs in is_theirs])))

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +18,18 @@ from radevents.ingest.forgotten import Forgotten
 from radevents.ingest.rows import Rows, as_rows
 from radevents.lake.home import Home
 from radevents.lake.journal import Journal
-from radevents.lake.parquet import write_parts
+from radevents.lake.parquet import read_table, write_parts
 from radevents.pipeline.deliveries import Delivery
 from radevents.pipeline.run import Run
 from radevents.settings import Settings
 from radevents.tables import INT, Columns
 
-NUMBERED: Columns = {**ARRIVALS.columns, "file_no": (INT, "The file's place in its run's order of arrival.")}
+FIRST_READ: Columns = {
+    "first_revision": (INT, "Of a file that was read before, the revision that it first came for. Else NULL."),
+    "first_file_no": (INT, "Its file_no then."),
+}
+NUMBERS: Columns = {"file_no": (INT, "The file's place in its run's order of arrival."), **FIRST_READ}
+NUMBERED: Columns = {**ARRIVALS.columns, **NUMBERS}
 
 
 def plan(run: Run) -> list[str]:
@@ -33,9 +38,15 @@ def plan(run: Run) -> list[str]:
 
 def execute(run: Run, institution: str) -> None:
     settings, forgotten = run.settings, forgotten_in(run.home)
+    read_before = {
+        key: (revision, file_no)
+        for path in run.parent.paths(run.home, "files_read")
+        for key, revision, file_no in map(dict.values, read_table(path, ["file_key", *FIRST_READ]).to_pylist())
+    }
     for delivery in run.deliveries:
         if delivery.institution == institution:
-            run.save(f"file-{delivery.number}", store_arrivals(delivery, settings, run.arrivals(delivery), forgotten))
+            found = store_arrivals(delivery, settings, run.arrivals(delivery), forgotten, read_before)
+            run.save(f"file-{delivery.number}", found)
 
 
 def forgotten_in(home: Home) -> Forgotten:
@@ -43,7 +54,13 @@ def forgotten_in(home: Home) -> Forgotten:
     return Forgotten(home.secret() if marks else b"", marks)
 
 
-def store_arrivals(delivery: Delivery, settings: Settings, target: Path, forgotten: Forgotten) -> dict[str, Any]:
+def store_arrivals(
+    delivery: Delivery,
+    settings: Settings,
+    target: Path,
+    forgotten: Forgotten,
+    read_before: dict[str, tuple[int, int]] | None = None,
+) -> dict[str, Any]:
     """Returns how many rows the reader found and in which columns, or why the file is refused."""
     paths, source = [*map(Path, delivery.paths)], settings.source(delivery.institution)
     found: dict[str, Any] = {"rows": 0, "mapping": {}, "problem": None, "key": delivery.replays or _file_key(delivery)}
@@ -58,9 +75,11 @@ def store_arrivals(delivery: Delivery, settings: Settings, target: Path, forgott
         found["rows"] = count
 
     parts = conform(read, delivery.institution, settings, forgotten=forgotten)
-    numbered = (part.append_column("file_no", pa.repeat(pa.scalar(delivery.number, INT), len(part))) for part in parts)
+    numbers = [pa.scalar(n, INT) for n in (delivery.number, *(read_before or {}).get(found["key"], (None, None)))]
+    schema = pa.schema([*ARRIVALS.schema, *(pa.field(name, INT) for name in NUMBERS)])
+    numbered = (pa.table([*part.columns, *(pa.repeat(n, len(part)) for n in numbers)], schema=schema) for part in parts)
     try:
-        write_parts(target, ARRIVALS.schema.append(pa.field("file_no", INT)), numbered)
+        write_parts(target, schema, numbered)
         if not delivery.replays and _file_key(delivery) != found["key"]:
             target.unlink()
             raise UnreadableFile("it changed while it was read")
@@ -71,12 +90,12 @@ def store_arrivals(delivery: Delivery, settings: Settings, target: Path, forgott
 
 def _refused_rows(delivery: Delivery) -> Iterator[Rows]:
     wanted = [("file_key", "==", delivery.replays)]
-    kept = pq.read_table(delivery.paths[0], columns=["member", "line", "sent"], filters=wanted, partitioning=None)
-    ordered = sorted(kept.to_pylist(), key=lambda row: (row["member"] or "", row["line"]))
-    for member, group in groupby(ordered, lambda row: row["member"] or ""):
-        sent = ((row["line"], json.loads(row["sent"])) for row in group)
+    kept = pq.read_table(delivery.paths[0], filters=wanted, partitioning=None).to_pylist()
+    for member, group in groupby(sorted(kept, key=lambda row: row["row"]), lambda row: row["member"] or ""):
+        refused = list(group)
+        places, sent = (row["row"] for row in refused), ((row["line"], json.loads(row["sent"])) for row in refused)
         for rows in as_rows(((line, own["cells"], own["problem"]) for line, own in sent), {}):
-            rows.member = member
+            rows.member, rows.places = member, list(islice(places, len(rows.numbers)))
             yield rows
 
 

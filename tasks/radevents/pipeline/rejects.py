@@ -10,7 +10,9 @@ from radevents.ingest.vocabulary import COLUMNS
 from radevents.lake.catalog import REJECTS, current_rows, stored_rows
 from radevents.lake.manifest import Manifest
 from radevents.lake.parquet import write_query
+from radevents.pipeline.ingest import FIRST_READ
 from radevents.pipeline.run import REFUSED_ROWS, Run
+from radevents.tables import TEXT
 
 REFUSED = """
     select tonight.* replace (row_outcomes.reason as reason), files.* exclude (file_no)
@@ -78,11 +80,19 @@ def store_rejects(run: Run, connection: duckdb.DuckDBPyConnection, draft: Manife
         from ({stored_rows(REFUSED_ROWS, draft.paths(home, "refused_rows"))}) anti join reread using (file_key)
         union all by name
         select distinct on (file_key, "row")
-            file_key, source_file, sender, member, line, institution, patient_id, report_key,
+            file_key, source_file, sender, member, line, "row", institution, patient_id, report_key,
             coalesce(sent, json_object('problem', null, 'cells', json_object({CELLS}))::varchar) as sent
         from ({REFUSED}) where report_key is not null
     """
+    # Kept so that a file that is read again, under a mended mapping, still counts as arriving when it first did.
+    files_read = f"""
+        from ({stored_rows({"file_key": (TEXT, ""), **FIRST_READ}, draft.paths(home, "files_read"))})
+        union all by name
+        select file_key, {draft.version} as first_revision, file_no as first_file_no from files
+    """
+    firsts = f"select distinct on (file_key) * from ({files_read}) order by file_key, first_revision, first_file_no"
     for table, path, query in (
+        ("files_read", run.published("files_read"), firsts),
         ("rejects", run.published("rejects"), published),
         ("refused_rows", run.private("refused_rows"), kept),
     ):

@@ -19,7 +19,7 @@ REFUSED_ROWS: Columns = {
     **dict.fromkeys(
         ("file_key", "source_file", "sender", "member", "institution", "patient_id", "report_key", "sent"), (TEXT, "")
     ),
-    "line": (BIG, ""),
+    **dict.fromkeys(("line", "row"), (BIG, "")),
 }
 
 
