@@ -217,10 +217,12 @@ def test_a_workbook_keeps_zeros_dates_and_every_sheet(tmp_path):
 def test_a_row_for_each_line(tmp_path):
     content = (
         "accession,line,status,line_text\n1,10,F,End.\n2,1,F,Other.\n1,1,F,Start.\n1,2,F,\n1,1,C,New.\n3,1,F,a\n3,1,F,b"
+        "\n4,NaN,F,a"
     )
     rows = read(tmp_path, content)
     assert [row["text"] for row in rows[:3]] == ["Start.\n\nEnd.", "Other.", "New."]
     assert "one number" in rows[3]["reason"]
+    assert "no number" in rows[4]["reason"]
 
 
 @pytest.mark.parametrize(
@@ -234,6 +236,7 @@ def test_a_row_for_each_line(tmp_path):
         ("<p>5 x 10<sup>3</sup>, 2 cm<sup>3</sup>, 5<sup>th</sup> rib</p>", "5 x 10^3, 2 cm3, 5th rib"),
         ("Size a<b and stable. <br>Recommend CT.", "Size a<b and stable.\nRecommend CT."),
         ("<p class=a title='b>c'>a<b and c>d<td nowrap>e</p>", "a<b and c>d e"),
+        ("<b>FINDINGS:</b> Mass.\nIMPRESSION:<br>\nCancer.", "FINDINGS: Mass.\nIMPRESSION:\nCancer."),
         ("A cyst <5 mm, of <size>. <script>x</script>", "A cyst <5 mm, of <size>. <script>x</script>"),
         (r"{\rtf1\ansi{\fonttbl{\f0 Arial;}}Na\'efve.\par Two.}", "Naïve.\nTwo."),
     ],

@@ -46,6 +46,13 @@ def test_a_table_as_people_save_it(tmp_path, separator, encoding):
     )
 
 
+def test_a_space_after_each_separator(tmp_path):
+    assert [row["text"] for row in read(tmp_path, 'report_id, text\n1, "One, two."\n2, Three.')] == [
+        "One, two.",
+        "Three.",
+    ]
+
+
 def test_every_format_gives_the_same_row(tmp_path):
     row = {"report_id": "12", "patient_id": "7", "report_time": "2026-03-04 10:00:00", "text": TEXT}
     typed = {**row, "report_id": 12, "patient_id": 7.0, "report_time": datetime(2026, 3, 4, 10)}

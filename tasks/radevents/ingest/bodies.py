@@ -16,6 +16,8 @@ VALUE = r"""\s*=\s*(?:"[^"<]*"|'[^'<]*'|[^\s<>]*+)"""
 ATTRIBUTE = rf"[\w:.-]++{VALUE}|{'|'.join(sorted(WORDS['attributes_without_value']))}"
 # Senders leave "<" unescaped, and a parser would take "a<b and stable. <br>" for one tag.
 NO_TAG = re.compile(rf"<(?![!?]|/?[a-z][\w:.-]*+(?:\s*+(?:{ATTRIBUTE}))*+\s*+/?>)", re.I)
+LAYOUT = re.compile(rf"<(?:html|body|clinicaldocument|{'|'.join(sorted(BLOCKS))})[\s>]", re.I)
+LINE_BREAK = re.compile(r"(?:<br ?/?>[ \t]*)?\r?\n(?:<br ?/?>(?![ \t]*\r?\n))?", re.I)
 SHIFTS = {"sup": "^", "sub": "_"}
 NUMBER = re.compile(r"[-+\u2212]?\d")
 # Text may hold "<5 mm" or "<name>", so only clear signs count.
@@ -39,7 +41,10 @@ def as_plain_text(body: str) -> str:
             return rtf_to_text(body, errors="replace").strip()
         except (ValueError, TypeError, LookupError, OverflowError):
             raise UnreadableRow("the RTF is damaged") from None
-    return markup_to_text(body) if "<" in body and MARKUP.search(body) else body
+    if "<" not in body or not MARKUP.search(body):
+        return body
+    # Text with a few tags left in it is still laid out by its own line breaks.
+    return markup_to_text(body if LAYOUT.search(body) else LINE_BREAK.sub("<br>", body))
 
 
 def markup_to_text(markup: str) -> str:

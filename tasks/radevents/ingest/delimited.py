@@ -29,7 +29,8 @@ def read_delimited(path: Path, source: Source) -> Iterator[Rows]:
     if not "".join(top).strip():
         return
     (at, separator), header = best_header(_candidates(top), source)
-    records = _records(chain(top[at + 1 :], lines), separator, len(header), find_columns(header, source)["report_id"])
+    id_place, is_spaced = find_columns(header, source)["report_id"], f"{separator} " in top[at]
+    records = _records(chain(top[at + 1 :], lines), separator, is_spaced, len(header), id_place)
     yield from table_rows(header, enumerate(records, at + 2), source)
 
 
@@ -57,7 +58,9 @@ def table_rows(
         yield rows
 
 
-def _records(lines: Iterator[str], separator: str, width: int, id_place: int) -> Iterator[tuple[list[str], str | None]]:
+def _records(
+    lines: Iterator[str], separator: str, is_spaced: bool, width: int, id_place: int
+) -> Iterator[tuple[list[str], str | None]]:
     """A broken quote costs its own row only: the lines that it swallowed are read again. Until one of them is clearly
     a row, they are taken for the rest of the broken report's text."""
     again: deque[str] = deque()
@@ -74,7 +77,7 @@ def _records(lines: Iterator[str], separator: str, width: int, id_place: int) ->
 
     while True:
         try:
-            for record in csv.reader(feed(), delimiter=separator, strict=True):
+            for record in csv.reader(feed(), delimiter=separator, skipinitialspace=is_spaced, strict=True):
                 if separator == "\t" and len(taken) > 1 and all(is_row(line.split("\t")) for line in taken[:2]):
                     raise csv.Error
                 is_adrift = is_adrift and not is_row(record)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from math import isfinite
 
 from radevents.ingest.rows import Record, Rows, as_rows
 
@@ -14,6 +15,12 @@ def join_lines(chunks: Iterable[Rows]) -> Iterator[Rows]:
             yield from as_rows(_reports(chain([first], chunks)), first.mapping)
         else:
             yield first
+
+
+def _number(line: str) -> float:
+    if not isfinite(number := float(line)):
+        raise ValueError
+    return number
 
 
 def _reports(chunks: Iterable[Rows]) -> Iterator[tuple[int, Record, str | None]]:
@@ -35,7 +42,7 @@ def _reports(chunks: Iterable[Rows]) -> Iterator[tuple[int, Record, str | None]]
             _, known, lines = reports.setdefault(key, (number, {}, {}))
             line, text = record.pop("line_no"), record.pop("text", None) or ""
             try:
-                if lines.setdefault(float(line or ""), text) != text:
+                if lines.setdefault(_number(line or ""), text) != text:
                     problems[key] = "two of its lines have one number, and no status or updated_time tells them apart"
             except ValueError:
                 problems[key] = "one of its lines has no number"
