@@ -32,6 +32,8 @@ def test_a_dry_run_stores_nothing_and_a_replay_needs_no_file(site, capsys):
     texts = {"0": "Clear.", "1": "Newer.", "2": "Newer.", "3": "Newer.", "4": "Alone.", "r9": "Nodule."}
     assert dict(site.sql("select report_id, text from reports")) == texts
     assert site.sql("from rejects") == []
+    assert site.run(later) == 0
+    assert dict(site.sql("select report_id, text from reports")) == texts
 
 
 def test_a_file_that_is_being_written_waits(site):

@@ -41,7 +41,9 @@ REPORT_VERSIONS = Table(
         "version_key": (TEXT, "A hash of the version."),
         "source_file": (TEXT, "The file that it came in."),
         **REVISION,
-        "file_no": (INT, "The file's place in its run. With revision and row, the order of arrival."),
+        "file_no": (INT, "The file's place in its run. With revision and row, the order of reading."),
+        "first_revision": (INT, "Of a file that was read before, the revision that it first came for. Else NULL."),
+        "first_file_no": (INT, "Its file_no then."),
         "row": (BIG, "The row's place in its file, from 0."),
     },
 )

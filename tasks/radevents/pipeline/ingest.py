@@ -16,6 +16,7 @@ from radevents.ingest.contract import ARRIVALS, conform, key_of
 from radevents.ingest.files import read_files
 from radevents.ingest.forgotten import Forgotten
 from radevents.ingest.rows import Rows, as_rows
+from radevents.lake.catalog import REPORT_VERSIONS
 from radevents.lake.home import Home
 from radevents.lake.journal import Journal
 from radevents.lake.parquet import read_table, write_parts
@@ -24,10 +25,7 @@ from radevents.pipeline.run import Run
 from radevents.settings import Settings
 from radevents.tables import INT, Columns
 
-FIRST_READ: Columns = {
-    "first_revision": (INT, "Of a file that was read before, the revision that it first came for. Else NULL."),
-    "first_file_no": (INT, "Its file_no then."),
-}
+FIRST_READ: Columns = {name: REPORT_VERSIONS.columns[name] for name in ("first_revision", "first_file_no")}
 NUMBERS: Columns = {"file_no": (INT, "The file's place in its run's order of arrival."), **FIRST_READ}
 NUMBERED: Columns = {**ARRIVALS.columns, **NUMBERS}
 
