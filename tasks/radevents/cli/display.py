@@ -14,7 +14,7 @@ from rich.text import Text
 
 from radevents.lake.database import each_row
 
-MOST_ROWS_ON_SCREEN = 1000
+MOST_ROWS_ON_SCREEN = 200
 
 
 @contextmanager
