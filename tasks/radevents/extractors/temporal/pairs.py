@@ -8,12 +8,13 @@ import numpy as np
 from radevents.extractors.temporal import EVENT_TYPES, RELATIONS, TYPES
 from radevents.extractors.temporal.reading import Mentions, Reading, code_of
 from radevents.learn.classifier import Channel
-from radevents.learn.ranges import owners_of, spread
+from radevents.learn.ranges import bounds_of, owners_of, spread
 
 FARTHEST = 24  # mentions from the one of a pair to the other
 LONGEST_RULE = 5  # tokens between the two
 PAST = code_of("ed")
 MIX = 1_000_003
+Features = list[tuple[np.ndarray, ...]]  # each is a conjunction of columns, with a value for every pair
 
 
 class Pairs:
@@ -71,7 +72,7 @@ class Pairs:
         holders = reading.batch.sentences.take(np.maximum(reading.batch.sentence_at(spans.firsts), 0))
         heads, before = spans.ends - 1, np.maximum(spans.firsts - 1, 0)
         places = np.stack([heads, before, np.minimum(spans.ends, len(tokens) - 1), holders.firsts])
-        (word, previous, following, opening), (ending, *_) = reading.codes(places)
+        (word, previous, following, opening), (ending, *_), (suffix, *_), (stem, *_) = reading.codes(places)
         kind, _, next_kind, _ = classes[places]
         numbers = np.arange(len(types))
         leader, last = np.searchsorted(sentences, sentences), np.searchsorted(sentences, sentences, "right") - 1
@@ -82,10 +83,7 @@ class Pairs:
         sign = signs[np.maximum(np.searchsorted(signs, spans.firsts) - 1, 0)]
         governor = np.where(sign >= holders.firsts, classes[sign], -1)
 
-        def holds(starts: np.ndarray, ends: np.ndarray, *names: str) -> np.ndarray:
-            found = np.flatnonzero(reading.is_class(*names))
-            return np.minimum(np.searchsorted(found, ends) - np.searchsorted(found, starts), 2)
-
+        holds = reading.count
         gap = self.gap_starts, self.gap_ends
         verbs = holds(*gap, "be", "have", "doing", "evidential", "arrival")
         shows, commas = holds(*gap, "evidential"), holds(*gap, "comma")
@@ -102,7 +100,21 @@ class Pairs:
         # What a mention is in its sentence: a verb or not, with how many before it and after it.
         role = _mix(is_verb, np.minimum(passed - passed[leader], 2), passed[last] + is_verb[last] > passed + is_verb)
         clauses = np.minimum(passed[b] - passed[a] - is_verb[a], 3)
+        # Its place in the clause: after how many verbs, and whether it is a passive verb or a subject.
+        place = _mix(
+            holds(holders.firsts, spans.firsts, "be", "have", "evidential", "doing", "arrival"),
+            is_verb & (holds(spans.firsts - 2, spans.firsts, "be") > 0),
+            holds(spans.ends, np.minimum(spans.ends + 2, holders.ends), "be", "have", "evidential") > 0,
+        )
+        # One number for what a mention is: a time, else its word class, else a verb, a problem or neither.
+        sort = np.select([types >= len(EVENT_TYPES), kind > 0, is_verb], [-1, kind, -2], -3 - (types == 0))
         features = [
+            *self._rivals(sort, leader, last, holds(holders.firsts, spans.firsts, "evidential") > 0),
+            *self._joints(sort),
+            *((x[side],) for x in (place, suffix, stem) for side in (a, b)),
+            *((place[side], x[side]) for x in (sort, governor) for side in (a, b)),
+            (place[a], place[b]),
+            (stem[a] == stem[b], sort[a]),
             *((role[side], x[side]) for x in (mood, governor, kind, next_kind) for side in (a, b)),
             (role[a],),
             (role[b],),
@@ -127,6 +139,44 @@ class Pairs:
             (has_time[a], has_time[b]),
         ]
         return np.stack([_mix(self.is_across + 2 * n, *parts) for n, parts in enumerate(features)], axis=1)
+
+    def _rivals(self, sort: np.ndarray, leader: np.ndarray, last: np.ndarray, is_shown: np.ndarray) -> Features:
+        """A mention tends to hang on the nearest test, act or time, so any other that lies nearer counts against a pair."""
+        a, b, heads = self.a, self.b, self.mentions.spans.ends - 1
+        is_test, is_time = self.reading.is_class("test")[heads], self.mentions.types >= len(EVENT_TYPES)
+        is_act = is_test | self.reading.is_class("treatment", "doing", "arrival", "outcome", "start")[heads]
+        tests, times, acts = (np.minimum(n[b] - n[a + 1], 2) for n in map(bounds_of, (is_test, is_time, is_act)))
+        passed = bounds_of(is_act)
+        follows_act, has_act = passed[:-1] > passed[leader], passed[last + 1] > passed[leader]
+        return [
+            *((sort[side], tests) for side in (a, b)),
+            *((is_act[side], follows_act[side]) for side in (a, b)),
+            *((has_act[side], is_act[a], is_act[b]) for side in (a, b)),
+            (is_act[a], is_act[b], acts),
+            (is_time[a], is_time[b], times),
+            (is_act[a], is_shown[a], is_shown[b], acts),
+        ]
+
+    def _joints(self, sort: np.ndarray) -> Features:
+        """The first two and the last two function words between the mentions."""
+        reading, a, b = self.reading, self.a, self.b
+        is_content = reading.is_class("article", "judgement", "test", "measure", "treatment", "problem")
+        joints = np.flatnonzero((reading.classes > 0) & ~is_content)
+        start, end = np.searchsorted(joints, self.gap_starts), np.searchsorted(joints, self.gap_ends)
+        classes, steps = np.append(reading.classes[joints], 0), np.minimum(b - a, 4)
+        first, second, last_but_one, last = (
+            classes[np.where((start <= at) & (at < end), at, -1)] for at in (start, start + 1, end - 2, end - 1)
+        )
+        return [
+            (first, second),
+            (first, last),
+            (last_but_one, last),
+            (first, second, last_but_one, last, np.minimum(end - start, 5)),
+            (sort[a], first, steps),
+            (sort[b], last, steps),
+            (sort[a], sort[b], steps),
+            (sort[a], sort[b], first, last),
+        ]
 
 
 def _mix(first: np.ndarray, *others: np.ndarray) -> np.ndarray:

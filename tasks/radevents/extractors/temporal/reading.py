@@ -15,6 +15,7 @@ from radevents.learn.tagger import Column
 from radevents.text.lexicon import Lexicon
 
 HISTORY = ("history", "indication")
+WORD_PARTS = slice(None), slice(-2, None), slice(-4, None), slice(5)
 
 
 class Mentions(NamedTuple):
@@ -50,11 +51,16 @@ class Reading:
     def is_class(self, *names: str) -> np.ndarray:
         return np.array([name in names for name in self.names])[self.classes]
 
+    def count(self, starts: np.ndarray, ends: np.ndarray, *names: str) -> np.ndarray:
+        """How many tokens of these classes each range holds, up to two."""
+        found = np.flatnonzero(self.is_class(*names))
+        return np.minimum(np.searchsorted(found, ends) - np.searchsorted(found, starts), 2)
+
     def codes(self, places: np.ndarray) -> np.ndarray:
-        """For some tokens, the numbers of their forms and those of their endings, which are the same in every batch."""
+        """For some tokens, numbers for their forms, endings, suffixes and stems, which are the same in every batch."""
         used, ids = np.unique(self.tokens.ids[places], return_inverse=True)
         forms = [self.tokens.forms[word] for word in used.tolist()]
-        return np.array([[*map(code_of, forms)], [code_of(form[-2:]) for form in forms]], np.int64)[:, ids]
+        return np.array([[code_of(form[part]) for form in forms] for part in WORD_PARTS], np.int64)[:, ids]
 
     def columns(self, sentences: Ranges, times: Ranges) -> tuple[dict[str, Column], np.ndarray, np.ndarray]:
         """What the tagger sees, the tokens that it sees, and the bounds of the sentences among them."""

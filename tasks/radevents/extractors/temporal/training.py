@@ -5,7 +5,7 @@ import numpy as np
 from radevents.errors import RadeventsError
 from radevents.extractors.lesson import Items, Lesson
 from radevents.extractors.temporal import EVENT_TYPES, TYPES
-from radevents.extractors.temporal.closure import close_links, forwards
+from radevents.extractors.temporal.gold import Gold
 from radevents.extractors.temporal.linking import Linker
 from radevents.extractors.temporal.markup import read_notes
 from radevents.extractors.temporal.pairs import Pairs
@@ -27,14 +27,6 @@ def train(lesson: Lesson) -> int:
     tags = np.array(bio_tags(len(reading.tokens), events))[positions].tolist()
     Tagger.train(columns, sentence_bounds, tags).save(lesson.folder / "events")
 
-    # Annotators leave most links out, so a pair counts as unrelated only if closure does not link it either.
-    gold = {}
-    for label, first in zip(items.labels, bounds.tolist(), strict=False):
-        stated = label.flat()[1]
-        inferred, contradictions = close_links(stated)
-        for link in map(forwards, [*inferred, *(link for link in stated if link not in contradictions)]):
-            gold[first + link.head, first + link.child] = link.type
-    pairs = Pairs(reading, mentions)
-    relations = [gold.get(pair) for pair in zip(pairs.a.tolist(), pairs.b.tolist(), strict=True)]
-    Linker.train(pairs, relations, pairs.a >= bounds[len(starter)], lexicon["links"]).save(lesson.folder)
+    gold = Gold.of(items.labels, bounds, first_own=len(starter))
+    Linker.train(Pairs(reading, mentions), gold, lexicon["links"]).save(lesson.folder)
     return len(items.labels)
