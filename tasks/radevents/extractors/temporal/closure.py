@@ -50,16 +50,20 @@ def close(stated: np.ndarray, bounds: np.ndarray) -> Closure:
     """From rows of item, item and relation, the surest first. The bounds part the items into documents."""
     if len(stated) < 2:
         return Closure(np.zeros(len(stated), bool), np.zeros((0, 3), np.int64))
-    long = np.flatnonzero(np.diff(bounds) > LONGEST_STRETCH)
-    cuts = [np.arange(bounds[n], bounds[n + 1], LONGEST_STRETCH) for n in long]
-    bounds = np.unique(np.concatenate([bounds, *cuts]))
-    one, other = np.searchsorted(bounds, stated[:, :2].T, "right") - 1
-    rows = np.flatnonzero(one == other)
-    rows = rows[np.argsort(one[rows], kind="stable")]
+    rows, link_bounds, bounds = in_stretches(stated, bounds, LONGEST_STRETCH)
     is_contradiction = np.zeros(len(stated), bool)
-    link_bounds = np.searchsorted(one[rows], np.arange(len(bounds)))
     is_contradiction[rows], inferred = _close(stated[rows], link_bounds, bounds, ORDERS)
     return Closure(is_contradiction, inferred.reshape(-1, 3))
+
+
+def in_stretches(pairs: np.ndarray, bounds: np.ndarray, longest: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Cut long documents. Returns the rows within one stretch, by stretch, and the bounds of those and of the items."""
+    long = np.flatnonzero(np.diff(bounds) > longest)
+    bounds = np.unique(np.concatenate([bounds, *(np.arange(bounds[n], bounds[n + 1], longest) for n in long)]))
+    one, other = np.searchsorted(bounds, pairs[:, :2].T, "right") - 1
+    rows = np.flatnonzero(one == other)
+    rows = rows[np.argsort(one[rows], kind="stable")]
+    return rows, np.searchsorted(one[rows], np.arange(len(bounds))), bounds
 
 
 def close_links(links: Sequence[Link]) -> tuple[list[Link], list[Link]]:
@@ -83,20 +87,11 @@ def _close(
     trial = np.zeros((4, 4), np.int8)
     for stretch in range(len(bounds) - 1):
         first, size = bounds[stretch], bounds[stretch + 1] - bounds[stretch]
-        known, is_stated = np.zeros((2 * size, 2 * size), np.int8), np.zeros((size, size), np.bool_)
-        for item in range(0, 2 * size, 2):
-            known[item, item] = known[item + 1, item + 1] = NO_LATER
-            known[item, item + 1] = EARLIER
+        known, is_stated = unordered(size), np.zeros((size, size), np.bool_)
         for link in range(link_bounds[stretch], link_bounds[stretch + 1]):
             a, b, order = stated[link, 0] - first, stated[link, 1] - first, orders[stated[link, 2]]
             is_stated[a, b] = is_stated[b, a] = True
-            for p in range(4):
-                for q in range(4):
-                    trial[p, q] = known[_end(a, b, p), _end(a, b, q)]
-            # What is known is closed, so a link that fits its own four ends fits them all.
-            is_contradiction[link] = not _assume(trial, 0, 1, order)
-            if not is_contradiction[link]:
-                _assume(known, a, b, order)
+            is_contradiction[link] = not add_link(known, a, b, order, trial)
         for a in range(size):
             for b in range(a + 1, size):
                 for relation in range(0 if is_stated[a, b] else len(orders)):
@@ -106,6 +101,26 @@ def _close(
                         inferred.append(relation)
                         break
     return is_contradiction, np.array(inferred)
+
+
+@numba.njit(cache=True)
+def unordered(size: int) -> np.ndarray:
+    """[end, end] for so many items, of which it is only known that each starts before it ends."""
+    known = np.zeros((2 * size, 2 * size), np.int8)
+    for item in range(0, 2 * size, 2):
+        known[item, item] = known[item + 1, item + 1] = NO_LATER
+        known[item, item + 1] = EARLIER
+    return known
+
+
+@numba.njit(cache=True)
+def add_link(known: np.ndarray, a: int, b: int, order: np.ndarray, trial: np.ndarray) -> bool:
+    """Add a link unless it contradicts what is known. The trial is four by four cells of scratch space."""
+    for p in range(4):
+        for q in range(4):
+            trial[p, q] = known[_end(a, b, p), _end(a, b, q)]
+    # What is known is closed, so a link that fits its own four ends fits them all.
+    return _assume(trial, 0, 1, order) and _assume(known, a, b, order)
 
 
 @numba.njit(cache=True)

@@ -141,7 +141,7 @@ class Pairs:
         return np.stack([_mix(self.is_across + 2 * n, *parts) for n, parts in enumerate(features)], axis=1)
 
     def _rivals(self, sort: np.ndarray, leader: np.ndarray, last: np.ndarray, is_shown: np.ndarray) -> Features:
-        """A mention tends to hang on the nearest test, act or time, so any other that lies nearer counts against a pair."""
+        """A mention tends to hang on the nearest test, act or time, so a nearer one counts against a pair."""
         a, b, heads = self.a, self.b, self.mentions.spans.ends - 1
         is_test, is_time = self.reading.is_class("test")[heads], self.mentions.types >= len(EVENT_TYPES)
         is_act = is_test | self.reading.is_class("treatment", "doing", "arrival", "outcome", "start")[heads]

@@ -5,7 +5,7 @@ import numpy as np
 from radevents.errors import RadeventsError
 from radevents.extractors.lesson import Items, Lesson
 from radevents.extractors.temporal import EVENT_TYPES, TYPES
-from radevents.extractors.temporal.gold import Gold
+from radevents.extractors.temporal.closure import close_links, forwards
 from radevents.extractors.temporal.linking import Linker
 from radevents.extractors.temporal.markup import read_notes
 from radevents.extractors.temporal.pairs import Pairs
@@ -27,6 +27,15 @@ def train(lesson: Lesson) -> int:
     tags = np.array(bio_tags(len(reading.tokens), events))[positions].tolist()
     Tagger.train(columns, sentence_bounds, tags).save(lesson.folder / "events")
 
-    gold = Gold.of(items.labels, bounds, first_own=len(starter))
-    Linker.train(Pairs(reading, mentions), gold, lexicon["links"]).save(lesson.folder)
+    stated, closed = set(), {}
+    for label, first in zip(items.labels, bounds.tolist(), strict=False):
+        links = label.flat()[1]
+        inferred, contradictions = close_links(links)
+        sound = [forwards(link) for link in links if link not in contradictions]
+        stated |= {(first + link.head, first + link.child) for link in sound}
+        closed |= {(first + link.head, first + link.child): link.type for link in [*inferred, *sound]}
+    pairs = Pairs(reading, mentions)
+    keys = list(zip(pairs.a.tolist(), pairs.b.tolist(), strict=True))
+    is_stated, relations = [key in stated for key in keys], [closed.get(key) for key in keys]
+    Linker.train(pairs, is_stated, relations, pairs.a >= bounds[len(starter)], lexicon["links"]).save(lesson.folder)
     return len(items.labels)
