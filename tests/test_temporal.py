@@ -68,6 +68,15 @@ def test_stated_and_inferred_links_are_told_apart():
     assert (inferred["coarse_relation"], inferred["is_inferred"], inferred["probability"]) == ("before", True, None)
 
 
+def test_a_note_gets_the_same_links_in_any_batch():
+    def links(texts):
+        rows = extract(texts)["temporal_links"]
+        return sorted((k["from_no"], k["to_no"], k["relation"], round(k["probability"] or 0, 9)) for k in rows)
+
+    texts = [note.text.rstrip(".") for note in NOTES[:3]] + ["Fever and cough after surgery", "The CT showed a mass"]
+    assert links(texts) == sorted(link for text in texts for link in links([text]))
+
+
 @pytest.mark.parametrize("joint", [". ", ", then "])
 def test_a_note_with_500_events_takes_under_five_seconds(joint):
     extract(["CT showed pneumonia before surgery, and then chemotherapy."])

@@ -10,11 +10,13 @@ import numpy as np
 from radevents.extractors.temporal import RELATIONS, THREE_CLASSES
 from radevents.extractors.temporal.closure import EARLIER, ORDERS, add_link, in_stretches, unordered
 
+UNWEIGHED = 0.2  # the threshold in a short text, and from one stretch to the next
 DOUBTFUL, SURE = 0.12, 0.4  # a link below the one is never stated, and one above the other always
 ENOUGH = 0.15  # of the timelines; to raise F1, an answer must be right about half as often as F1 says
 TIMELINES = 48
 BOOST = 1.4  # links that are drawn one by one break chains more often than labels do
 LONGEST_STRETCH = 128  # items that are weighed together, since the work grows with the cube
+FEWEST_ITEMS = 12  # with fewer, too little follows from a link to be worth weighing
 COARSE = np.array([THREE_CLASSES[name] for name in RELATIONS])
 
 
@@ -31,7 +33,7 @@ def choose(
     best, sureness = (likely * (pooled >= shares[:, None] - 1e-9)).argmax(axis=1), related * shares
     order = np.argsort(-sureness, kind="stable")
     within, link_bounds, bounds = in_stretches(pairs[order], bounds, LONGEST_STRETCH)
-    rows, is_chosen = order[within], sureness >= (DOUBTFUL + SURE) / 2  # for links from one stretch to the next
+    rows, is_chosen = order[within], sureness >= UNWEIGHED
     chances = np.cumsum(likely[rows], axis=1) * np.minimum(BOOST * related[rows], 1)[:, None]
     is_chosen[rows] = _choose(
         np.column_stack([pairs, best])[rows], sureness[rows], chances, link_bounds, bounds, ORDERS
@@ -52,7 +54,8 @@ def _choose(
     is_chosen, trial = sureness >= SURE, np.zeros((4, 4), np.int8)
     for stretch in range(len(bounds) - 1):
         start, end, size = link_bounds[stretch], link_bounds[stretch + 1], bounds[stretch + 1] - bounds[stretch]
-        if not ((sureness[start:end] >= DOUBTFUL) & ~is_chosen[start:end]).any():
+        if size < FEWEST_ITEMS:
+            is_chosen[start:end] = sureness[start:end] >= UNWEIGHED
             continue
         pairs = links[start:end, :2] - bounds[stretch]
         worth, known, reached = _support(pairs, chances[start:end], size, orders) - ENOUGH, unordered(size), 0.0
@@ -67,8 +70,8 @@ def _choose(
 
 @numba.njit(cache=True)
 def _support(pairs: np.ndarray, chances: np.ndarray, size: int, orders: np.ndarray) -> np.ndarray:
-    """[item, item, before or overlap]: the share of the drawn timelines in which it holds."""
-    support, trial = np.zeros((size, size, 2)), np.zeros((4, 4), np.int8)
+    """[before or overlap, item, item]: the share of the drawn timelines in which it holds."""
+    support, trial = np.zeros((2, size, size)), np.zeros((4, 4), np.int8)
     for timeline in range(TIMELINES):
         known = unordered(size)
         for link in range(len(pairs)):
@@ -78,9 +81,9 @@ def _support(pairs: np.ndarray, chances: np.ndarray, size: int, orders: np.ndarr
                 add_link(known, a, b, orders[np.searchsorted(chances[link], draw)], trial)
         for a in range(size):
             for b in range(size):
-                kind = _kind(known, a, b)
-                if kind >= 0:
-                    support[a, b, kind] += 1
+                support[0, a, b] += known[2 * a + 1, 2 * b] > 0
+            for b in range(a + 1, size):
+                support[1, a, b] += _is_overlap(known[2 * a, 2 * b + 1], known[2 * b, 2 * a + 1])
     return support / TIMELINES
 
 
@@ -97,17 +100,16 @@ def _draw(a: int, b: int, timeline: int) -> float:
 @numba.njit(cache=True)
 def _total(known: np.ndarray, worth: np.ndarray) -> float:
     total = 0.0
-    for a in range(len(worth)):
-        for b in range(len(worth)):
-            kind = _kind(known, a, b)
-            if kind >= 0:
-                total += worth[a, b, kind]
+    size = len(known) // 2
+    for a in range(size):
+        for b in range(size):
+            total += worth[0, a, b] * (known[2 * a + 1, 2 * b] > 0)
+        for b in range(a + 1, size):
+            total += worth[1, a, b] * _is_overlap(known[2 * a, 2 * b + 1], known[2 * b, 2 * a + 1])
     return total
 
 
-@numba.njit(cache=True, inline="always")
-def _kind(known: np.ndarray, a: int, b: int) -> int:
-    """0 if a lies before b, 1 if they overlap and a comes first in the text, else -1."""
-    if known[2 * a + 1, 2 * b]:
-        return 0
-    return 1 if a < b and known[2 * a, 2 * b + 1] == EARLIER and known[2 * b, 2 * a + 1] == EARLIER else -1
+@numba.njit(cache=True)
+def _is_overlap(one: int, other: int) -> bool:
+    """From the order of each item's start against the end of the other."""
+    return (one == EARLIER) & (other == EARLIER)

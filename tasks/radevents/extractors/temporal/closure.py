@@ -146,10 +146,10 @@ def _assume(known: np.ndarray, a: int, b: int, order: np.ndarray) -> bool:
             continue
         if known[late, early] and max(said, known[late, early]) == EARLIER:
             return False
+        onward = known[late].copy()
         for p in range(len(known)):
             step = max(known[p, early], said)
             if known[p, early] and step > known[p, late]:
-                for q in range(len(known)):
-                    if known[late, q]:
-                        known[p, q] = max(known[p, q], known[late, q], step)
+                for q in range(len(known)):  # with no branch, so that it runs on many cells at once
+                    known[p, q] = max(known[p, q], max(onward[q], step) * (onward[q] > 0))
     return True

@@ -100,12 +100,13 @@ class Model:
         is_timed = np.zeros(len(days), bool)
         is_timed[[time.owner for time in times]] = True
         positions = spread(*sentences)[0]
-        is_timed[tokens.owners[positions[reading.is_class(*self.ordering)[positions]]]] = True
+        is_timed[tokens.owners[positions[reading.is_class(positions, *self.ordering)]]] = True
         sentences = sentences.take(is_note | is_timed[tokens.owners[sentences.firsts]])
         if not len(sentences.firsts):
             return Mentions(Ranges(NONE, NONE), NONE), []
         spans = Ranges(*tokens.covering(*np.array([time[:3] for time in times], np.int64).reshape(-1, 3).T))
-        columns, positions, bounds = reading.columns(sentences, spans)
+        is_own = np.ones(len(sentences.firsts), bool) if "own" in self.tagger.rows else None
+        columns, positions, bounds = reading.columns(sentences, spans, is_own)
         outside = self.tagger.labels.index("O") if "O" in self.tagger.labels else -1
         starts, ends, names = self.tagger.spans(columns, bounds, np.where(columns["time"].values, outside, -1))
         firsts = np.concatenate([positions[starts], spans.firsts])

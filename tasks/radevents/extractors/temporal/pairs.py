@@ -1,5 +1,6 @@
 """The pairs that may be linked, and what the classifiers see of each."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -31,6 +32,9 @@ class Pairs:
         self.is_across = self.sentences[self.a] != self.sentences[self.b]
         self.gap_ends = firsts[self.b]
         self.gap_starts = np.minimum(mentions.spans.ends[self.a], self.gap_ends)
+        # Little of a batch of radiology reports is read, so word classes are looked for only where mentions stand.
+        read = spread(*reading.batch.sentences.take(np.unique(np.maximum(reading.batch.sentence_at(firsts), 0))))[0]
+        self.classed = read[reading.classes[read] > 0]
 
     def by_rules(self, rules: Mapping[str, Mapping[str, Any]]) -> tuple[np.ndarray, np.ndarray]:
         """For each pair, the name of the rule that links it and the relation; or None and -1."""
@@ -38,13 +42,16 @@ class Pairs:
         tokens, types = self.reading.tokens, self.mentions.types
         is_near = (self.b == self.a + 1) & ~self.is_across & (self.gap_ends - self.gap_starts <= LONGEST_RULE)
         article = self.reading.names.index("article")
+        by_words = defaultdict(list)
+        for name, rule in rules.items():
+            for words in rule["between"]:
+                by_words[words].append((name, rule))
         for pair in np.flatnonzero(is_near).tolist():
             gap = range(self.gap_starts[pair], self.gap_ends[pair])
             words = " ".join(tokens.lower[tokens.ids[at]] for at in gap if self.reading.classes[at] != article)
-            for name, rule in rules.items():
+            for name, rule in by_words.get(words, ()):
                 if (
-                    words in rule["between"]
-                    and TYPES[types[self.a[pair]]] in rule["first"].split()
+                    TYPES[types[self.a[pair]]] in rule["first"].split()
                     and TYPES[types[self.b[pair]]] in rule["second"].split()
                 ):
                     names[pair], relations[pair] = name, RELATIONS.index(rule["relation"])
@@ -74,16 +81,18 @@ class Pairs:
         places = np.stack([heads, before, np.minimum(spans.ends, len(tokens) - 1), holders.firsts])
         (word, previous, following, opening), (ending, *_), (suffix, *_), (stem, *_) = reading.codes(places)
         kind, _, next_kind, _ = classes[places]
+        # What lies beyond the sentence may belong to another report.
+        previous = np.where(spans.firsts > holders.firsts, previous, -1)
+        following, next_kind = np.where(spans.ends < holders.ends, [following, next_kind], -1)
         numbers = np.arange(len(types))
         leader, last = np.searchsorted(sentences, sentences), np.searchsorted(sentences, sentences, "right") - 1
         rank, left = np.minimum(numbers - leader, 3), np.minimum(last - numbers, 2)
         # With no parser, the nearest function word before a mention stands for what governs it.
-        signs = np.flatnonzero((classes > 0) & ~reading.is_class("article", "judgement"))
-        signs = np.concatenate([[0], signs])
+        signs = np.concatenate([[-1], self.classed[~reading.is_class(self.classed, "article", "judgement")]])
         sign = signs[np.maximum(np.searchsorted(signs, spans.firsts) - 1, 0)]
         governor = np.where(sign >= holders.firsts, classes[sign], -1)
 
-        holds = reading.count
+        holds = self._count
         gap = self.gap_starts, self.gap_ends
         verbs = holds(*gap, "be", "have", "doing", "evidential", "arrival")
         shows, commas = holds(*gap, "evidential"), holds(*gap, "comma")
@@ -95,7 +104,7 @@ class Pairs:
         steps, length = np.minimum(b - a, 6), np.log2(self.gap_ends - self.gap_starts + 1).astype(int)
         both, kinds, same = _mix(types[a], types[b]), _mix(kind[a], kind[b]), word[a] == word[b]
         ranks, topic = _mix(rank[a], rank[b]), kind[leader]
-        is_verb = (ending == PAST) | reading.is_class("evidential", "doing")[heads]
+        is_verb = (ending == PAST) | reading.is_class(heads, "evidential", "doing")
         passed = np.cumsum(is_verb) - is_verb
         # What a mention is in its sentence: a verb or not, with how many before it and after it.
         role = _mix(is_verb, np.minimum(passed - passed[leader], 2), passed[last] + is_verb[last] > passed + is_verb)
@@ -103,7 +112,7 @@ class Pairs:
         # Its place in the clause: after how many verbs, and whether it is a passive verb or a subject.
         place = _mix(
             holds(holders.firsts, spans.firsts, "be", "have", "evidential", "doing", "arrival"),
-            is_verb & (holds(spans.firsts - 2, spans.firsts, "be") > 0),
+            is_verb & (holds(np.maximum(spans.firsts - 2, holders.firsts), spans.firsts, "be") > 0),
             holds(spans.ends, np.minimum(spans.ends + 2, holders.ends), "be", "have", "evidential") > 0,
         )
         # One number for what a mention is: a time, else its word class, else a verb, a problem or neither.
@@ -140,11 +149,16 @@ class Pairs:
         ]
         return np.stack([_mix(self.is_across + 2 * n, *parts) for n, parts in enumerate(features)], axis=1)
 
+    def _count(self, starts: np.ndarray, ends: np.ndarray, *names: str) -> np.ndarray:
+        """How many tokens of these classes each range holds, up to two."""
+        found = self.classed[self.reading.is_class(self.classed, *names)]
+        return np.minimum(np.searchsorted(found, ends) - np.searchsorted(found, starts), 2)
+
     def _rivals(self, sort: np.ndarray, leader: np.ndarray, last: np.ndarray, is_shown: np.ndarray) -> Features:
         """A mention tends to hang on the nearest test, act or time, so a nearer one counts against a pair."""
         a, b, heads = self.a, self.b, self.mentions.spans.ends - 1
-        is_test, is_time = self.reading.is_class("test")[heads], self.mentions.types >= len(EVENT_TYPES)
-        is_act = is_test | self.reading.is_class("treatment", "doing", "arrival", "outcome", "start")[heads]
+        is_test, is_time = self.reading.is_class(heads, "test"), self.mentions.types >= len(EVENT_TYPES)
+        is_act = is_test | self.reading.is_class(heads, "treatment", "doing", "arrival", "outcome", "start")
         tests, times, acts = (np.minimum(n[b] - n[a + 1], 2) for n in map(bounds_of, (is_test, is_time, is_act)))
         passed = bounds_of(is_act)
         follows_act, has_act = passed[:-1] > passed[leader], passed[last + 1] > passed[leader]
@@ -160,8 +174,8 @@ class Pairs:
     def _joints(self, sort: np.ndarray) -> Features:
         """The first two and the last two function words between the mentions."""
         reading, a, b = self.reading, self.a, self.b
-        is_content = reading.is_class("article", "judgement", "test", "measure", "treatment", "problem")
-        joints = np.flatnonzero((reading.classes > 0) & ~is_content)
+        is_content = reading.is_class(self.classed, "article", "judgement", "test", "measure", "treatment", "problem")
+        joints = self.classed[~is_content]
         start, end = np.searchsorted(joints, self.gap_starts), np.searchsorted(joints, self.gap_ends)
         classes, steps = np.append(reading.classes[joints], 0), np.minimum(b - a, 4)
         first, second, last_but_one, last = (

@@ -48,13 +48,8 @@ class Reading:
         self.batch, self.tokens, self.names = batch, batch.tokens, lexicon.names
         self.classes = lexicon.find(batch.tokens)[0]
 
-    def is_class(self, *names: str) -> np.ndarray:
-        return np.array([name in names for name in self.names])[self.classes]
-
-    def count(self, starts: np.ndarray, ends: np.ndarray, *names: str) -> np.ndarray:
-        """How many tokens of these classes each range holds, up to two."""
-        found = np.flatnonzero(self.is_class(*names))
-        return np.minimum(np.searchsorted(found, ends) - np.searchsorted(found, starts), 2)
+    def is_class(self, places: np.ndarray, *names: str) -> np.ndarray:
+        return np.array([name in names for name in self.names])[self.classes[places]]
 
     def codes(self, places: np.ndarray) -> np.ndarray:
         """For some tokens, numbers for their forms, endings, suffixes and stems, which are the same in every batch."""
@@ -62,8 +57,13 @@ class Reading:
         forms = [self.tokens.forms[word] for word in used.tolist()]
         return np.array([[code_of(form[part]) for form in forms] for part in WORD_PARTS], np.int64)[:, ids]
 
-    def columns(self, sentences: Ranges, times: Ranges) -> tuple[dict[str, Column], np.ndarray, np.ndarray]:
-        """What the tagger sees, the tokens that it sees, and the bounds of the sentences among them."""
+    def columns(
+        self, sentences: Ranges, times: Ranges, is_own: np.ndarray | None
+    ) -> tuple[dict[str, Column], np.ndarray, np.ndarray]:
+        """What the tagger sees, the tokens that it sees, and the bounds of the sentences among them.
+
+        The words of a site's own sentences stand twice, so that its conventions can differ from the starter corpus's.
+        """
         positions, bounds = spread(*sentences)
         forms, ids = self.tokens.forms, self.tokens.ids[positions]
         is_time = np.zeros(len(self.tokens), bool)
@@ -75,6 +75,9 @@ class Reading:
             "shape": Column(self.tokens.shapes[positions] * 2 + (positions == sentences.firsts[owners_of(bounds)])),
             "time": Column(is_time[positions]),
         }
+        if is_own is not None:
+            own = np.where(is_own[owners_of(bounds)], ids + 1, 0)
+            columns["own"] = Column(own, lambda n: ("", forms[n - 1], f"-{forms[n - 1][-3:]}") if n else (), (-1, 0, 1))
         return columns, positions, bounds
 
 

@@ -22,12 +22,15 @@ def train(lesson: Lesson) -> int:
     if not is_event.any():
         raise RadeventsError("temporal needs labels with events in them")
 
-    columns, positions, sentence_bounds = reading.columns(readable(items.batch)[0], mentions.spans.take(~is_event))
+    sentences = readable(items.batch)[0]
+    is_own = reading.tokens.owners[sentences.firsts] >= len(starter)
+    times = mentions.spans.take(~is_event)
+    columns, positions, sentence_bounds = reading.columns(sentences, times, is_own if is_own.any() else None)
     events = zip(*mentions.spans.take(is_event), (TYPES[n] for n in mentions.types[is_event]), strict=True)
     tags = np.array(bio_tags(len(reading.tokens), events))[positions].tolist()
     Tagger.train(columns, sentence_bounds, tags).save(lesson.folder / "events")
 
-    stated, closed = set(), {}
+    stated, closed = set[tuple[int, int]](), dict[tuple[int, int], str]()
     for label, first in zip(items.labels, bounds.tolist(), strict=False):
         links = label.flat()[1]
         inferred, contradictions = close_links(links)
