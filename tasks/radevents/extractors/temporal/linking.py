@@ -9,11 +9,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from radevents.extractors.lesson import require_classes
-from radevents.extractors.temporal import RELATIONS, THREE_CLASSES
+from radevents.extractors.temporal import RELATIONS
+from radevents.extractors.temporal.choosing import choose
 from radevents.extractors.temporal.pairs import Pairs
-from radevents.learn.classifier import Classifier
+from radevents.learn.classifier import Channels, Classifier
+from radevents.learn.ranges import group_bounds
 
-LEAST_LIKELY = 0.4
+FAINT = 0.02  # a pair that is less likely to be linked is not looked at again
 FEWEST_FIRINGS, LEAST_PRECISE = 5, 0.7
 
 
@@ -32,15 +34,23 @@ class Linker:
     relation: Classifier
 
     @classmethod
-    def train(cls, pairs: Pairs, gold: Sequence[str | None], is_own: np.ndarray, rules: Mapping[str, Any]) -> Self:
-        is_related = ["yes" if name else "no" for name in gold]
+    def train(
+        cls,
+        pairs: Pairs,
+        is_stated: Sequence[bool],
+        gold: Sequence[str | None],
+        is_own: np.ndarray,
+        rules: Mapping[str, Any],
+    ) -> Self:
+        """Closure brings back what labels leave out, so closed links teach how a pair is related, but not whether."""
+        is_related = ["yes" if stated else "no" for stated in is_stated]
         require_classes("temporal", is_related)
         require_classes("temporal", gold)
         channels = pairs.channels(is_own if is_own.any() else None)
         linked = np.flatnonzero(np.array(gold, bool))
-        strength = 0.005 if is_own.any() else 0.05  # a site's features stand twice, and its labels are less regular
+        strength = 0.01 if is_own.any() else 0.05  # a site's features stand twice, and its labels are less regular
         related = Classifier.train(channels, is_related, rarest=3, strength=strength)
-        of_linked = {name: channel.take(linked) for name, channel in channels.items()}
+        of_linked = _take(channels, linked)
         relation = Classifier.train(of_linked, [gold[n] for n in linked.tolist()], rarest=3, strength=3 * strength)
         fired, kept = pairs.by_rules(rules)[0], {}
         for name, rule in rules.items():
@@ -54,19 +64,18 @@ class Linker:
             return Stated(np.zeros((0, 3), np.int64), np.zeros(0, object), np.zeros(0))
         channels = pairs.channels(np.ones(len(pairs.a), bool) if "own" in self.related.keys else None)
         related = self.related.probabilities(channels)[:, self.related.labels.index("yes")]
-        likely = self.relation.probabilities(channels) * related[:, None]
-        # The ten ways to overlap share their evidence, so the class of three is chosen first.
-        coarse = np.array([THREE_CLASSES[name] for name in self.relation.labels])
-        pooled = likely @ (coarse[:, None] == coarse)
-        sureness = pooled.max(axis=1)
-        best = (likely * (pooled >= sureness[:, None] - 1e-9)).argmax(axis=1)
         names, ruled = pairs.by_rules(self.rules)
-        relations = np.where(ruled >= 0, ruled, np.array([RELATIONS.index(n) for n in self.relation.labels])[best])
-        sureness[ruled >= 0] = 1
-        chosen = np.flatnonzero(sureness >= LEAST_LIKELY)
-        chosen = chosen[np.argsort(-sureness[chosen], kind="stable")]
-        rows = np.stack([pairs.a, pairs.b, relations], axis=1)[chosen]
-        return Stated(rows, names[chosen], np.where(ruled >= 0, np.nan, sureness)[chosen])
+        kept = np.flatnonzero((related >= FAINT) | (ruled >= 0))
+        related, names, ruled = related[kept], names[kept], ruled[kept]
+        likely = np.zeros((len(kept), len(RELATIONS)))
+        likely[:, list(map(RELATIONS.index, self.relation.labels))] = self.relation.probabilities(_take(channels, kept))
+        likely[ruled >= 0], related[ruled >= 0] = np.eye(len(RELATIONS))[ruled[ruled >= 0]], 1
+        owners = pairs.reading.tokens.owners[pairs.mentions.spans.firsts]
+        ends = np.stack([pairs.a, pairs.b], axis=1)[kept]
+        chosen, relations, shares = choose(ends, related, likely, group_bounds(owners, owners[-1] + 1))
+        return Stated(
+            np.column_stack([ends[chosen], relations]), names[chosen], np.where(ruled[chosen] >= 0, np.nan, shares)
+        )
 
     def save(self, folder: Path) -> None:
         (folder / "rules.json").write_text(json.dumps(self.rules), encoding="utf-8")
@@ -77,3 +86,7 @@ class Linker:
     def load(cls, folder: Path) -> Self:
         rules = json.loads((folder / "rules.json").read_text(encoding="utf-8"))
         return cls(rules, Classifier.load(folder / "related"), Classifier.load(folder / "relation"))
+
+
+def _take(channels: Channels, pairs: np.ndarray) -> Channels:
+    return {name: channel.take(pairs) for name, channel in channels.items()}

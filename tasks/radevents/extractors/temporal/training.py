@@ -22,19 +22,23 @@ def train(lesson: Lesson) -> int:
     if not is_event.any():
         raise RadeventsError("temporal needs labels with events in them")
 
-    columns, positions, sentence_bounds = reading.columns(readable(items.batch)[0], mentions.spans.take(~is_event))
+    sentences = readable(items.batch)[0]
+    is_own = reading.tokens.owners[sentences.firsts] >= len(starter)
+    times = mentions.spans.take(~is_event)
+    columns, positions, sentence_bounds = reading.columns(sentences, times, is_own if is_own.any() else None)
     events = zip(*mentions.spans.take(is_event), (TYPES[n] for n in mentions.types[is_event]), strict=True)
     tags = np.array(bio_tags(len(reading.tokens), events))[positions].tolist()
     Tagger.train(columns, sentence_bounds, tags).save(lesson.folder / "events")
 
-    # Annotators leave most links out, so a pair counts as unrelated only if closure does not link it either.
-    gold = {}
+    stated, closed = set[tuple[int, int]](), dict[tuple[int, int], str]()
     for label, first in zip(items.labels, bounds.tolist(), strict=False):
-        stated = label.flat()[1]
-        inferred, contradictions = close_links(stated)
-        for link in map(forwards, [*inferred, *(link for link in stated if link not in contradictions)]):
-            gold[first + link.head, first + link.child] = link.type
+        links = label.flat()[1]
+        inferred, contradictions = close_links(links)
+        sound = [forwards(link) for link in links if link not in contradictions]
+        stated |= {(first + link.head, first + link.child) for link in sound}
+        closed |= {(first + link.head, first + link.child): link.type for link in [*inferred, *sound]}
     pairs = Pairs(reading, mentions)
-    relations = [gold.get(pair) for pair in zip(pairs.a.tolist(), pairs.b.tolist(), strict=True)]
-    Linker.train(pairs, relations, pairs.a >= bounds[len(starter)], lexicon["links"]).save(lesson.folder)
+    keys = list(zip(pairs.a.tolist(), pairs.b.tolist(), strict=True))
+    is_stated, relations = [key in stated for key in keys], [closed.get(key) for key in keys]
+    Linker.train(pairs, is_stated, relations, pairs.a >= bounds[len(starter)], lexicon["links"]).save(lesson.folder)
     return len(items.labels)
