@@ -67,4 +67,5 @@ EXTRACTOR = Extractor(
     (TEMPORAL_EVENTS, TIME_EXPRESSIONS, TEMPORAL_LINKS),
     (Task("temporal", "temporal", "links", TYPES, RELATIONS),),
     needs=("sections",),
+    options={"date_order": ("unknown", "dmy", "mdy")},
 )

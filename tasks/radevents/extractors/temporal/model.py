@@ -41,7 +41,7 @@ class Model:
     def __init__(self, folder: Path, options: Mapping[str, str]) -> None:
         lexicon = read_toml(folder / "lexicon.toml")
         self.lexicon, self.ordering = Lexicon(lexicon["classes"]), lexicon["ordering"]
-        self.times = TimeFinder(read_toml(folder / "times.toml"))
+        self.times = TimeFinder(read_toml(folder / "times.toml"), options["date_order"])
         self.tagger, self.linker = Tagger.load(folder / "events"), Linker.load(folder)
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:

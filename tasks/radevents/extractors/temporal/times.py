@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from radevents.extractors.batch import Ranges
-from radevents.extractors.temporal.values import Calendar, Value
+from radevents.extractors.temporal.values import Calendar, Said, Value, date_order
 from radevents.learn.ranges import spread
 from radevents.text.tokens import Tokens
 
@@ -39,8 +39,8 @@ class Rule(NamedTuple):
 
 
 class TimeFinder:
-    def __init__(self, source: Mapping[str, Any]) -> None:
-        self.source = source
+    def __init__(self, source: Mapping[str, Any], order: str = "unknown") -> None:
+        self.source, self.order = source, order
         self.meanings = {
             name: {word.replace("_", " "): value for value, words in values.items() for word in words.split()}
             for name, values in {**source["meanings"], "numeral": source["numbers"]}.items()
@@ -93,17 +93,21 @@ class TimeFinder:
         triggers = self.triggers(tokens, sentences)
         firsts, ends = sentences.take(triggers > 0)
         places = tokens.owners[firsts], tokens.starts[firsts], triggers[triggers > 0]
-        found, last_owner = [], -1
+        by_report: dict[int, list[tuple[int, Rule, re.Match[str], Said]]] = {}
         for text, owner, shift, bits in zip(tokens.quote(firsts, ends), *(p.tolist() for p in places), strict=True):
             for rule, match in self._matches(text, bits):
-                if owner != last_owner:
-                    calendar, last_owner = Calendar(self.meanings, days[owner]), owner
-                start, end = match.span("span" if "span" in rule.pattern.groupindex else 0)
                 said = {name: GAP.sub(" ", words.lower()) for name, words in match.groupdict().items() if words}
-                calendar.is_future = bool(self.future.search(text[max(0, start - FUTURE_REACH) : start].lower()))
+                by_report.setdefault(owner, []).append((shift, rule, match, said))
+        found = []
+        for owner, matches in by_report.items():
+            calendar = Calendar(self.meanings, days[owner], date_order((said for *_, said in matches), self.order))
+            for shift, rule, match, words in matches:
+                start, end = match.span("span" if "span" in rule.pattern.groupindex else 0)
+                before = match.string[max(0, start - FUTURE_REACH) : start]
+                calendar.is_future = bool(self.future.search(before.lower()))
                 value = Value()
                 with suppress(ValueError, KeyError, ArithmeticError):  # 31 February is a date with no value
-                    value = getattr(calendar, rule.reading)(said) if rule.reading else value
+                    value = getattr(calendar, rule.reading)(words) if rule.reading else value
                 found.append(
                     Time(owner, shift + start, shift + end, "duration" if value.is_offset else rule.type, value)
                 )

@@ -1,7 +1,7 @@
 """Work out the ISO 8601 value of each time expression of one report, in the order of the text."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
 from typing import NamedTuple
 
@@ -24,8 +24,8 @@ class Value(NamedTuple):
 class Calendar:
     """Each public method is a `reading` of times.toml. One that cannot give a value raises ValueError."""
 
-    def __init__(self, meanings: Mapping[str, Mapping[str, str]], report_day: date | None) -> None:
-        self.meanings, self.report_day = meanings, report_day
+    def __init__(self, meanings: Mapping[str, Mapping[str, str]], report_day: date | None, order: str) -> None:
+        self.meanings, self.report_day, self.order = meanings, report_day, order
         self.is_future = False
         # The last date written out, and where the story has got to since; each with how exact it is.
         self.stated: tuple[date, str] | None = None
@@ -34,7 +34,11 @@ class Calendar:
     def calendar(self, said: Said) -> Value:
         if "one" in said:
             one, other = int(said["one"]), int(said["other"])
-            is_day_first = one > 12 or (said["mark"] == "." and other <= 12)
+            order = _order_shown(said) or ("dmy" if said["mark"] == "." or one == other else self.order)
+            if order not in ("dmy", "mdy"):
+                self.stated = self.story = None  # so that "day 3" is not counted from an earlier date
+                raise ValueError("the day could be the month")
+            is_day_first = order == "dmy"
             said = {**said, "month": str(other if is_day_first else one), "day": str(one if is_day_first else other)}
         month, day = int(self.meanings["month"].get(said.get("month", ""), said.get("month", 1))), said.get("day", 1)
         unit = "D" if "day" in said else "M" if "month" in said else "Y"
@@ -137,6 +141,16 @@ class Calendar:
         if "several" in said or not (found := PERIOD.fullmatch(self.meanings[kind].get(said.get(kind, ""), "P1D"))):
             raise ValueError("the length is vague")
         return (self._number(said.get("count", "1")) + ("half" in said) / 2) * int(found[2]), found[1] + found[3]
+
+
+def date_order(dates: Iterable[Said], otherwise: str) -> str:
+    """The order that a report's own dates show, if they agree."""
+    shown = {_order_shown(said) for said in dates if "one" in said} - {""}
+    return shown.pop() if len(shown) == 1 else otherwise
+
+
+def _order_shown(said: Said) -> str:
+    return "dmy" if int(said["one"]) > 12 else "mdy" if int(said["other"]) > 12 else ""
 
 
 def _moved(day: date, count: float, unit: str) -> date:
