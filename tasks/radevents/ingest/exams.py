@@ -6,7 +6,7 @@ from functools import lru_cache
 from radevents.ingest.vocabulary import VOCABULARY
 
 MODALITIES, REGIONS = (
-    {name: re.compile(rf"\b(?:{pattern})\b", re.I) for name, pattern in VOCABULARY["exams"][part].items()}
+    {name: re.compile(rf"\b(?:{pattern})\b") for name, pattern in VOCABULARY["exams"][part].items()}
     for part in ("modality", "body_region")
 )
 EXAM_HEADER = re.compile(
@@ -18,13 +18,13 @@ TITLE = re.compile(r"\s*([^\n.:]{2,60}?)[ \t]*\r?\n")
 
 @lru_cache(maxsize=20_000)
 def modality_of(exam: str) -> str | None:
-    exam = exam.replace("_", " ")
+    exam = exam.lower().replace("_", " ")
     return next((name for name, pattern in MODALITIES.items() if pattern.search(exam)), None)
 
 
 @lru_cache(maxsize=20_000)
 def region_of(exam: str) -> str | None:
-    exam = exam.replace("_", " ")
+    exam = exam.lower().replace("_", " ")
     found = [(m.start(), -m.end(), name) for name, pattern in REGIONS.items() if (m := pattern.search(exam))]
     return min(found)[2] if found else None
 

@@ -240,13 +240,15 @@ def _add_weights(
     scores: np.ndarray, items: np.ndarray, found: np.ndarray, slots: np.ndarray, keys: np.ndarray, weights: np.ndarray
 ) -> None:
     """Count each n-gram once for each item, as training did."""
-    last_item, mask = np.full(len(keys), -1, np.int32), len(slots) - 1
+    last_item, mask, rows = np.full(len(keys), -1, np.int32), len(slots) - 1, np.empty(len(found), np.int32)
+    for at in range(len(found)):  # in a loop of its own, so that many reads of memory are under way at once
+        rows[at] = slots[np.uint64(found[at] * SCATTER >> 40 & mask)]
     for at in range(len(found)):
-        slot, item = found[at] * SCATTER >> 40 & mask, items[at]
-        while slots[slot] >= 0 and keys[slots[slot]] != found[at]:
+        slot, item, row = found[at] * SCATTER >> 40 & mask, items[at], rows[at]
+        while row >= 0 and keys[np.uint32(row)] != found[at]:
             slot = slot + 1 & mask
-        row = slots[slot]
-        if row >= 0 and last_item[row] != item:
-            last_item[row] = item
+            row = slots[np.uint64(slot)]
+        if row >= 0 and last_item[np.uint32(row)] != item:
+            last_item[np.uint32(row)] = item
             for label in range(scores.shape[1]):
-                scores[item, label] += weights[row, label]
+                scores[np.uint32(item), label] += weights[np.uint32(row), label]

@@ -144,22 +144,24 @@ def _add_scores(
     rows: np.ndarray,
     row_bounds: np.ndarray,
 ) -> None:
-    labels = scores.shape[1]
-    table = np.zeros((len(row_bounds) - 1, len(offsets), labels), np.float32)
+    labels, width = scores.shape[1], len(offsets) * scores.shape[1]
+    table, flat = np.zeros((len(row_bounds) - 1, width), np.float32), weights.reshape(len(weights), width)
+    is_blank = np.ones(len(table), np.bool_)
     for value in range(len(table)):
-        for at in range(row_bounds[value], row_bounds[value + 1]):
-            for slot in range(len(offsets) * (rows[at] >= 0)):
-                for label in range(labels):
-                    table[value, slot, label] += weights[rows[at], slot, label]
+        for row in rows[row_bounds[value] : row_bounds[value + 1]]:
+            if row >= 0:
+                is_blank[value] = False
+                for cell in range(width):
+                    table[value, cell] += flat[np.uint64(row), cell]
     for sequence in range(len(bounds) - 1):
         start, end = bounds[sequence], bounds[sequence + 1]
         for position in range(start, end):
             for slot in range(len(offsets)):
                 source = position + offsets[slot]
-                if start <= source < end:
-                    value = ids[source]
+                if start <= source < end and not is_blank[ids[source]]:
+                    own = np.uint64(ids[source])
                     for label in range(labels):
-                        scores[position, label] += table[value, slot, label]
+                        scores[np.uint64(position), label] += table[own, np.uint64(slot * labels + label)]
 
 
 @numba.njit(cache=True, fastmath={"nnan", "nsz"})

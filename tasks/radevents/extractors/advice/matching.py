@@ -82,7 +82,7 @@ def _whole_words(pattern: str) -> re.Pattern[str]:
 
 def _any_of(entries: Mapping[str, Any]) -> re.Pattern[str]:
     return re.compile(
-        rf"\b(?:{'|'.join(f'(?P<{name}>' + entry['words'] + ')' for name, entry in entries.items())})\b", re.I
+        rf"\b(?=\w)(?:{'|'.join(f'(?P<{name}>' + entry['words'] + ')' for name, entry in entries.items())})\b", re.I
     )
 
 

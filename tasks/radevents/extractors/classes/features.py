@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from radevents.extractors.batch import Batch
+from radevents.extractors.events.repeats import Repeats
 from radevents.extractors.sections import ORDER_SECTIONS
 from radevents.learn.classifier import Channel
 from radevents.learn.distinct import each_distinct
@@ -38,8 +39,11 @@ class Facts:
 
     def _bits(self, concept: str, words: frozenset[str], side: str | None, level: str) -> int:
         event: dict[str, Any] = {"concepts": {concept}, "words": words, "sides": {side}, "certainties": {level}}
-        holds = (all(event[key] & wanted for key, wanted in fact.items()) for fact in self.facts.values())
-        return sum(1 << bit for bit, is_true in enumerate(holds) if is_true)
+        return sum(
+            1 << bit
+            for bit, fact in enumerate(self.facts.values())
+            if concept in fact["concepts"] and all(event[key] & wanted for key, wanted in fact.items())
+        )
 
     def conclude(self, bits: int) -> list[str]:
         holds = {name if bits >> bit & 1 else f"-{name}" for bit, name in enumerate(self.facts)}
@@ -64,6 +68,7 @@ class Features:
         self.owners = batch.tokens.owners[batch.sentences.firsts]
         is_order = pc.is_in(batch.tables["sentences"]["section"], pa.array(ORDER_SECTIONS)).to_numpy()
         self.is_finding = ~is_order & is_read[self.owners]
+        self.repeats = Repeats(batch, np.flatnonzero(self.is_finding))
         events = batch.tables["events"]
         sentences, is_present = batch.sentence_rows(events), events["is_present"].to_numpy()
         is_named = events["concept"].is_valid().to_numpy()
@@ -95,9 +100,9 @@ class Features:
         return features, self.facts.bits(name, frozenset(self.facts.words.intersection(values + places)), side, level)
 
     def of_findings(self, feature_set: str) -> dict[str, Channel]:
-        """With each sentence of findings as an item. All tasks share it."""
+        """With each distinct sentence of findings as an item. All tasks share it."""
         if feature_set not in self._made:
-            which = np.flatnonzero(self.is_finding)
+            which = self.repeats.distinct_places
             self._made[feature_set] = self.channels(which, np.arange(len(which) + 1), feature_set)
         return self._made[feature_set]
 

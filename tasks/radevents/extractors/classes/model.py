@@ -155,8 +155,9 @@ def _of_sentences(features: Features, which: np.ndarray, recipe: Recipe) -> dict
 
 
 def _snippet_odds(features: Features, snippets: Classifier, recipe: Recipe) -> np.ndarray:
-    which, odds = np.flatnonzero(features.is_finding), np.full(len(features.owners), -np.inf)
-    odds[which] = np.diff(snippets.scores(features.of_findings(recipe.features)))[:, 0]
+    repeats, odds = features.repeats, np.full(len(features.owners), -np.inf)
+    odds[repeats.distinct_places] = np.diff(snippets.scores(features.of_findings(recipe.features)))[:, 0]
+    odds[repeats.which] = odds[repeats.originals]
     return odds
 
 

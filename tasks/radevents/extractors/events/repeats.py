@@ -25,7 +25,8 @@ class Repeats:
             may_be_chest(batch).take(owners),
             pa.array(np.where(has_list, which + 2, tokens.gaps[sentences.firsts] == 0)),
         )
-        self.originals, self.distinct = which[firsts][like], batch.sentences.take(np.sort(which[firsts]))
+        self.originals, self.distinct_places = which[firsts][like], np.sort(which[firsts])
+        self.distinct = batch.sentences.take(self.distinct_places)
 
     def copy(self, table: pa.Table) -> pa.Table:
         """From the distinct sentences' rows, those of all."""
@@ -36,13 +37,14 @@ class Repeats:
         rows, places = spread(bounds[self.originals], bounds[self.originals + 1])
         own, originals = (numbers[owners_of(places)] for numbers in (self.which, self.originals))
         shift = pa.array(batch.tokens.starts[firsts[own]] - batch.tokens.starts[firsts[originals]])
+        sources, reports, sentences = map(pa.array, (rows, batch.tokens.owners[firsts[own]], own))
 
         def column(name: str) -> pa.ChunkedArray:
             if name in ("report_key", *REPORT_CONTEXT):
-                return batch.reports[name].take(batch.tokens.owners[firsts[own]])
+                return batch.reports[name].take(reports)
             if name in ("sentence_no", "section"):
-                return batch.tables["sentences"][name].take(own)
-            return pc.add(table[name].take(rows), shift) if name in OFFSETS else table[name].take(rows)
+                return batch.tables["sentences"][name].take(sentences)
+            return pc.add(table[name].take(sources), shift) if name in OFFSETS else table[name].take(sources)
 
         return pa.table([column(name) for name in table.column_names], schema=table.schema)
 

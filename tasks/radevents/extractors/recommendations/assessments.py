@@ -26,7 +26,7 @@ def find_assessments(batch: Batch, intervals: Mapping[str, Any]) -> pa.Table:
     rows = []
     if len(places):
         chosen = sentences.take(np.unique(np.maximum(batch.sentence_at(places), 0)))
-        for sentence in chosen.filter(~pc.field("section").isin(ORDER_SECTIONS)).to_pylist():
+        for sentence in chosen.filter(pc.invert(pc.is_in(chosen["section"], pa.array(ORDER_SECTIONS)))).to_pylist():
             for found in CATEGORY.finditer(sentence["text"]):
                 if not EARLIER.search(sentence["text"], max(0, found.start() - 60), found.start()):
                     system = "Lung-RADS" if found[1].lower() == "lung" else f"{found[1].upper()}-RADS"

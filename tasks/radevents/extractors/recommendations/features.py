@@ -55,9 +55,9 @@ class Features:
                 prior
             )
 
-    def of_sentences(self) -> dict[str, Channel]:
+    def of_sentences(self, which: np.ndarray) -> dict[str, Channel]:
         tokens, names = self.tokens, self.lexicon.names
-        firsts, ends = self.sentences
+        firsts, ends = sentences = self.sentences.take(which)
         ends = ends - tokens.equal_to(".")[ends - 1]  # a full stop says nothing
         # The sentence with each cue as its class, and its other words as they are.
         mixed = np.where(self.cues > 0, self.cue_starts, tokens.ids + len(names))
@@ -66,24 +66,24 @@ class Features:
             "stems": Channel(tokens.ids, self.stems, firsts, ends, weight=0.6),
             "mixed": Channel(mixed, [*(name.upper() for name in names), *tokens.forms], firsts, ends, 3, weight=0.8),
             "cues": Channel(self.cue_starts, names, firsts, ends, longest=2),
-            "cue_pairs": self._sets(self.sentences, _pairs, weight=0.4),
-            "groups": self._sets(self.sentences, self.lexicon.groups_of, 1.5, self.lexicon.leaders),
-            "asking": self._sets(self._asking(), self.lexicon.groups_of, 1.0, self.lexicon.leaders),
+            "cue_pairs": self._sets(sentences, _pairs, weight=0.4),
+            "groups": self._sets(sentences, self.lexicon.groups_of, 1.5, self.lexicon.leaders),
+            "asking": self._sets(self._asking(sentences), self.lexicon.groups_of, 1.0, self.lexicon.leaders),
             "section_groups": self._sets(
-                Ranges(firsts, np.where(self.is_in(np.arange(len(firsts)), "recommendation"), ends, firsts)),
+                Ranges(firsts, np.where(self.is_in(which, "recommendation"), ends, firsts)),
                 list,
                 weight=2.0,
             ),
             "length": Channel.of_values(np.minimum((ends - firsts) // 10, 4), "01234"),
             "opening": Channel(mixed, [*(name.upper() for name in names), *tokens.forms], firsts, firsts + 1),
-            "section": Channel.of_values(self.sections, CATEGORIES),
+            "section": Channel.of_values(self.sections[which], CATEGORIES),
         }
 
-    def _asking(self) -> Ranges:
+    def _asking(self, sentences: Ranges) -> Ranges:
         """The few words around the last one that asks for something. The rest of a long sentence is its finding."""
         asks = [n for n, name in enumerate(self.lexicon.names) if name in self.lexicon.groups["asks"]]
         places = np.append(-1, np.flatnonzero(np.isin(self.cue_starts, asks)))
-        firsts, ends = self.sentences
+        firsts, ends = sentences
         last = places[np.searchsorted(places, ends) - 1]
         is_found = last >= firsts
         return Ranges(

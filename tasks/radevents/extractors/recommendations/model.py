@@ -103,8 +103,7 @@ class Model:
     def _probabilities(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
         """That each sentence advises a follow-up, and that it declines one."""
         firsts, which = features.batch.wordings
-        channels = {name: channel.take(firsts) for name, channel in features.of_sentences().items()}
-        found = self.sentences.probabilities(channels)[which] * self._may_advise(features)[:, None]
+        found = self.sentences.probabilities(features.of_sentences(firsts))[which] * self._may_advise(features)[:, None]
         advice, declined = (found @ (np.array(self.sentences.labels) == label) for label in (ADVICE, NO_FOLLOW_UP))
         return advice.round(4), declined
 

@@ -39,7 +39,7 @@ def train(lesson: Lesson) -> int:
         which = np.flatnonzero(np.not_equal(marks, None))  # type: ignore[call-overload]
         targets = np.where(is_advice, ADVICE, np.where(marks == NO_FOLLOW_UP, NO_FOLLOW_UP, OTHER))[which].tolist()
         require_classes(part, targets)
-        channels = {name: channel.take(which) for name, channel in features.of_sentences().items()}
+        channels = features.of_sentences(which)
         k = lesson.tuning.get("k", 10)
         sentences = Classifier.train(channels, targets, top=20_000, strength=2, negative=OTHER, k=k)
         sentences.bias[sentences.labels.index(ADVICE)] -= np.log(RARER_IN_PRACTICE) * bool(lesson.starter)

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numba
 import numpy as np
 
 from radevents.text.lexicon import Lexicon
@@ -37,7 +38,7 @@ def find_lines(tokens: Tokens, headers: Lexicon) -> Lines:
     after = at + lengths
     is_capitals = shapes[:-1] == Shape.UPPER
     follows_break = is_line[:-1] | is_stop[at - 1] | (tokens.gaps == Gap.WIDE)
-    is_labelled = (next_colon[at] - at <= LONGEST_HEADER) & (next_colon[at] < next_break[at + 1])
+    is_labelled = (next_colon[:-1] - at <= LONGEST_HEADER) & (next_colon[:-1] < next_break[1:])
     # "clinical history:" in running text is one header, but "with a history:" is none.
     is_all_lower = shapes[tokens.bounds[tokens.owners]] == Shape.LOWER
     stands_out = is_all_lower | follows_break | is_colon[at - 1] | (shapes[:-1] != Shape.LOWER)
@@ -67,7 +68,10 @@ def find_lines(tokens: Tokens, headers: Lexicon) -> Lines:
     return Lines(firsts, ends, heads, header_ends, np.where(is_whole, classes[heads], 0), hints, has_colon)
 
 
+@numba.njit(cache=True)
 def _next(is_wanted: np.ndarray) -> np.ndarray:
     """For each position and one more, the first wanted position from there on, else the length."""
-    count = len(is_wanted)
-    return np.minimum.accumulate(np.append(np.where(is_wanted, np.arange(count), count), count)[::-1])[::-1]
+    found = np.full(len(is_wanted) + 1, len(is_wanted))
+    for at in range(len(is_wanted) - 1, -1, -1):
+        found[at] = at if is_wanted[at] else found[at + 1]
+    return found
