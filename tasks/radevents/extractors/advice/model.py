@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 
 from radevents.extractors.advice import ADVISED_STEPS, EXAM_SCOPES
 from radevents.extractors.advice.matching import read_matching, side_in
-from radevents.extractors.advice.steps import LONGEST_SENTENCE, Said, Step, StepReader
+from radevents.extractors.advice.steps import LONGEST_SENTENCE, SENTENCES_BACK, Said, Step, StepReader
 from radevents.extractors.batch import Batch
 from radevents.extractors.recommendations.intervals import IntervalReader
 from radevents.learn.distinct import each_distinct
@@ -73,8 +73,11 @@ class Model:
             return grouped
 
         sentences = by_report(tables["sentences"], ["section", "text"])
-        findings = tables["events"].select(["report_key", *EVENT_COLUMNS])
-        events = by_report(findings.filter(pc.and_(tables["events"]["is_present"], findings["attr"].is_valid())))
+        findings = tables["events"]
+        asking = np.concatenate([batch.sentence_rows(tables[name]) for name in ("recommendations", "no_follow_up")])
+        is_near = np.isin(batch.sentence_rows(findings), asking[:, None] - np.arange(SENTENCES_BACK + 1))
+        is_wanted = is_near & findings["is_present"].to_numpy() & findings["attr"].is_valid().to_numpy()
+        events = by_report(findings.select(["report_key", *EVENT_COLUMNS]).filter(is_wanted))
         entities = by_report(
             tables["entities"].filter(pc.is_in(tables["entities"]["type"], pa.array(["Reason", "Test", "Time"]))),
             ["sentence_no", "type", "start_char", "end_char", "text"],

@@ -68,7 +68,8 @@ class Concepts:
         return listed
 
     def words(self, text: str) -> frozenset[str]:
-        return frozenset(self.canonical.get(word, word) for word in WORD.findall(text.lower()))
+        found = WORD.findall(text.lower())
+        return frozenset(map(self.canonical.get, found, found))
 
     def name(self, head: frozenset[str], around: frozenset[str], may_be_chest: bool) -> str | None:
         """The term with most words that has one in the head, and all of them in the event."""
