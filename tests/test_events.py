@@ -166,6 +166,11 @@ def test_swedish_reports_get_mentions_and_no_english_model():
         ("en", "Her sister has [asthma].", ("certainly_positive", "current", "other", None)),
         ("en", "Return if there is [bleeding].", ("certainly_positive", "hypothetical", "patient", None)),
         ("en", "History of [gout].", ("certainly_positive", "historical", "patient", None)),
+        ("en", "PAST MEDICAL HISTORY: Asthma. [Gout].", ("certainly_positive", "historical", "patient", None)),
+        ("en", "Medical history includes asthma and [gout].", ("certainly_positive", "historical", "patient", None)),
+        ("en", "FAMILY HISTORY: [Gout].", ("certainly_positive", "historical", "other", None)),
+        ("en", "FAMILY HISTORY: Gout.\nIMPRESSION: [Gout].", ("certainly_positive", "current", "patient", None)),
+        ("en", "CLINICAL HISTORY: [Gout].", ("certainly_positive", "current", "patient", None)),
         ("sv", "[Pneumoni] kan ej uteslutas.", ("possibly_positive", "current", "patient", "kan ej uteslutas")),
         ("sv", "Inga säkra [frakturer].", ("probably_negative", "current", "patient", "Inga säkra")),
     ],
@@ -209,3 +214,11 @@ def test_a_site_adds_terms_of_its_own(site):
     path = site.write("a.csv", [{"report_id": n, "language": n, "text": text} for n, text in texts.items()])
     assert site.run(path) == 0
     assert site.sql("select concept, certainty from events") == [("blorp_sign", "certainly_negative")] * 2
+
+
+def test_the_same_sentence_is_read_by_its_own_header():
+    events = radevents.extract([f"{header}HISTORY: Pneumonia." for header in ("", "FAMILY ", "PAST MEDICAL ")])[
+        "events"
+    ]
+    assert events["temporality"].to_pylist() == ["current", "historical", "historical"]
+    assert events["experiencer"].to_pylist() == ["patient", "other", "patient"]

@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from radevents.extractors.batch import Ranges
 from radevents.extractors.events import LEVELS
-from radevents.extractors.events.certainty import Assessment, Cues, Scopes, read_scores
+from radevents.extractors.events.certainty import SCALES, Assessment, Cues, Scopes, read_scores
+from radevents.extractors.events.headings import FAMILY
 from radevents.learn.classifier import Classifier
 
 NEGATING = ("no", "not", "not_seen")
@@ -33,7 +34,12 @@ class Assessor:
     def assess(
         self, scopes: Scopes, mentions: Ranges, seen: Mapping[str, np.ndarray], tree: Mapping[str, np.ndarray]
     ) -> Assessment:
-        return read_scores(self.model, scopes.channels(mentions, seen, tree))
+        found = read_scores(self.model, scopes.channels(mentions, seen, tree))
+        # A header counts where the sentence has no word of its own for the time or the person.
+        is_current = (found.temporality == 0) & ~self.cues.among(seen["l.time"], ["now", "known"])
+        found.temporality[is_current & (seen["heading"] > 0)] = SCALES[1].index("historical")
+        found.experiencer[(seen["heading"] == FAMILY) & ~self.cues.among(seen["l.person"], ["patient"])] = 1
+        return found
 
     def cue_words(
         self, scopes: Scopes, mentions: Ranges, seen: Mapping[str, np.ndarray], levels: np.ndarray

@@ -52,8 +52,9 @@ def list_openers(tokens: Tokens, sentences: Ranges) -> np.ndarray:
 class Scopes:
     """The cues of a batch, and those around each mention."""
 
-    def __init__(self, tokens: Tokens, sentences: Ranges, cues: Cues) -> None:
+    def __init__(self, tokens: Tokens, sentences: Ranges, cues: Cues, headings: np.ndarray | None = None) -> None:
         self.tokens, self.sentences, self.cues = tokens, sentences, cues
+        self.headings = np.zeros(len(sentences.firsts), np.int64) if headings is None else headings
         self.is_inside = np.zeros(len(tokens), bool)
         self.is_inside[spread(*sentences)[0]] = True
         self.breaks = breaks = ~self.is_inside
@@ -81,9 +82,10 @@ class Scopes:
 
     def around(self, mentions: Ranges) -> dict[str, np.ndarray]:
         firsts, ends = (np.ascontiguousarray(part, np.int64) for part in mentions)
-        own = self.sentences.take(np.maximum(np.searchsorted(self.sentences.firsts, firsts, "right") - 1, 0))
+        holders = np.maximum(np.searchsorted(self.sentences.firsts, firsts, "right") - 1, 0)
+        own = self.sentences.take(holders)
         own = own._replace(firsts=self._list_starts()[own.firsts])
-        seen: dict[str, np.ndarray] = {}
+        seen = {"heading": self.headings[holders]}
         for side, starts, stops, step in (("l", firsts - 1, own.firsts - 1, -1), ("r", ends, own.ends, 1)):
             found = _look(self.classes, self.lengths, self.cues.roles, self.cues.bits, starts, stops, step)
             seen |= {f"{side}.{name}": values for name, values in zip(SEEN, found, strict=True)}

@@ -18,6 +18,7 @@ from radevents.extractors.events.concepts import Concepts
 from radevents.extractors.events.findings import report_findings
 from radevents.extractors.events.forest import Reading, TreeModel
 from radevents.extractors.events.gold import as_labels, gold_entities
+from radevents.extractors.events.headings import read_headings
 from radevents.extractors.events.measures import Measures
 from radevents.extractors.events.own_schema import OwnSchema
 from radevents.extractors.events.repeats import Repeats
@@ -51,25 +52,27 @@ class Model:
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
         owners, parts = batch.tokens.owners[batch.sentences.firsts], []
+        headings = read_headings(batch, self.lexicon["headings"])
         for language, read in (("en", self._english), ("sv", self._swedish)):
             if len(which := np.flatnonzero(batch.reports_where("language", language)[owners])):
-                repeats = Repeats(batch, which)
-                scopes = Scopes(batch.tokens, repeats.distinct, self.assessors[language].cues)
+                repeats = Repeats(batch, which, headings)
+                cues = self.assessors[language].cues
+                scopes = Scopes(batch.tokens, repeats.distinct, cues, headings[repeats.distinct_places])
                 found = {**read(batch, scopes), "sentence_cues": self._cues(batch, scopes)}
                 parts.append({name: repeats.copy(table) for name, table in found.items()})
         tables = {
             name: pa.concat_tables([table.empty, *(part[name] for part in parts if name in part)])
             for name, table in EXTRACTOR.outputs.items()
         }
-        events, cues = tables["events"], tables["sentence_cues"]
-        is_uncertain = batch.sentences_in(cues.filter(pc.equal(cues["kind"], "speculation")))
+        events, said = tables["events"], tables["sentence_cues"]
+        is_uncertain = batch.sentences_in(said.filter(pc.equal(said["kind"], "speculation")))
         is_uncertain |= batch.sentences_in(events.select([0, 1]).filter(pc.equal(events["assertion"], "speculated")))
         tables["is_uncertain"] = batch.build(EXTRACTOR.outputs["is_uncertain"], batch.sentences.take(is_uncertain))
         return {**tables, "report_findings": report_findings(events, batch.owners_of(events))}
 
     def assess(self, batch: Batch, mentions: Ranges, language: str) -> pa.Table:
         assessor = self.assessors[language]
-        scopes = Scopes(batch.tokens, batch.sentences, assessor.cues)
+        scopes = Scopes(batch.tokens, batch.sentences, assessor.cues, read_headings(batch, self.lexicon["headings"]))
         seen = scopes.around(mentions)
         found = assessor.assess(scopes, mentions, seen, {})
         return ASSESSMENT.build(

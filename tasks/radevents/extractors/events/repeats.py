@@ -14,8 +14,8 @@ OFFSETS = ("start_char", "end_char", "attr_start", "attr_end")
 
 
 class Repeats:
-    def __init__(self, batch: Batch, which: np.ndarray) -> None:
-        """Two of these sentences are alike when all that their reading depends on is."""
+    def __init__(self, batch: Batch, which: np.ndarray, *also: np.ndarray) -> None:
+        """Two of these sentences are alike when all that their reading depends on is, and also these numbers."""
         self.batch, self.which = batch, which
         tokens, sentences = batch.tokens, batch.sentences.take(which)
         owners = tokens.owners[sentences.firsts]
@@ -24,6 +24,7 @@ class Repeats:
             pa.array(batch.wordings[1][which]),
             may_be_chest(batch).take(owners),
             pa.array(np.where(has_list, which + 2, tokens.gaps[sentences.firsts] == 0)),
+            *(pa.array(numbers[which]) for numbers in also),
         )
         self.originals, self.distinct_places = which[firsts][like], np.sort(which[firsts])
         self.distinct = batch.sentences.take(self.distinct_places)
