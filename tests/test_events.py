@@ -222,3 +222,22 @@ def test_the_same_sentence_is_read_by_its_own_header():
     ]
     assert events["temporality"].to_pylist() == ["current", "historical", "historical"]
     assert events["experiencer"].to_pylist() == ["patient", "other", "patient"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("There is a nodule in the right upper lobe. It measures 8 mm.", (8, None)),
+        ("There is a left lung nodule. It has increased in size and now measures 2.1 cm.", (21, "increased")),
+        ("Multiple nodules in the left lung. The largest measures 9 mm.", (9, None)),
+        ("There is a 5 mm nodule. It measures 8 mm.", (5, None)),
+        ("There is a nodule and a cyst. It measures 8 mm.", (None, None)),
+        ("There is a nodule. This may represent resolving or developing infection.", (None, None)),
+        ("There is a nodule. The spleen measures 11 cm.", (None, None)),
+        ("FINDINGS: There is a nodule.\nIMPRESSION: It measures 8 mm.", (None, None)),
+    ],
+)
+def test_a_finding_takes_the_size_and_change_of_a_sentence_that_refers_to_it(text, expected):
+    found = radevents.extract([text, "There is a mass.", "It measures 3 cm."])["report_findings"].to_pylist()
+    stated = {row["concept"]: (row["size_mm"], row["change"]) for row in found}
+    assert (stated["nodule"], stated["mass"]) == (expected, (None, None))

@@ -21,6 +21,7 @@ from radevents.extractors.events.gold import as_labels, gold_entities
 from radevents.extractors.events.headings import read_headings
 from radevents.extractors.events.measures import Measures
 from radevents.extractors.events.own_schema import OwnSchema
+from radevents.extractors.events.referring import carry_back
 from radevents.extractors.events.repeats import Repeats
 from radevents.extractors.events.rows import event_rows, name_concepts, split_at_slashes, tuple_columns
 from radevents.extractors.events.swedish import SwedishMentions
@@ -64,7 +65,8 @@ class Model:
             name: pa.concat_tables([table.empty, *(part[name] for part in parts if name in part)])
             for name, table in EXTRACTOR.outputs.items()
         }
-        events, said = tables["events"], tables["sentence_cues"]
+        events = tables["events"] = carry_back(batch, tables["events"], self.lexicon["referring"]["openings"])
+        said = tables["sentence_cues"]
         is_uncertain = batch.sentences_in(said.filter(pc.equal(said["kind"], "speculation")))
         is_uncertain |= batch.sentences_in(events.select([0, 1]).filter(pc.equal(events["assertion"], "speculated")))
         tables["is_uncertain"] = batch.build(EXTRACTOR.outputs["is_uncertain"], batch.sentences.take(is_uncertain))
