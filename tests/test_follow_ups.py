@@ -5,6 +5,7 @@ import shutil
 import tomllib
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
 import radevents
@@ -21,6 +22,11 @@ NODULES = [
     "No new nodules.",
     "The left lung nodule has grown to 9 mm.",
     "No nodules.",
+]
+
+ORGANS = [
+    ("CT chest", "2 cm right thyroid nodule. 6 mm right upper lobe nodule."),
+    ("PET/CT whole body", "Stable 2 cm right thyroid nodule. The right upper lobe nodule has grown to 10 mm."),
 ]
 
 
@@ -47,6 +53,10 @@ def stories(tmp_path_factory):
     rows += [
         {"report_id": f"t{n}", "patient_id": "t", "report_time": f"2025-0{n}-01", "exam": "CT chest", "text": text}
         for n, text in enumerate(NODULES, 1)
+    ]
+    rows += [
+        {"report_id": f"o{n}", "patient_id": "o", "report_time": f"2025-0{n}-01", "exam": exam, "text": text}
+        for n, (exam, text) in enumerate(ORGANS, 1)
     ]
     assert site.run(site.write("all.csv", rows), "--date", "2026-07-01") == 0
     return site
@@ -93,6 +103,36 @@ def test_timelines_keep_sides_apart_and_no_new_nodules_ends_none(stories):
         *[("left", 1, True, 6, 3), ("left", 3, True, 9, 3), ("left", 4, False, None, 3)],
         *[("right", 1, True, 4, 1), ("right", 4, False, None, 1)],
     ]
+
+
+def test_nodules_of_two_organs_are_never_mixed(stories):
+    own = "patient_key in (select patient_key from reports where patient_id = 'o')"
+    timelines = f"select body_region, list(size_mm order by report_time) from finding_timelines where {own} group by 1"
+    assert dict(stories.sql(timelines)) == {"chest": [6, 10], "thyroid": [20, 20]}
+    findings = stories.sql(f"select organ, size_mm, change from report_findings where {own} order by report_time")
+    assert findings == [("lung", 6, None), ("lung", 10, "increased")]
+
+
+@pytest.mark.parametrize(
+    ("advice", "expected"),
+    [
+        ("Recommend chest CT in 6 months, then at 18 months if stable.", [False, True]),
+        ("If stable, recommend chest CT in 6 months, then at 18 months.", [True, True]),
+        ("Optional follow-up chest CT in 12 months is recommended.", [True]),
+    ],
+)
+def test_a_condition_holds_for_its_own_steps(advice, expected):
+    assert radevents.extract([f"7 mm lung nodule. {advice}"])["advised_steps"]["is_conditional"].to_pylist() == expected
+
+
+@pytest.mark.parametrize(
+    ("when", "due"),
+    [("on 12/15/2025", "2025-12-15"), ("on 2025-12-03", "2025-12-03"), ("by 3 March 2026", "2026-03-03")]
+    + [(when, "2025-02-04") for when in ("on 3/9/2025", "to compare with March 2024", "for 2026")],
+)
+def test_a_later_date_that_can_be_read_only_one_way_is_the_due_date(when, due):
+    report = {"report_id": ["1"], "report_time": ["2025-01-05"], "text": [f"Recommend follow-up MRI {when}."]}
+    assert str(radevents.extract(pa.table(report))["recommendations"]["due_date"][0]) == due
 
 
 def test_the_finding_may_stand_in_the_sentence_before():

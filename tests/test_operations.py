@@ -73,6 +73,7 @@ def test_a_forgotten_patient_is_in_no_file_and_stays_out(site, capsys):
     [(key, patient)] = site.sql("select report_key, patient_key from reports where report_id = 'ZZ1'")
     assert any("Zebulon" in content for content in everything_in(site.home))
 
+    assert site.command("forget", "--institution", "nrth", "--patient", "ZZ9001") == 1
     assert site.command("forget", "--institution", "north", "--patient", "ZZ9001") == 0
     assert "broken.csv, north/a.csv" in capsys.readouterr().out
     assert site.run(site.write("again.csv", rows), broken, "--institution", "north") == 0

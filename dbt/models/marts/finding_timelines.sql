@@ -1,7 +1,12 @@
 -- "No new nodules" says nothing of the old ones, so it ends no timeline.
 with said as (
-    select findings.*, reports.body_region
-    from {{ source('whole', 'report_findings') }} as findings
+    select
+        findings.*,
+        coalesce(case organ when 'lung' then 'chest' when 'brain' then 'head' else organ end, reports.body_region)
+            as body_region
+    from (
+        from {{ source('whole', 'report_findings') }} union all from {{ source('whole', 'further_findings') }}
+    ) as findings
     inner join {{ source('whole', 'reports') }} as reports using (report_key, patient_key)
     where
         findings.patient_key is not null
@@ -42,6 +47,6 @@ where
         or (not said.is_present and coalesce(said.laterality, 'bilateral') = 'bilateral')
     )
 qualify row_number() over (
-    partition by timelines.patient_key, timelines.concept, timelines.laterality, said.report_key
-    order by said.is_present desc, said.laterality nulls last
+    partition by timelines.patient_key, timelines.concept, timelines.body_region, timelines.laterality, said.report_key
+    order by said.is_present desc, said.laterality nulls last, said.organ nulls last
 ) = 1

@@ -1,5 +1,5 @@
 with extracted as (
-    select * exclude (is_declined, is_new_finding), true as is_still_extracted
+    select * exclude (is_declined, change, is_minor), true as is_still_extracted
     from {{ source('whole', 'advised_steps') }}
     where not is_declined
 ),
@@ -61,15 +61,17 @@ successors as (
         and later.report_time::date <= steps.as_of
         and later.laterality is not distinct from steps.laterality
         and later.body_region = steps.body_region
-        and not later.is_new_finding
+        and later.change is distinct from 'new'
+        -- One of half the size is another, unless it is said to have shrunk.
+        and coalesce(2 * later.size_mm > steps.size_mm or later.change is not distinct from 'decreased', true)
         -- One report may place the finding more exactly than the other, but not elsewhere.
         and coalesce(
             list_has_all(split(later.site, ' '), split(steps.site, ' '))
             or list_has_all(split(steps.site, ' '), split(later.site, ' ')),
             true
         )
-        -- To decline one test is not to decline another.
-        and (not later.is_declined or coalesce(later.closed_by = steps.closed_by, true))
+        -- To decline one test is not to decline another, and a radiograph or a consultation replaces no CT.
+        and (not (later.is_declined or later.is_minor) or coalesce(later.closed_by = steps.closed_by, later.is_declined))
     group by steps.follow_up_key
 ),
 

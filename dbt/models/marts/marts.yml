@@ -18,6 +18,7 @@ sources:
       - name: reports
       - name: report_labels
       - name: report_findings
+      - name: further_findings
       - name: advised_steps
       - name: exam_scopes
       - name: asthma_evidence

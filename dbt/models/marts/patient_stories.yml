@@ -5,7 +5,7 @@ models:
     columns:
       - {name: patient_key, data_type: varchar, description: "The patient."}
       - {name: concept, data_type: varchar, description: "The finding."}
-      - {name: body_region, data_type: varchar, description: "That of the exams."}
+      - {name: body_region, data_type: varchar, description: "The organ where one is named (chest for lung), else the exams' region."}
       - {name: laterality, data_type: varchar, description: "The side. Left and right are never merged."}
       - {name: report_key, data_type: varchar, description: "The exam."}
       - {name: report_time, data_type: timestamp, description: "When it was done."}

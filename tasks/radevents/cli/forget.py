@@ -4,6 +4,7 @@ import sys
 from argparse import Namespace
 
 from radevents.cli.display import progress_bars
+from radevents.errors import RadeventsError
 from radevents.lake.home import Home
 from radevents.pipeline import erase
 from radevents.pipeline.nightly import run_nightly
@@ -24,7 +25,11 @@ def main(options: Namespace) -> int:
         print(f"radevents: the next run will finish the erasure. {record['message']}", file=sys.stderr)
         return 1
     count = len(found["report_keys"])
-    print(f"Erased {count:,} reports." if count else "No report has that institution and patient id: check both.")
+    if not count and not found["source_files"]:
+        raise RadeventsError(
+            "no row has that institution and patient id, so none was erased: check both. Later ones are kept out."
+        )
+    print(f"Erased {count:,} reports.")
     print("The patient will be kept out if a feed sends them again.")
     left = {
         "source files, which are yours": found["source_files"],

@@ -26,6 +26,7 @@ class Matching:
         self.alternative, self.condition, self.procedure, self.spine = (
             _whole_words(source[key]) for key in ("alternative", "condition", "procedure", "spine")
         )
+        self.general, self.minor = _whole_words(source["general"]), set(source["minor"])
         self.unnamed, self.not_done = _whole_words(source["unnamed"]["words"]), source["not_done"]
         self.sites = _any_of({name: {"words": words} for name, words in source["sites"].items()})
         self.levels, self.alone = (

@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 
 from radevents.extractors.advice import ADVISED_STEPS, EXAM_SCOPES
 from radevents.extractors.advice.matching import read_matching, side_in
-from radevents.extractors.advice.steps import LONGEST_SENTENCE, SENTENCES_BACK, Said, Step, StepReader
+from radevents.extractors.advice.steps import SENTENCES_BACK, Said, Step, StepReader
 from radevents.extractors.batch import Batch
 from radevents.extractors.recommendations.intervals import IntervalReader
 from radevents.learn.distinct import each_distinct
@@ -76,8 +76,10 @@ class Model:
         findings = tables["events"]
         asking = np.concatenate([batch.sentence_rows(tables[name]) for name in ("recommendations", "no_follow_up")])
         is_near = np.isin(batch.sentence_rows(findings), asking[:, None] - np.arange(SENTENCES_BACK + 1))
-        is_wanted = is_near & findings["is_present"].to_numpy() & findings["attr"].is_valid().to_numpy()
-        events = by_report(findings.select(["report_key", *EVENT_COLUMNS]).filter(is_wanted))
+        is_wanted = is_near & findings["attr"].is_valid().to_numpy()
+        near = findings.select(["report_key", *EVENT_COLUMNS]).filter(is_wanted)
+        is_present = findings["is_present"].to_numpy()[is_wanted]
+        events, denied = by_report(near.filter(is_present)), by_report(near.filter(~is_present))
         entities = by_report(
             tables["entities"].filter(pc.is_in(tables["entities"]["type"], pa.array(["Reason", "Test", "Time"]))),
             ["sentence_no", "type", "start_char", "end_char", "text"],
@@ -87,7 +89,7 @@ class Model:
             day = report["report_time"] and report["report_time"].date()
             for row in advice[key]:
                 row["window_days"] = [(row[edge] - day).days if day else 0 for edge in ("window_start", "window_end")]
-            said = Said(report, sentences[key], _by_sentence(events[key]), _by_sentence(entities[key]))
+            said = Said(report, sentences[key], *(_by_sentence(rows[key]) for rows in (events, denied, entities)))
             text_key = _md5(report["text"])
             seen: Counter[str] = Counter()
             for step in self.reader.read(said, advice[key], [row["sentence_no"] for row in declined[key]]):
@@ -106,17 +108,17 @@ class Model:
         closers = sorted({modality for test in step.tests for modality in self.matching.closed_by[test]})
         row = {
             **{name: report[name] for name in ("report_key", *REPORT_CONTEXT)},
-            **{name: step.finding.get(name) for name in ("concept", "laterality", "size_mm")},
+            **{name: step.finding.get(name) for name in ("concept", "laterality", "size_mm", "change")},
             "sentence_no": step.sentence_no,
             "is_declined": not advice,
             "criticality": advice.get("criticality"),
-            "is_conditional": bool(self.matching.condition.search(advice.get("text", "")[:LONGEST_SENTENCE])),
+            "is_conditional": step.is_conditional,
             "test": step.words,
             "closed_by": " ".join(closers) or None,
             "body_region": " ".join(sorted(step.parts)) or None,
             "exam_side": step.side,
             "site": " ".join(sorted(self.matching.sites_in(step.finding.get("words")))) or None,
-            "is_new_finding": step.finding.get("change") == "new",
+            "is_minor": step.tests <= self.matching.minor and not self.matching.procedure.search(step.words or ""),
             "reason": step.finding.get("words") or advice.get("reason"),
         }
         if day and step.interval:

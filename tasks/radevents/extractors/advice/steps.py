@@ -15,6 +15,7 @@ SENTENCES_BACK = 3
 # Of one sentence, and among the steps before one. Real reports have a few, and the work grows with their square.
 MOST_ENTITIES, MOST_COMPARED, LONGEST_SENTENCE = 24, 40, 1000
 LEAD = re.compile(r"(?:[\s,;]+|(?:and|then|followed by|a|an)\b)+", re.I)
+THEN = re.compile(r"\b(?:then|followed by|and again)\b", re.I)
 LIST_OF_TIMES = re.compile(r"(\d+)(?=(?:,|,? and) (?:\d+(?:,|,? and) )*\d+ (\w+))")
 
 
@@ -24,6 +25,7 @@ class Said(NamedTuple):
     report: Row
     sentences: Sequence[Row]
     events: Mapping[int, Sequence[Row]]  # by sentence
+    denied: Mapping[int, Sequence[Row]]  # the other events, as in "no follow-up is needed for the cyst"
     entities: Mapping[int, Sequence[Row]]
 
 
@@ -38,6 +40,7 @@ class Step:
     interval: Interval | None = None
     earliest_days: float = 0
     is_stated: bool = False
+    is_conditional: bool = False
     advice: Row | None = None
 
     def repeats(self, other: "Step") -> bool:
@@ -71,9 +74,17 @@ class StepReader:
 
     def _declined(self, said: Said, number: int) -> Step:
         finding = self._finding(said, number, 0, ())
-        text = said.sentences[number]["text"]
-        tests = frozenset(mention.test for mention in self.matching.tests_in(text, 0, LONGEST_SENTENCE))
-        return Step(number, finding, self._parts(said, finding, ""), tests)
+        matching, text = self.matching, said.sentences[number]["text"][:LONGEST_SENTENCE]
+        parts, named = self._parts(said, finding, ""), matching.parts_in(text)
+        if finding.get("sentence_no") != number and (
+            matching.general.search(text)
+            or {event["concept"] for event in said.denied.get(number, ())} - {None, finding.get("concept")}
+            or (named and parts.isdisjoint(matching.covered(named)))
+            or side_in(text) not in (None, finding.get("laterality"))
+        ):
+            finding = {"sentence": text}
+            parts = self._parts(said, finding, "")
+        return Step(number, finding, parts, frozenset(found.test for found in matching.tests_in(text, 0, len(text))))
 
     def _advised(self, said: Said, advice: Row) -> Iterator[Step]:
         text, number = said.report["text"], advice["sentence_no"]
@@ -82,6 +93,12 @@ class StepReader:
         times = [(e["start_char"], span) for e in own if e["type"] == "Time" for span in self._times(e["text"])]
         reasons = [(e["start_char"], e["end_char"]) for e in own if e["type"] == "Reason"]
         default = Interval(advice["interval_days"], *advice["window_days"])
+        # In "CT at 6 months, then at 18 if stable" the first step has no condition.
+        sentence = advice["text"][:LONGEST_SENTENCE]
+        then = THEN.search(sentence, max(0, groups[0][1] - advice["start_char"]))
+        is_first_conditional, is_conditional = (
+            bool(self.matching.condition.search(some)) for some in (sentence[: then and then.start()], sentence)
+        )
         for n, (start, end, tests) in enumerate(groups):
             finding = self._finding(said, number, start, reasons)
             words = " ".join(text[start:end].split()) or None
@@ -90,6 +107,7 @@ class StepReader:
             step = Step(
                 number, finding, parts, tests, words, side if parts & self.matching.paired else None, advice=advice
             )
+            step = replace(step, is_conditional=is_conditional if n else is_first_conditional)
             # With several tests, a time belongs to the one before it.
             until = groups[n + 1][0] if n + 1 < len(groups) else len(text)
             spans = [span for at, span in times if (start <= at or n == 0) and at < until] or [
@@ -105,7 +123,7 @@ class StepReader:
                 yield replace(
                     step, interval=stated_interval(low, high), earliest_days=(before + low) / 2, is_stated=True
                 )
-                before = high
+                before, step = high, replace(step, is_conditional=is_conditional)
 
     def _times(self, phrase: str) -> list[tuple[float, float]]:
         whole = LIST_OF_TIMES.sub(r"\1 \2", " ".join(phrase[:LONGEST_SENTENCE].split()))

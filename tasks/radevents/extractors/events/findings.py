@@ -4,7 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from radevents.extractors.events import LEVELS, REPORT_FINDINGS, SIDES
+from radevents.extractors.batch import Batch
+from radevents.extractors.events import FURTHER_FINDINGS, LEVELS, REPORT_FINDINGS, SIDES
+from radevents.extractors.events.organs import Organs
+from radevents.extractors.events.repeats import may_be_chest
 from radevents.extractors.sections import ORDER_SECTIONS
 
 # When mentions differ, the one that calls for action shows.
@@ -12,7 +15,8 @@ CHANGES_BY_URGENCY = ("increased", "new", "changed", "decreased", "stable", "res
 BILATERAL = 3
 
 
-def report_findings(events: pa.Table, owners: np.ndarray) -> pa.Table:
+def report_findings(batch: Batch, events: pa.Table, organs: Organs) -> dict[str, pa.Table]:
+    owners = batch.owners_of(events)
     rows = np.flatnonzero(events["concept"].is_valid().to_numpy())
 
     def numbered(column: str, *values: str) -> np.ndarray:
@@ -21,7 +25,7 @@ def report_findings(events: pa.Table, owners: np.ndarray) -> pa.Table:
 
     concepts = events["concept"].combine_chunks().take(rows).dictionary_encode()
     keys = owners[rows].astype(np.int64) * len(concepts.dictionary) + concepts.indices.to_numpy()
-    groups = np.unique(keys, return_inverse=True)[1]
+    groups = by_concept = np.unique(keys, return_inverse=True)[1]
 
     def in_group(combine: np.ufunc, values: np.ndarray) -> np.ndarray:
         found = np.zeros(len(rows), values.dtype)
@@ -29,6 +33,16 @@ def report_findings(events: pa.Table, owners: np.ndarray) -> pa.Table:
         return found[groups]
 
     present, sizes = events["is_present"].to_numpy()[rows], np.nan_to_num(events["size_mm"].to_numpy()[rows])
+    # A mention with no organ is of the lung in a chest exam, unless it only repeats one with an organ.
+    places, is_chest = organs.named(events, rows), may_be_chest(batch).to_numpy(zero_copy_only=False)[owners[rows]]
+    named, last = in_group(np.bitwise_or, (1 << places) * (places > 0)), in_group(np.maximum, places)
+    repeats = present & ((sizes == 0) | (sizes == in_group(np.maximum, sizes * (places > 0))))
+    places = np.select(
+        [places > 0, is_chest & (named >> organs.lung & 1 > 0), (named == 1 << last) & (repeats | ~is_chest)],
+        [places, organs.lung, last],
+    )
+    groups = np.unique(groups * len(organs.names) + places, return_inverse=True)[1]
+
     sides, changes = numbered("laterality", *SIDES), numbered("change", *CHANGES_BY_URGENCY)
     levels, standing = numbered("certainty", *LEVELS), numbered("section", "impression", "addendum")
     is_stated = (numbered("temporality", "current") * numbered("experiencer", "patient") > 0) & (
@@ -60,6 +74,12 @@ def report_findings(events: pa.Table, owners: np.ndarray) -> pa.Table:
         "laterality": pa.array([None, *SIDES]).take(sides[best]),
         "size_mm": pa.array(largest, mask=largest == 0),
         "change": pa.array([*CHANGES_BY_URGENCY, None]).take(urgency),
+        "organ": pa.array(organs.names, pa.string()).take(places[best]),
     }
     chosen = {name: events[name].take(rows[best]) for name in REPORT_FINDINGS.columns if name not in own}
-    return REPORT_FINDINGS.build({**chosen, **own}).take(np.argsort(best))
+    table, alike = REPORT_FINDINGS.build({**chosen, **own}), (by_concept * 4 + sides)[best]
+    is_calm = urgency > CHANGES_BY_URGENCY.index("new")
+    ranked = np.lexsort((-largest, places[best] != organs.lung, is_calm, ~present[best], alike))
+    is_first = np.diff(alike[ranked], prepend=-1) != 0
+    parts = {REPORT_FINDINGS.name: ranked[is_first], FURTHER_FINDINGS.name: ranked[~is_first]}
+    return {name: table.take(some[np.argsort(best[some])]) for name, some in parts.items()}

@@ -20,6 +20,7 @@ from radevents.extractors.events.forest import Reading, TreeModel
 from radevents.extractors.events.gold import as_labels, gold_entities
 from radevents.extractors.events.headings import read_headings
 from radevents.extractors.events.measures import Measures
+from radevents.extractors.events.organs import Organs
 from radevents.extractors.events.own_schema import OwnSchema
 from radevents.extractors.events.referring import carry_back
 from radevents.extractors.events.repeats import Repeats
@@ -49,6 +50,7 @@ class Model:
             Concepts(folder, self.lexicon, read_toml(folder / "words.toml")["words"]["anatomy"]),
             Measures(self.lexicon),
         )
+        self.organs = Organs(self.lexicon["organs"])
         self.swedish = SwedishMentions(self.lexicon, self.concepts, self.measures)
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
@@ -70,7 +72,7 @@ class Model:
         is_uncertain = batch.sentences_in(said.filter(pc.equal(said["kind"], "speculation")))
         is_uncertain |= batch.sentences_in(events.select([0, 1]).filter(pc.equal(events["assertion"], "speculated")))
         tables["is_uncertain"] = batch.build(EXTRACTOR.outputs["is_uncertain"], batch.sentences.take(is_uncertain))
-        return {**tables, "report_findings": report_findings(events, batch.owners_of(events))}
+        return {**tables, **report_findings(batch, events, self.organs)}
 
     def assess(self, batch: Batch, mentions: Ranges, language: str) -> pa.Table:
         assessor = self.assessors[language]

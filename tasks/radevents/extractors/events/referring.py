@@ -12,7 +12,12 @@ CARRIED = ("size_mm", "change")
 def carry_back(batch: Batch, events: pa.Table, openings: str) -> pa.Table:
     """Only when the sentence before has one finding that it could be about."""
     is_present, has_attr = events["is_present"].to_numpy(), events["attr"].is_valid().to_numpy()
-    is_bare = is_present & ~has_attr & events["loc"].is_null().to_numpy() & events["dhead"].is_null().to_numpy()
+    is_bare = (
+        is_present
+        & ~has_attr
+        & events["loc"].is_null().to_numpy()
+        & pc.equal(events["assertion"], "affirmed").to_numpy()
+    )
     bare = np.flatnonzero(is_bare & np.any([events[name].is_valid().to_numpy() for name in CARRIED], axis=0))
     if not len(bare):
         return events

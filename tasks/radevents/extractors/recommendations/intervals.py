@@ -2,10 +2,39 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from datetime import date, datetime
+from itertools import product
 from typing import Any
+
+from dateutil.parser import parse
 
 HALF = re.compile(r"(?<=\d)(?: 1/2| ?\xbd| and a half)")
 LONGEST_DAYS = 20 * 365
+
+DATE = re.compile(
+    r"\b(?:(?:\d\d?\s)?[a-z]{3,9}\.?\s(?:\d\d?(?:st|nd|rd|th)?,?\s|of\s)?20\d\d|[\d/.-]{4,6}20\d\d|20\d\d-\d\d-\d\d)\b",
+    re.I,
+)
+
+
+def until_date(text: str, today: date) -> tuple[float, float] | None:
+    """The days until the first and the last day of a later date. 3/4/2026 has two readings, and gives none."""
+    for found in DATE.finditer(text):
+        with suppress(ValueError, OverflowError):
+            is_iso = found[0][4] == "-" and found[0][:4].isdigit()
+            readings = (
+                parse(
+                    found[0],
+                    default=datetime(today.year, 1 if day == 1 else 12, day),
+                    dayfirst=is_day_first and not is_iso,
+                )
+                for day, is_day_first in product((1, 28), (False, True))
+            )
+            days = [(reading.date() - today).days for reading in readings]
+            if min(days) > 0 and max(days) <= LONGEST_DAYS and max(days) - min(days) < 28:
+                return min(days), max(days)
+    return None
 
 
 class IntervalReader:

@@ -58,12 +58,16 @@ class TimeRule(Rule):
 @dataclass(frozen=True)
 class Rules:
     topics: dict[str, re.Pattern[str]]
+    urgency: dict[str, re.Pattern[str]]
     tests: list[TestRule]
     timeframes: list[TimeRule]
     categories: dict[str, dict[str, int]]
 
     def topics_in(self, text: str) -> frozenset[str]:
         return frozenset(name for name, pattern in self.topics.items() if pattern.search(text))
+
+    def urgency_in(self, text: str) -> frozenset[str]:
+        return frozenset(name for name, pattern in self.urgency.items() if pattern.search(text))
 
     def test_for(self, case: Case) -> tuple[str | None, str]:
         for rule in self.tests:
@@ -83,8 +87,13 @@ class Rules:
 def read_rules(path: Path) -> Rules:
     try:
         source = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        topics, urgency = (
+            {name: re.compile(pattern, re.I) for name, pattern in source.get(part, {}).items()}
+            for part in ("topics", "urgency")
+        )
         rules = Rules(
-            {name: re.compile(pattern, re.I) for name, pattern in source.get("topics", {}).items()},
+            topics,
+            urgency,
             [TestRule(**rule) for rule in source["tests"]],
             [TimeRule(**rule) for rule in source["timeframes"]],
             {system: {k: int(days) for k, days in own.items()} for system, own in source.get("categories", {}).items()},

@@ -12,7 +12,7 @@ import pyarrow as pa
 from radevents.extractors.batch import Ranges
 from radevents.extractors.recommendations import ENTITY_TYPES
 from radevents.extractors.recommendations.features import Features
-from radevents.extractors.recommendations.intervals import IntervalReader
+from radevents.extractors.recommendations.intervals import IntervalReader, until_date
 from radevents.extractors.recommendations.rules import Case, Interval, read_rules
 from radevents.learn.classifier import Channel
 from radevents.text.lexicon import read_toml
@@ -70,14 +70,17 @@ class Templates:
             reason, test, timeframe = ("; ".join(phrases[sentence, kind]) or None for kind in ENTITY_TYPES)
             topics = self.rules.topics_in(text) or self.rules.topics_in(around)
             about = topics | self.rules.topics_in(report["exam"] or "") | {report["body_region"]}
+            about |= self.rules.urgency_in(text)
             # The shortest of the report's, unless one sets none, or the advice is about another organ.
             days = implied[report["report_key"]]
             category_days = min(days) if days and all(days) and not topics - {"lung_lesion"} else None
             case = Case(report["setting"], about, report["exam"], test, category_days)
-            stated = self.intervals.first([*timed[sentence], *AFTER_IN.findall(text)])
+            day = report["report_time"] and report["report_time"].date()
+            stated = self.intervals.first([*timed[sentence], *AFTER_IN.findall(text)]) or (
+                day and until_date(text, day)
+            )
             follow_up_test, test_rule = self.rules.test_for(case)
             interval, time_rule = self.rules.interval_for(case, stated)
-            day = report["report_time"] and report["report_time"].date()
             rule = f"{test_rule}; {time_rule}"
             rows.append(
                 Template(
