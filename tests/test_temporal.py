@@ -79,7 +79,7 @@ def test_stated_and_inferred_links_are_told_apart():
 def test_a_note_gets_the_same_links_in_any_batch():
     def links(texts):
         rows = extract(texts)["temporal_links"]
-        return sorted((k["from_no"], k["to_no"], k["relation"], round(k["probability"] or 0, 9)) for k in rows)
+        return sorted((k["from_no"], k["to_no"], k["relation"], k["probability"] or 0) for k in rows)
 
     texts = [note.text.rstrip(".") for note in NOTES[:3]] + ["Fever and cough after surgery", "The CT showed a mass"]
     assert links(texts) == sorted(link for text in texts for link in links([text]))

@@ -28,9 +28,9 @@ def choose(
     Returns the chosen rows, the surest first, with their relations and the chances of those in three classes.
     """
     # The ten ways to overlap share their evidence, so the class of three is chosen first.
-    pooled = likely @ (COARSE[:, None] == COARSE)
+    pooled = (likely @ (COARSE[:, None] == COARSE)).round(6)  # the last digits depend on the size of the batch
     shares = pooled.max(axis=1)
-    best, sureness = (likely * (pooled >= shares[:, None] - 1e-9)).argmax(axis=1), related * shares
+    best, sureness = (likely * (pooled == shares[:, None])).argmax(axis=1), related * shares
     order = np.argsort(-sureness, kind="stable")
     within, link_bounds, bounds = in_stretches(pairs[order], bounds, LONGEST_STRETCH)
     rows, is_chosen = order[within], sureness >= UNWEIGHED
