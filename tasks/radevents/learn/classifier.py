@@ -14,6 +14,7 @@ from radevents.learn.ranges import bounds_of, spread
 from radevents.learn.weights import load_weights, save_weights
 
 WORD_BITS = 21  # three words fit one 64-bit key
+BLOCK = 64  # items that are scored together, so that their n-grams stay in the processor's cache
 SCATTER = 0x2545F4914F6CDD1D  # odd, so that multiplying by it mixes a key into the high bits
 
 
@@ -59,12 +60,18 @@ class Channel(NamedTuple):
 
     def ngrams(self, vocabulary: Mapping[str, int]) -> tuple[np.ndarray, np.ndarray]:
         """The item and the key of each n-gram of known words."""
+        return _ngrams(*self.numbered(vocabulary))
+
+    def numbered(self, vocabulary: Mapping[str, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, int]:
+        """As the compiled loops take it: with the vocabulary's number for each word, or 0."""
         starts, ends = (np.ascontiguousarray(part, np.int64) for part in (self.starts, self.ends))
         ids, known = self.ids.astype(np.int32, copy=False), np.zeros(len(self.words), np.int64)
-        if len(known):
+        if len(known) > (ends - starts).sum():
             used = _used(ids, starts, ends, len(known))
             known[used] = list(map(vocabulary.get, map(self.words.__getitem__, used.tolist()), repeat(0)))
-        return _ngrams(ids, known, starts, ends, self.longest)
+        else:
+            known = np.fromiter(map(vocabulary.get, self.words, repeat(0)), np.int64, len(known))
+        return ids, known, starts, ends, self.longest
 
 
 Channels = Mapping[str, Channel]
@@ -144,9 +151,8 @@ class Classifier:
         """Log odds as [item, label], up to a constant for each item."""
         scores = np.tile(self.bias.astype(np.float32), (len(next(iter(channels.values())).starts), 1))
         for name, channel in channels.items():
-            _add_weights(
-                scores, *channel.ngrams(self.vocabularies[name]), self._slots[name], self.keys[name], self.weights[name]
-            )
+            numbered = channel.numbered(self.vocabularies[name])
+            _add_weights(scores, numbered, self._slots[name], self.keys[name], self.weights[name])
         return scores
 
     def probabilities(self, channels: Channels) -> np.ndarray:
@@ -236,19 +242,21 @@ def _hash_table(keys: np.ndarray) -> np.ndarray:
 
 
 @numba.njit(cache=True)
-def _add_weights(
-    scores: np.ndarray, items: np.ndarray, found: np.ndarray, slots: np.ndarray, keys: np.ndarray, weights: np.ndarray
-) -> None:
+def _add_weights(scores: np.ndarray, numbered: tuple, slots: np.ndarray, keys: np.ndarray, weights: np.ndarray) -> None:
     """Count each n-gram once for each item, as training did."""
-    last_item, mask, rows = np.full(len(keys), -1, np.int32), len(slots) - 1, np.empty(len(found), np.int32)
-    for at in range(len(found)):  # in a loop of its own, so that many reads of memory are under way at once
-        rows[at] = slots[np.uint64(found[at] * SCATTER >> 40 & mask)]
-    for at in range(len(found)):
-        slot, item, row = found[at] * SCATTER >> 40 & mask, items[at], rows[at]
-        while row >= 0 and keys[np.uint32(row)] != found[at]:
-            slot = slot + 1 & mask
-            row = slots[np.uint64(slot)]
-        if row >= 0 and last_item[np.uint32(row)] != item:
-            last_item[np.uint32(row)] = item
-            for label in range(scores.shape[1]):
-                scores[np.uint32(item), label] += weights[np.uint32(row), label]
+    ids, known, starts, ends, longest = numbered
+    last_item, mask = np.full(len(keys), -1, np.int32), len(slots) - 1
+    for first in range(0, len(starts), BLOCK):
+        items, found = _ngrams(ids, known, starts[first : first + BLOCK], ends[first : first + BLOCK], longest)
+        rows = np.empty(len(found), np.int32)
+        for at in range(len(found)):  # in a loop of its own, so that many reads of memory are under way at once
+            rows[at] = slots[np.uint64(found[at] * SCATTER >> 40 & mask)]
+        for at in range(len(found)):
+            slot, item, row = found[at] * SCATTER >> 40 & mask, first + items[at], rows[at]
+            while row >= 0 and keys[np.uint32(row)] != found[at]:
+                slot = slot + 1 & mask
+                row = slots[np.uint64(slot)]
+            if row >= 0 and last_item[np.uint32(row)] != item:
+                last_item[np.uint32(row)] = item
+                for label in range(scores.shape[1]):
+                    scores[np.uint32(item), label] += weights[np.uint32(row), label]

@@ -10,7 +10,7 @@ import pyarrow as pa
 def each_distinct(compute: Callable[..., Any], *columns: pa.Array) -> tuple[list[Any], np.ndarray]:
     """The results for the distinct rows of some columns, and which is each row's."""
     firsts, which = distinct_rows(*columns)
-    return [compute(*row) for row in zip(*(column.take(firsts).to_pylist() for column in columns), strict=True)], which
+    return list(map(compute, *(column.take(firsts).to_pylist() for column in columns))), which
 
 
 def distinct_rows(*columns: pa.Array) -> tuple[np.ndarray, np.ndarray]:

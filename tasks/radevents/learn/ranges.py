@@ -19,7 +19,9 @@ def spread(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray
     """Every position in the ranges, end to end, and the bounds of each range among them."""
     lengths = ends - starts
     bounds = bounds_of(lengths)
-    return np.arange(bounds[-1]) + np.repeat(starts - bounds[:-1], lengths), bounds
+    positions = np.repeat(starts - bounds[:-1], lengths)
+    positions += np.arange(bounds[-1])
+    return positions, bounds
 
 
 def group_bounds(owners: np.ndarray, groups: int) -> np.ndarray:

@@ -73,28 +73,32 @@ class Tokens:
     @cached_property
     def shapes(self) -> np.ndarray:
         """A Shape for each token."""
-        return np.array([_shape(word) for word in self.words], np.uint8)[self.ids]
+        return np.array([_shape(word) for word in self.words], np.uint8).take(self.ids)
 
     def where(self, test: Callable[[str], bool]) -> np.ndarray:
         """For each token, whether its lower case passes the test."""
-        return np.fromiter(map(test, self.lower), bool, len(self.words))[self.ids]
+        return np.fromiter(map(test, self.lower), bool, len(self.words)).take(self.ids)
 
     def equal_to(self, word: str) -> np.ndarray:
         """For each token, whether its lower case is this."""
-        return (self._lower_array == word)[self.ids]
+        return self._lower_ids == self._lower_numbers.get(word, -1)
 
     @cached_property
-    def _lower_array(self) -> np.ndarray:
-        return np.array(self.lower, object)
+    def _lower_numbers(self) -> dict[str, int]:
+        return {word: n for n, word in enumerate(self.lower)}
+
+    @cached_property
+    def _lower_ids(self) -> np.ndarray:
+        return self.look_up(self._lower_numbers).astype(np.int32)
 
     def look_up(self, numbers: Mapping[str, int], default: int = 0) -> np.ndarray:
         """For each token, the number that its lower case has."""
-        return np.fromiter(map(numbers.get, self.lower, repeat(default)), np.int64, len(self.words))[self.ids]
+        return np.fromiter(map(numbers.get, self.lower, repeat(default)), np.int64, len(self.words)).take(self.ids)
 
     def mask(self, which: np.ndarray) -> None:
         """For training: let these tokens read as a de-identifier's placeholder."""
         self.ids[which], self.words = len(self.words), [*self.words, "XXXX"]
-        for derived in ("lower", "_lower_array", "forms", "shapes"):
+        for derived in ("lower", "_lower_numbers", "_lower_ids", "forms", "shapes"):
             vars(self).pop(derived, None)
 
     def covering(self, owners: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

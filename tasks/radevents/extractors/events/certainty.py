@@ -42,7 +42,7 @@ class Cues(Lexicon):
         self.ending = sum(1 << self.links.index(name) for name in ("verb", "there", "with", "colon"))
 
     def among(self, classes: np.ndarray, names: Sequence[str]) -> np.ndarray:
-        return np.array([name in names for name in self.names])[classes]
+        return np.array([name in names for name in self.names]).take(classes)
 
 
 def list_openers(tokens: Tokens, sentences: Ranges) -> np.ndarray:
