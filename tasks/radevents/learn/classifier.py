@@ -58,19 +58,15 @@ class Channel(NamedTuple):
     def take(self, items: np.ndarray) -> Self:
         return self._replace(starts=self.starts[items], ends=self.ends[items])
 
-    def ngrams(self, vocabulary: Mapping[str, int]) -> tuple[np.ndarray, np.ndarray]:
-        """The item and the key of each n-gram of known words."""
-        return _ngrams(*self.numbered(vocabulary))
-
     def numbered(self, vocabulary: Mapping[str, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, int]:
         """As the compiled loops take it: with the vocabulary's number for each word, or 0."""
         starts, ends = (np.ascontiguousarray(part, np.int64) for part in (self.starts, self.ends))
-        ids, known = self.ids.astype(np.int32, copy=False), np.zeros(len(self.words), np.int64)
-        if len(known) > (ends - starts).sum():
-            used = _used(ids, starts, ends, len(known))
+        ids, size = self.ids.astype(np.int32, copy=False), len(self.words)
+        if size > (ends - starts).sum():  # a few sentences of a large batch use few of its words
+            used, known = _used(ids, starts, ends, size), np.zeros(size, np.int64)
             known[used] = list(map(vocabulary.get, map(self.words.__getitem__, used.tolist()), repeat(0)))
         else:
-            known = np.fromiter(map(vocabulary.get, self.words, repeat(0)), np.int64, len(known))
+            known = np.fromiter(map(vocabulary.get, self.words, repeat(0)), np.int64, size)
         return ids, known, starts, ends, self.longest
 
 
@@ -110,7 +106,7 @@ class Classifier:
         vocabularies, keys, blocks = {}, {}, []
         for name, channel in channels.items():
             vocabularies[name] = {"": -1, **{word: n for n, word in enumerate(sorted(set(channel.words) - {""}), 1)}}
-            items, found = channel.ngrams(vocabularies[name])
+            items, found = _ngrams(*channel.numbered(vocabularies[name]))
             keys[name], columns = np.unique(found, return_inverse=True)
             counts = sparse.csr_matrix((np.ones(len(items)), (items, columns)), (len(target), len(keys[name])))
             blocks.append(counts.sign())
@@ -195,6 +191,7 @@ def _used(ids: np.ndarray, starts: np.ndarray, ends: np.ndarray, words: int) -> 
 def _ngrams(
     ids: np.ndarray, known: np.ndarray, starts: np.ndarray, ends: np.ndarray, longest: int
 ) -> tuple[np.ndarray, np.ndarray]:
+    """The item and the key of each n-gram of known words."""
     size = 0
     for item in range(len(starts)):
         size += longest * (ends[item] - starts[item])

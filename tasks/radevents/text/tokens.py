@@ -81,15 +81,11 @@ class Tokens:
 
     def equal_to(self, word: str) -> np.ndarray:
         """For each token, whether its lower case is this."""
-        return self._lower_ids == self._lower_numbers.get(word, -1)
+        return (self._lower_array == word).take(self.ids)
 
     @cached_property
-    def _lower_numbers(self) -> dict[str, int]:
-        return {word: n for n, word in enumerate(self.lower)}
-
-    @cached_property
-    def _lower_ids(self) -> np.ndarray:
-        return self.look_up(self._lower_numbers).astype(np.int32)
+    def _lower_array(self) -> np.ndarray:
+        return np.array(self.lower, object)
 
     def look_up(self, numbers: Mapping[str, int], default: int = 0) -> np.ndarray:
         """For each token, the number that its lower case has."""
@@ -98,7 +94,7 @@ class Tokens:
     def mask(self, which: np.ndarray) -> None:
         """For training: let these tokens read as a de-identifier's placeholder."""
         self.ids[which], self.words = len(self.words), [*self.words, "XXXX"]
-        for derived in ("lower", "_lower_numbers", "_lower_ids", "forms", "shapes"):
+        for derived in ("lower", "_lower_array", "forms", "shapes"):
             vars(self).pop(derived, None)
 
     def covering(self, owners: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
