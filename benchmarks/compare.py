@@ -19,7 +19,7 @@ import pyarrow as pa
 import radevents
 from radevents.extractors import EXTRACTORS
 from radevents.extractors.batch import Batch
-from radevents.extractors.events.forest import Reading
+from radevents.extractors.events.forest import SentenceFeatures
 from radevents.extractors.events.gold import as_forest
 from radevents.extractors.events.tuples import TYPE_NAMES
 from radevents.extractors.store import ModelStore, cache_folder
@@ -46,13 +46,15 @@ def crfsuite_seconds(reports: pa.Table) -> float:
     models = store.load_all(store.starter_models())
     lexicons, files = models["events"].lexicons, EXTRACTORS["events"].starter_files()
     tokens, sentences, gold, _ = as_forest(read_trees(p for p in files if "mentions" not in p.stem), TYPE_NAMES)
-    columns, bounds, _ = Reading(tokens, sentences, lexicons).columns()
+    columns, bounds, _ = SentenceFeatures(tokens, sentences, lexicons).columns()
     tags = bio_tags(len(tokens), zip(*gold.spans, np.array(TYPE_NAMES)[gold.types], strict=True))
     codes: dict[tuple[str, int, str], str] = {}
     crf = fit_crfsuite(columns, bounds, tags, codes, 0.05, 0.3)
     batch = Batch(reports).through([models["sections"]])
     return cpu_seconds(
-        lambda: crf.predict(crfsuite_items(*Reading(batch.tokens, batch.sentences, lexicons).columns()[:2], codes))
+        lambda: crf.predict(
+            crfsuite_items(*SentenceFeatures(batch.tokens, batch.sentences, lexicons).columns()[:2], codes)
+        )
     )
 
 

@@ -9,7 +9,7 @@ from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 from radevents.lake.home import Home
 from radevents.web.app import build_server
-from radevents.web.reading import Reader
+from radevents.web.warehouse import Reader
 
 PAGES = (
     *("/", "/?split=modality&period=10_years", "/worklist", "/worklist?criticality=important&skip=400"),

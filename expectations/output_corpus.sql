@@ -14,5 +14,5 @@ select
             criticality is null or interval_days is null or probability not between 0 and 1
             or (report_time is not null and not coalesce(due_date between window_start and window_end, false))
     ) as incomplete_recommendations,
-    ((select count(*) from whole.reports) - (select coalesce(sum(reports), 0) from main.modality_stats))::bigint
+    ((select count(*) from current.reports) - (select coalesce(sum(reports), 0) from main.modality_stats))::bigint
         as reports_not_in_statistics

@@ -14,9 +14,7 @@ from radevents.pipeline.steps import STEPS
 
 # Children are forked from a process that has the slow imports done, and no threads.
 CONTEXT = multiprocessing.get_context("forkserver")
-CONTEXT.set_forkserver_preload(
-    ["dbt.cli.main", "great_expectations", "radevents.pipeline.direct", "numba", "test_crashes"]
-)
+CONTEXT.set_forkserver_preload(["dbt.cli.main", "great_expectations", "radevents.api", "numba", "test_crashes"])
 
 
 def night(home, killed_after=None, largest_file=None):

@@ -9,7 +9,21 @@ import radevents
 
 PACKAGE = Path(radevents.__file__).parent
 # A part may import those after it.
-ORDER = ["cli", "web", "snapshots", "pipeline", "labels", "lake", "ingest", "settings", "extractors", "text", "learn"]
+ORDER = [
+    "cli",
+    "web",
+    "api",
+    "snapshots",
+    "pipeline",
+    "training",
+    "labels",
+    "lake",
+    "ingest",
+    "settings",
+    "extractors",
+    "text",
+    "learn",
+]
 # The settings check codes against the extract's vocabulary, which imports nothing.
 LEAVES = ("errors", "tables", "bundled", "ingest.vocabulary")
 

@@ -5,7 +5,7 @@ from sklearn.linear_model import LogisticRegression
 
 from radevents.learn.classifier import Channel, Classifier
 from radevents.learn.parser import TABLE_SIZE, Nodes, Parser
-from radevents.learn.ranges import bounds_of, owners_of
+from radevents.learn.ranges import bounds_of, group_index
 from radevents.learn.tagger import Column, Tagger, crfsuite_items, fit_crfsuite
 
 
@@ -75,7 +75,7 @@ def test_whatever_its_weights_the_parser_gives_a_forest(seed):
     bounds = bounds_of(random.integers(0, 40, 50))
     parser = Parser(["h.type c.type distance"], np.ones((62, 62), bool), random.normal(size=TABLE_SIZE).astype("f4"))
     above = heads = parser.apply(nodes_of(random.integers(0, 9, bounds[-1]), bounds))
-    assert (owners_of(bounds)[heads] == owners_of(bounds))[heads >= 0].all()
+    assert (group_index(bounds)[heads] == group_index(bounds))[heads >= 0].all()
     for _ in range(40):
         above = np.where(above < 0, -1, heads[above])
     assert (above == -1).all()

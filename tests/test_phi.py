@@ -11,8 +11,8 @@ from radevents.extractors.phi.model import read_starter
 from radevents.extractors.store import ModelStore, cache_folder
 from radevents.snapshots.dates import shift_date
 from radevents.snapshots.deidentify import Rules, deidentify
-from radevents.snapshots.known import Known
-from radevents.snapshots.last_pass import check_reports
+from radevents.snapshots.known_identifiers import Known
+from radevents.snapshots.leak_check import check_reports
 from radevents.snapshots.pseudonyms import Key
 
 

@@ -15,7 +15,7 @@ import radevents
 from conftest import Site
 from radevents.cli import main
 from radevents.labels.brat import read_brat
-from radevents.labels.shelf import Shelf
+from radevents.labels.store import LabelStore
 from radevents.lake.decisions import decide
 from radevents.lake.home import Home
 from radevents.snapshots import corpus, deidentify
@@ -218,7 +218,7 @@ def test_a_copy_stands_alone_and_is_verified(made, tmp_path, capsys):
         query(copy, "drop view reports")
     assert main(["run", "--home", str(copy)]) == 2
     assert main(["evaluate", "recommendation", "--as-is", "--format", "json", "--home", str(copy)]) == 0
-    assert json.loads(capsys.readouterr().out)["items"] == len(Shelf(Home(made.home)).current("recommendation"))
+    assert json.loads(capsys.readouterr().out)["items"] == len(LabelStore(Home(made.home)).current("recommendation"))
     assert main(["snapshot", "verify", str(copy)]) == 0
     (copy / "events.parquet").unlink()
     (copy / "sections.parquet").rename(copy / "sentences.parquet")

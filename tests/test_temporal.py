@@ -5,15 +5,15 @@ import pyarrow as pa
 import pytest
 
 import radevents
+from radevents.api import extract_reports
 from radevents.errors import UsageError
 from radevents.extractors import EXTRACTORS, TASKS
 from radevents.extractors.temporal.closure import close_links
 from radevents.extractors.temporal.markup import parse_notes, read_notes
 from radevents.labels.brat import write_brat
 from radevents.labels.link_scores import awareness, links_of, time_scores
-from radevents.labels.shelf import Shelf
+from radevents.labels.store import LabelStore
 from radevents.lake.home import Home
-from radevents.pipeline.direct import extract_reports
 
 NOTES = read_notes(EXTRACTORS["temporal"].starter_files())
 MARK = re.compile(r"\[(.+?)\|(\w+) ?(.*?)\]")
@@ -122,7 +122,7 @@ XMI = """<xmi:XMI xmlns:xmi="http://www.omg.org/XMI" xmlns:c="urn:custom" xmlns:
 
 
 def imported(site):
-    [label] = Shelf(Home.at(site.home)).current("temporal")
+    [label] = LabelStore(Home.at(site.home)).current("temporal")
     words = [f"{label.text[mark.start : mark.end]} {mark.type}" for mark in label.marks]
     return [f"{words[link.head]} {link.type} {words[link.child]}" for link in label.links]
 

@@ -9,9 +9,9 @@ import pytest
 
 from conftest import Site
 from radevents.extractors import TASKS
-from radevents.labels.shelf import Shelf
-from radevents.labels.trials import Trials
+from radevents.labels.store import LabelStore
 from radevents.lake.home import Home
+from radevents.training.trials import Trials
 
 SIZE = 400
 # A house word that the starter models cannot know.
@@ -130,7 +130,7 @@ def test_a_label_that_does_not_fit_stops_the_import(site, capsys, row, cause):
     assert site.command("labels", "import", site.write("a.csv", [{"report_id": "1", "pna": "none"}, row])) == 2
     assert "a.csv:3" in (said := capsys.readouterr().err)
     assert cause in said
-    assert not Shelf(Home(site.home)).history
+    assert not LabelStore(Home(site.home)).history
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -142,8 +142,8 @@ def test_every_model_learns_from_its_own_exported_marks(demo, tmp_path, task):
     if kind == "report":
         site.write("marks.csv", [{**row, "label": row["predicted"]} for row in rows_of(out)])
     assert site.command("labels", "import", out, "--task", task) == 0
-    shelf = Shelf(Home(site.home))
-    labels, trials = shelf.current(task), Trials(shelf, TASKS[task])
+    label_store = LabelStore(Home(site.home))
+    labels, trials = label_store.current(task), Trials(label_store, TASKS[task])
     # The starter certainty labels stay in, since the demo has no second class of experiencer.
     with trials.trained(labels, use_starter=TASKS[task].part == "certainty") as model:
         found = model.predict(TASKS[task], trials.items(labels))

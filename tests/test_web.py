@@ -14,12 +14,12 @@ from playwright.sync_api import expect, sync_playwright
 
 import radevents
 from conftest import Site
-from radevents.labels.registry import Registry
-from radevents.labels.shelf import HELD_OUT_FOLD, Shelf
+from radevents.labels.store import HELD_OUT_FOLD, LabelStore
 from radevents.lake.home import Home
 from radevents.lake.journal import Journal
+from radevents.training.registry import Registry
 from radevents.web.app import build_server
-from radevents.web.reading import Reader
+from radevents.web.warehouse import Reader
 
 TOKEN = "the-token"
 PAGES = {"/": "Overview", "/worklist": "Worklist", "/search": "Search", "/review": "Review", "/try": "Try it"}
@@ -259,7 +259,7 @@ def test_decisions_corrections_and_new_reports_go_through_a_run(browser, demo, t
             other = page.locator(".answer button[value]:not(.predicted)").first
             corrected.append((page.locator("article h2 a").get_attribute("href")[9:], other.get_attribute("value")))
             press(page, other.get_attribute("data-key"))
-        accepted, *labels = Shelf(home).history["pna"]
+        accepted, *labels = LabelStore(home).history["pna"]
         [(*least_certain,)] = site.sql(
             "select report_key, label from report_labels where task = 'pna' order by probability, report_key limit 1"
         )
@@ -270,7 +270,7 @@ def test_decisions_corrections_and_new_reports_go_through_a_run(browser, demo, t
         assert site.run(site.write("new.csv", [{**sent, "report_time": "2026-01-05"}])) == 0
         decided = f"select status, decided_by, decision_reason from follow_ups where follow_up_key = '{item}'"
         assert site.sql(decided) == [("dismissed", "Åda", "=Seen <b>elsewhere</b>")]
-        [challenger] = Registry(Shelf(home)).versions("pna")
+        [challenger] = Registry(LabelStore(home)).versions("pna")
         assert challenger["is_trained"]
         assert set(challenger["label_ids"]) == {x.id for x in (accepted, *labels) if x.fold != HELD_OUT_FOLD}
         assert set(challenger["label_ids"]) & {label.id for label in labels}
@@ -290,7 +290,7 @@ def test_decisions_corrections_and_new_reports_go_through_a_run(browser, demo, t
         press(page, "3")
         press(page, "u")
         press(page, "2")
-        [label] = Shelf(home).current("recommendation")
+        [label] = LabelStore(home).current("recommendation")
         assert (label.words[:18], label.value) == ("Recommend chest CT", "no_follow_up")
 
         # As refinement leaves it.
@@ -299,7 +299,7 @@ def test_decisions_corrections_and_new_reports_go_through_a_run(browser, demo, t
         page.goto("/review?queue=disagreements")
         press(page, "Enter")
         expect(page.locator("main")).to_contain_text("Nothing to review")
-        [label] = Shelf(home).current("recommendation")
+        [label] = LabelStore(home).current("recommendation")
         assert (label.value, label.is_adjudication) == ("recommendation", True)
 
 

@@ -21,21 +21,21 @@ def extract(reports: Sequence[str] | pa.Table, *, operating_point: str = "balanc
 
     Texts get their position in the list as report_id. A row that the nightly job would reject raises RadeventsError.
     """
-    from radevents.pipeline.direct import extract_reports
+    from radevents.api import extract_reports
 
     return extract_reports(reports, {"recommendations": {"operating_point": operating_point}})
 
 
 def assess(texts: Sequence[str], starts: Sequence[int], ends: Sequence[int], language: str = "en") -> pa.Table:
     """Certainty, temporality, experiencer and cue for your own spans: a row for each text and its start and end."""
-    from radevents.pipeline.direct import assess_spans
+    from radevents.api import assess_spans
 
     return assess_spans(texts, starts, ends, language)
 
 
 def find_phi(texts: Sequence[str], language: str = "en", *, also: Sequence[str] = ()) -> pa.Table:
     """The identifiers in texts: text_no, type, start_char and end_char. `also` may name "ethnicity" and "relation"."""
-    from radevents.pipeline.direct import find_identifiers
+    from radevents.api import find_identifiers
 
     return find_identifiers(texts, language, also)
 

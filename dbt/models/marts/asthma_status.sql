@@ -1,21 +1,21 @@
 with limits as (
-    select * from {{ source('kept', 'asthma_limits') }}
+    select * from {{ source('state', 'asthma_limits') }}
 ),
 
 notes as (
     select patient_key, min(report_time::date) as first_day, max(report_time::date) as last_day
-    from {{ source('whole', 'reports') }}
+    from {{ source('current', 'reports') }}
     where
         report_type = 'note' and patient_key is not null
-        and report_time::date <= (select as_of from {{ source('kept', 'night') }})
+        and report_time::date <= (select as_of from {{ source('state', 'night') }})
     group by patient_key
 ),
 
 evidence as (
     select patient_key, report_key, report_time::date as day, criterion, role
-    from {{ source('whole', 'asthma_evidence') }}
+    from {{ source('current', 'asthma_evidence') }}
     inner join notes using (patient_key)
-    left join {{ source('kept', 'births') }} using (patient_key)
+    left join {{ source('state', 'births') }} using (patient_key)
     where
         report_time::date <= last_day
         and (criterion != 'non_smoker' or birth_date + to_years((select non_smoker_age from limits)) <= report_time)

@@ -6,5 +6,5 @@ select
     uncertain_tokens / nullif(uncertain_sentences, 0) as uncertain_length_tokens,
     (tokens - uncertain_tokens) / nullif(sentences - uncertain_sentences, 0) as certain_length_tokens,
     speculation_cue_tokens / nullif(speculation_cues, 0) as cue_length_tokens
-from ({{ moved_on(count_sentences, ['institution', 'department', 'modality'], derived) }})
+from ({{ incremental_counts(count_sentences, ['institution', 'department', 'modality'], derived) }})
 where sentences != 0

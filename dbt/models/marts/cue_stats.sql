@@ -1,2 +1,2 @@
-select * from ({{ moved_on(count_cues, ['institution', 'department', 'modality', 'kind', 'cue']) }})
+select * from ({{ incremental_counts(count_cues, ['institution', 'department', 'modality', 'kind', 'cue']) }})
 where uses != 0

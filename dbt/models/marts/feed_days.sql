@@ -15,14 +15,14 @@ measured as (
 ),
 
 days as (
-    select * from {{ source('kept', 'feed_days') }}
+    select * from {{ source('state', 'feed_days') }}
     union all by name
     select night.day, night.models, institution, modality, measure, sum(value) as total, sum(value * value) as squares
-    from measured, {{ source('kept', 'night') }} as night
+    from measured, {{ source('state', 'night') }} as night
     group by all
 )
 
 select day, models, institution, modality, measure, sum(total)::double as total, sum(squares)::double as squares
 from days
-where day >= (select day - 120 from {{ source('kept', 'night') }})
+where day >= (select day - 120 from {{ source('state', 'night') }})
 group by all

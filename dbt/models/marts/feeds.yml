@@ -5,7 +5,7 @@ sources:
       - name: reports
       - name: recommendations
       - name: report_findings
-  - name: kept
+  - name: state
     description: Marts as they were published, whatever the models, and `night`, one row with the run's day and models.
     tables:
       - name: night

@@ -1,5 +1,5 @@
 with totals as (
-    {{ moved_on(count_findings, ['institution', 'modality', 'month', 'concept'], ['prevalence']) }}
+    {{ incremental_counts(count_findings, ['institution', 'modality', 'month', 'concept'], ['prevalence']) }}
 )
 
 select totals.*, totals.reports_present / whole.reports as prevalence

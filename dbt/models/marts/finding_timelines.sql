@@ -5,9 +5,9 @@ with said as (
         coalesce(case organ when 'lung' then 'chest' when 'brain' then 'head' else organ end, reports.body_region)
             as body_region
     from (
-        from {{ source('whole', 'report_findings') }} union all from {{ source('whole', 'further_findings') }}
+        from {{ source('current', 'report_findings') }} union all from {{ source('current', 'further_findings') }}
     ) as findings
-    inner join {{ source('whole', 'reports') }} as reports using (report_key, patient_key)
+    inner join {{ source('current', 'reports') }} as reports using (report_key, patient_key)
     where
         findings.patient_key is not null
         and findings.report_time is not null

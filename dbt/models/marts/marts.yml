@@ -12,7 +12,7 @@ sources:
   - name: retired
     description: The rows that tonight supersedes.
     tables: *per_report
-  - name: whole
+  - name: current
     description: The warehouse as tonight will leave it.
     tables:
       - name: reports

@@ -1,2 +1,2 @@
-select * from ({{ moved_on(count_reports, ['institution', 'modality', 'month']) }})
+select * from ({{ incremental_counts(count_reports, ['institution', 'modality', 'month']) }})
 where reports != 0

@@ -4,6 +4,6 @@ select
     count(*) as reports,
     count(*) filter (label = 'consistent') as consistent_reports,
     min(report_time) filter (label = 'consistent') as first_consistent_time
-from {{ source('whole', 'report_labels') }}
+from {{ source('current', 'report_labels') }}
 where task = 'ali' and patient_key is not null
 group by patient_key

@@ -6,7 +6,7 @@ with days as (
         max_by(label, (report_time, report_key)) as label,
         list(distinct label) as labels,
         count(*) as reports
-    from {{ source('whole', 'report_labels') }}
+    from {{ source('current', 'report_labels') }}
     where patient_key is not null and report_time is not null
     group by all
 )

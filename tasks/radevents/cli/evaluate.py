@@ -9,18 +9,20 @@ from radevents.cli.evaluate_links import link_results, show_link_results
 from radevents.cli.labels import open_shelf
 from radevents.errors import UsageError
 from radevents.labels.comparing import arcs, attachment, tallies, tally
-from radevents.labels.trials import Outcome, Trials
 from radevents.lake.home import Home
 from radevents.learn.scoring import Tally
+from radevents.training.trials import Outcome, Trials
 
 
 def main(options: Namespace) -> int:
-    shelf = open_shelf(Home.at(options.home))
-    task = shelf.task(options.task)
-    trials, labels = Trials(shelf, task), shelf.current(task.name)
+    label_store = open_shelf(Home.at(options.home))
+    task = label_store.task(options.task)
+    trials, labels = Trials(label_store, task), label_store.current(task.name)
     if not options.as_is:
         outcome = trials.cross_validate(labels, options.keep_repeats, use_starter=not options.no_starter)
-    elif unseen := [label for label in labels if label not in trials.taught.get(task, []) and trials.has_champion]:
+    elif unseen := [
+        label for label in labels if label not in trials.champion_labels.get(task, []) and trials.has_champion
+    ]:
         outcome = trials.add(Outcome(), trials.champion(), unseen)
     else:
         raise UsageError(f"{task.name} has no model in use, or no labels that it was not trained on")

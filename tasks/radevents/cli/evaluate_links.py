@@ -7,7 +7,7 @@ from typing import Any
 from radevents.cli.display import percent, show_rows
 from radevents.labels.comparing import tally
 from radevents.labels.link_scores import BASELINES, awareness, baseline, contradictions, links_of, time_scores
-from radevents.labels.trials import Outcome
+from radevents.training.trials import Outcome
 
 SHARES = ("precision", "recall", "f1")
 

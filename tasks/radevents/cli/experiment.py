@@ -5,15 +5,15 @@ from argparse import Namespace
 from radevents.cli.display import progress_bars, show_rows
 from radevents.cli.labels import open_shelf
 from radevents.ingest.small_tables import write_small_table
-from radevents.labels.experiments import grid, plot, run_grid
-from radevents.labels.trials import Trials
 from radevents.lake.home import Home
+from radevents.training.experiments import grid, plot, run_grid
+from radevents.training.trials import Trials
 
 
 def main(options: Namespace) -> int:
-    shelf = open_shelf(Home.at(options.home))
-    task = shelf.task(options.task)
-    trials, labels = Trials(shelf, task), shelf.current(task.name)
+    label_store = open_shelf(Home.at(options.home))
+    task = label_store.task(options.task)
+    trials, labels = Trials(label_store, task), label_store.current(task.name)
     options.out.mkdir(parents=True, exist_ok=True)
     with progress_bars() as progress:
         rows = run_grid(trials, labels, grid(trials, labels, options.thresholds), not options.no_starter, progress)

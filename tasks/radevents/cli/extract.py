@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from radevents.cli.display import progress_bars
 from radevents.lake.home import Home
-from radevents.pipeline.direct import extract_files
+from radevents.pipeline.extract_files import extract_files
 
 
 def main(options: Namespace) -> int:

@@ -12,7 +12,7 @@ from radevents.ingest.small_tables import write_small_table
 from radevents.labels.comparing import tallies
 from radevents.labels.exporting import ITEM_COLUMNS, export, item_cells, make_private, require_new
 from radevents.labels.importing import Importer
-from radevents.labels.shelf import HELD_OUT_FOLD, Shelf, own_schema
+from radevents.labels.store import HELD_OUT_FOLD, LabelStore, own_schema
 from radevents.lake.home import Home
 from radevents.lake.warehouse import create_home
 from radevents.settings import TASK_NAME
@@ -27,64 +27,69 @@ def main(options: Namespace) -> int:
     return 0
 
 
-def open_shelf(home: Home) -> Shelf:
+def open_shelf(home: Home) -> LabelStore:
     if home.is_snapshot:
         from radevents.snapshots.labels import scratch_home
 
-        return Shelf(scratch_home(home.root))
+        return LabelStore(scratch_home(home.root))
     home.require()
-    return Shelf(home)
+    return LabelStore(home)
 
 
-def _import(shelf: Shelf, options: Namespace) -> None:
+def _import(label_store: LabelStore, options: Namespace) -> None:
     if options.own_schema and (
-        (options.task in shelf.tasks and shelf.tasks[options.task].classes)
+        (options.task in label_store.tasks and label_store.tasks[options.task].classes)
         or not TASK_NAME.fullmatch(options.task or "")
     ):
         raise UsageError("--own-schema needs --task with a new name, of small letters, digits and underscores")
-    task = own_schema(options.task) if options.own_schema else options.task and shelf.task(options.task)
-    labels = Importer(shelf, task, options.institution).read(options.paths)
+    task = own_schema(options.task) if options.own_schema else options.task and label_store.task(options.task)
+    labels = Importer(label_store, task, options.institution).read(options.paths)
     by = {"is_adjudication": options.adjudication}
-    added = shelf.add(replace(x, annotator=options.annotator or x.annotator or getpass.getuser(), **by) for x in labels)
+    added = label_store.add(
+        replace(x, annotator=options.annotator or x.annotator or getpass.getuser(), **by) for x in labels
+    )
     loose = sum("institution" not in label.report for label in labels)
     print(f"Imported {added:,} labels; {len(labels) - added:,} were known already.")
     if loose:
         print(f"{loose:,} are of texts that are not in the warehouse, so their folds cannot keep a patient together.")
 
 
-def _export(shelf: Shelf, options: Namespace) -> None:
-    task = shelf.task(options.task)
+def _export(label_store: LabelStore, options: Namespace) -> None:
+    task = label_store.task(options.task)
     if options.collection or options.sample:
-        from radevents.labels import drawing
-        from radevents.labels.trials import Trials
+        from radevents.training import sampling
+        from radevents.training.trials import Trials
 
-        trials = Trials(shelf, task)
+        trials = Trials(label_store, task)
         labels = (
-            drawing.sample(trials, options.sample, options.seed)
+            sampling.sample(trials, options.sample, options.seed)
             if options.sample
-            else drawing.collection(trials, options.collection)
+            else sampling.collection(trials, options.collection)
         )
-    elif not (labels := shelf.current(task.name, options.annotator)):
+    elif not (labels := label_store.current(task.name, options.annotator)):
         raise UsageError(f"there are no labels of {task.name} to export")
     export(task, labels, options.out, options.format, is_blank=bool(options.collection or options.sample))
     reports = {label.report["report_key"] for label in labels}
     print(f"Wrote {len(reports):,} reports to {options.out}. It holds report text.")
 
 
-def _list(shelf: Shelf, _: Namespace) -> None:
+def _list(label_store: LabelStore, _: Namespace) -> None:
     rows = []
-    for name, task in shelf.tasks.items():
-        current, people = shelf.current(name), Counter(label.annotator for label in shelf.history.get(name, []))
+    for name, task in label_store.tasks.items():
+        current, people = (
+            label_store.current(name),
+            Counter(label.annotator for label in label_store.history.get(name, [])),
+        )
         held_out = sum(label.fold == HELD_OUT_FOLD for label in current)
         rows.append([name, task.kind, len(current), held_out, ", ".join(f"{who} ({n})" for who, n in people.items())])
     show_rows(["task", "kind", "labelled items", "held out", "labels given"], rows)
 
 
-def _agreement(shelf: Shelf, options: Namespace) -> None:
-    task, rows = shelf.task(options.task), []
-    people = sorted({label.annotator for label in shelf.history.get(task.name, []) if not label.is_adjudication})
+def _agreement(label_store: LabelStore, options: Namespace) -> None:
+    task, rows = label_store.task(options.task), []
+    people = sorted({label.annotator for label in label_store.history.get(task.name, []) if not label.is_adjudication})
     for pair in combinations(people, 2):
-        one, other = ({label.item: label for label in shelf.current(task.name, who)} for who in pair)
+        one, other = ({label.item: label for label in label_store.current(task.name, who)} for who in pair)
         if shared := sorted(one.keys() & other.keys()):
             for name, tally in tallies(task, [one[item] for item in shared], [other[item] for item in shared]).items():
                 kappa = f"{tally.kappa():.3f}" if name in ("classes", "tokens") else ""
@@ -95,26 +100,26 @@ def _agreement(shelf: Shelf, options: Namespace) -> None:
     show_rows(["annotators", "items", "by", "precision", "recall", "F1", "kappa", "weighted kappa"], rows)
 
 
-def _refine(shelf: Shelf, options: Namespace) -> None:
-    from radevents.labels import chart_review
-    from radevents.labels.refinement import differences, refine, should_stop
-    from radevents.labels.trials import Trials
+def _refine(label_store: LabelStore, options: Namespace) -> None:
+    from radevents.training import chart_review
+    from radevents.training.refinement import differences, refine, should_stop
+    from radevents.training.trials import Trials
 
     task, who = (
-        None if options.task == chart_review.TASK else shelf.task(options.task),
+        None if options.task == chart_review.TASK else label_store.task(options.task),
         options.annotator or getpass.getuser(),
     )
     if options.out:
         require_new(options.out)
     if task is None:
         if options.adjudications:
-            chart_review.add_review(shelf.home, options.adjudications, who)
-        header, (rows, log) = [*chart_review.COLUMNS], chart_review.compare(shelf.home)
+            chart_review.add_review(label_store.home, options.adjudications, who)
+        header, (rows, log) = [*chart_review.COLUMNS], chart_review.compare(label_store.home)
     else:
         if options.adjudications:
-            labels = Importer(shelf, task, None).read([options.adjudications])
-            shelf.add(replace(label, annotator=who, is_adjudication=True) for label in labels)
-        pairs, log = refine(Trials(shelf, task))
+            labels = Importer(label_store, task, None).read([options.adjudications])
+            label_store.add(replace(label, annotator=who, is_adjudication=True) for label in labels)
+        pairs, log = refine(Trials(label_store, task))
         header = [*ITEM_COLUMNS, "labelled", "predicted", "evidence", "probability", "label"]
         rows = [[*item_cells(gold), *differences(gold, found), found.probability, ""] for gold, found in pairs]
     if options.out:
@@ -132,5 +137,5 @@ def _refine(shelf: Shelf, options: Namespace) -> None:
         for r in log
     ]
     show_rows(["step", "at (UTC)", "precision", "recall", "F1", "kappa", "disagreements"], steps)
-    go_on = "Mend the model, or fill in `label` in the file from --out and give it back with --adjudications."
-    print("Kappa no longer rises: stop here." if should_stop(log) else go_on)
+    next_step = "Mend the model, or fill in `label` in the file from --out and give it back with --adjudications."
+    print("Kappa no longer rises: stop here." if should_stop(log) else next_step)

@@ -6,8 +6,8 @@ from argparse import Namespace
 from radevents.cli.display import percent, show_rows
 from radevents.cli.labels import open_shelf
 from radevents.extractors import TASKS
-from radevents.labels.registry import Registry
 from radevents.lake.home import Home
+from radevents.training.registry import Registry
 
 TOP_FEATURES = 8
 
@@ -28,7 +28,7 @@ def main(options: Namespace) -> int:
 
 def _list(registry: Registry) -> None:
     rows = []
-    for name in registry.shelf.tasks:
+    for name in registry.label_store.tasks:
         champion = registry.champions(name)[-1]
         if name in TASKS:
             rows.append([name, 0, "champion" * (champion == 0), 0, "", "the starter model"])
@@ -42,10 +42,10 @@ def _list(registry: Registry) -> None:
 
 
 def _show(registry: Registry, name: str) -> None:
-    from radevents.labels.trials import Trials
     from radevents.learn.inspection import top_features
+    from radevents.training.trials import Trials
 
-    trials = Trials(registry.shelf, task := registry.shelf.task(name))
+    trials = Trials(registry.label_store, task := registry.label_store.task(name))
     model, version = (task.extractor, trials.fingerprints[task.extractor]), registry.champions(name)[-1]
     own = (
         {key: value for key, value in registry.versions(name)[version - 1].items() if key != "label_ids"}

@@ -8,7 +8,7 @@ from threading import Thread
 from radevents.errors import UsageError, describe
 from radevents.lake.home import Home
 from radevents.web.app import build_server
-from radevents.web.reading import Reader
+from radevents.web.warehouse import Reader
 
 
 def main(options: Namespace) -> int:

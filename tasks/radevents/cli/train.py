@@ -4,13 +4,13 @@ from argparse import Namespace
 
 from radevents.cli.display import percent
 from radevents.cli.labels import open_shelf
-from radevents.labels.challenge import challenge_all
 from radevents.lake.home import Home
+from radevents.training.challenge import challenge_all
 
 
 def main(options: Namespace) -> int:
-    shelf = open_shelf(Home.at(options.home))
-    records = challenge_all(shelf, options.task and shelf.task(options.task).name)
+    label_store = open_shelf(Home.at(options.home))
+    records = challenge_all(label_store, options.task and label_store.task(options.task).name)
     for record in records:
         scores = ", ".join(f"{role} {percent(score)}" for role, score in record.get("scores", {}).items())
         verdict = "is promoted" if record["is_promoted"] else "is not promoted"

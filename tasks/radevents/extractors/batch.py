@@ -57,12 +57,12 @@ class Batch:
     def reports_where(self, column: str, value: str) -> np.ndarray:
         return pc.equal(self.reports[column], value).fill_null(False).to_numpy()
 
-    def owners_of(self, table: pa.Table) -> np.ndarray:
+    def doc_index_of(self, table: pa.Table) -> np.ndarray:
         return pc.index_in(table["report_key"], self.reports["report_key"]).to_numpy()
 
     def ranges_of(self, table: pa.Table) -> Ranges:
         spans = table["start_char"].to_numpy(), table["end_char"].to_numpy()
-        return Ranges(*self.tokens.covering(self.owners_of(table), *spans))
+        return Ranges(*self.tokens.covering(self.doc_index_of(table), *spans))
 
     def locate(self, spans: Sequence[Sequence[Span]]) -> tuple[Ranges, np.ndarray]:
         """The tokens and labels of each report's labelled spans."""
@@ -74,13 +74,13 @@ class Batch:
         return self.ranges_of(self.tables["sentences"])
 
     @cached_property
-    def wordings(self) -> tuple[np.ndarray, np.ndarray]:
+    def unique_sentences(self) -> tuple[np.ndarray, np.ndarray]:
         """The first sentence with each text and section, and which of those is each sentence's."""
         return distinct_rows(*(self.tables["sentences"][name].combine_chunks() for name in ("text", "section")))
 
     def build(self, table: Table, ranges: Ranges, **columns: Any) -> pa.Table:
         """A row for each range. Its span, text, sentence and report fill the columns that are not given."""
-        owners = self.tokens.owners[ranges.firsts]
+        doc_index = self.tokens.doc_index[ranges.firsts]
         for name in table.columns.keys() - columns.keys():
             if name == "start_char":
                 columns[name] = self.tokens.starts[ranges.firsts]
@@ -91,7 +91,7 @@ class Batch:
             elif name in ("sentence_no", "section"):
                 columns[name] = self.tables["sentences"][name].take(self.sentence_at(ranges.firsts))
             else:
-                columns[name] = self.reports[name].take(owners)
+                columns[name] = self.reports[name].take(doc_index)
         return table.build(columns)
 
     def plain_entities(self, spans: Ranges, types: Sequence[str]) -> pa.Table:
@@ -104,7 +104,7 @@ class Batch:
 
     def sentence_rows(self, table: pa.Table) -> np.ndarray:
         """For each row of a table, the place of its sentence among the batch's."""
-        firsts = np.searchsorted(self.tokens.owners[self.sentences.firsts], self.owners_of(table))
+        firsts = np.searchsorted(self.tokens.doc_index[self.sentences.firsts], self.doc_index_of(table))
         return firsts + table["sentence_no"].to_numpy()
 
     def sentences_in(self, table: pa.Table) -> np.ndarray:

@@ -40,12 +40,12 @@ class Task:
 
 @dataclass(frozen=True)
 class Extractor:
-    """The folder of this name holds model.py, with train(lesson) and a class Model(folder, options).
+    """The folder of this name holds model.py, with train(training) and a class Model(folder, options).
 
     Model.apply takes a Batch and returns an Arrow table for each of the outputs. Model.predict takes a Task and
-    Items, and returns a Label for each. Every TOML file beside model.py is copied into the model's folder, so that a
-    trained model is whole without the package's data. One with no tasks has adopt(folder, upstream) in place of train,
-    to copy what it needs from the models upstream.
+    an EvaluationBatch, and returns a Label for each. Every TOML file beside model.py is copied into the model's
+    folder, so that a trained model is whole without the package's data. One with no tasks has adopt(folder, upstream)
+    in place of train, to copy what it needs from the models upstream.
     """
 
     name: str

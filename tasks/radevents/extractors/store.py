@@ -38,7 +38,11 @@ def code_version(name: str) -> str:
     """A hash of the source that decides an extractor's output, so that no change can go unnoticed."""
     package = FOLDER.parent
     folders = (EXTRACTORS[name].folder, package / "learn", package / "text")
-    files = [FOLDER / "batch.py", FOLDER / "lesson.py", *(path for f in folders for path in sorted(f.glob("*.py")))]
+    files = [
+        FOLDER / "batch.py",
+        FOLDER / "training_data.py",
+        *(path for f in folders for path in sorted(f.glob("*.py"))),
+    ]
     return digest([*(path.read_bytes() for path in files), *(str(t.schema) for t in EXTRACTORS[name].tables)])
 
 
@@ -81,7 +85,9 @@ class ModelStore:
             self._install(name, fingerprints[name], partial(self._train_starter, extractor, card, data))
         return fingerprints
 
-    def site_models(self, options: Options, taught: Mapping[Task, Sequence[Label]] | None = None) -> Fingerprints:
+    def site_models(
+        self, options: Options, champion_labels: Mapping[Task, Sequence[Label]] | None = None
+    ) -> Fingerprints:
         """The models that a site's settings and labels call for. With neither, they are the starter models."""
         source = ModelStore(cache_folder())
         try:
@@ -96,7 +102,9 @@ class ModelStore:
         for name, extractor in EXTRACTORS.items():
             chosen, starter = options.get(name, {}), source.card(name, starters[name])
             data = {f"{key}.toml": chosen[key] for key in extractor.replaceable if key in chosen}
-            own = {task: labels for task, labels in (taught or {}).items() if task.extractor == name and labels}
+            own = {
+                task: labels for task, labels in (champion_labels or {}).items() if task.extractor == name and labels
+            }
             card = {
                 **starter,
                 "options": {key: chosen.get(key, default) for key, default in starter["options"].items()},
@@ -154,7 +162,7 @@ class ModelStore:
         target = self.path(name, fingerprint)
         if not target.exists():
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with FileLock(self.folder / "training.lock"), tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+            with FileLock(self.folder / f"{name}.lock"), tempfile.TemporaryDirectory(dir=self.folder) as scratch:
                 if not target.exists():
                     write(Path(scratch) / "draft")
                     (Path(scratch) / "draft").rename(target)
@@ -164,12 +172,12 @@ def train_part(folder: Path, task: Task, labels: Sequence[Label], upstream: Mapp
     """Train the task's part of the model in a folder. Returns how many examples it saw."""
     from threadpoolctl import threadpool_limits
 
-    from radevents.extractors.lesson import Lesson
+    from radevents.extractors.training_data import TrainingData
 
     extractor = EXTRACTORS[task.extractor]
     starter = extractor.starter_files() if tuning.pop("use_starter", True) and task in extractor.tasks else []
     with threadpool_limits(1):  # sums in a fixed order give the same weights on every run
-        return extractor.code().train(Lesson(folder, task, starter, labels, upstream, tuning))
+        return extractor.code().train(TrainingData(folder, task, starter, labels, upstream, tuning))
 
 
 def _adopt(extractor: Extractor, folder: Path, upstream: Mapping[str, Any]) -> None:

@@ -14,8 +14,8 @@ from radevents.ingest.small_tables import read_small_table
 from radevents.ingest.vocabulary import plain
 from radevents.labels.brat import read_brat
 from radevents.labels.conll import read_conll
-from radevents.labels.foreign import translated
-from radevents.labels.shelf import Shelf
+from radevents.labels.schema_mapping import translated
+from radevents.labels.store import LabelStore
 from radevents.labels.xmi import SUFFIXES, read_xmi
 from radevents.lake.database import open_warehouse
 from radevents.text.labels import Label, Link, Mark
@@ -30,8 +30,8 @@ REPORTS = """
 
 
 class Importer:
-    def __init__(self, shelf: Shelf, task: Task | None, institution: str | None) -> None:
-        self.shelf, self.task, self.institution = shelf, task, institution
+    def __init__(self, label_store: LabelStore, task: Task | None, institution: str | None) -> None:
+        self.label_store, self.task, self.institution = label_store, task, institution
         self.reports: dict[str, list[dict[str, Any]]] = {}
 
     def read(self, paths: Sequence[Path]) -> list[Label]:
@@ -63,7 +63,7 @@ class Importer:
 
     def _fetch(self, ids: list[str]) -> None:
         if wanted := sorted(set(ids) - self.reports.keys()):
-            with open_warehouse(self.shelf.home) as connection:
+            with open_warehouse(self.label_store.home) as connection:
                 for row in connection.sql(REPORTS, params=[wanted]).to_arrow_table().to_pylist():
                     self.reports.setdefault(row["report_id"], []).append(row)
 
@@ -109,7 +109,7 @@ class Importer:
     def _table(self, path: Path) -> Iterator[Label]:
         tasks = {
             plain(name): task
-            for name, task in self.shelf.tasks.items()
+            for name, task in self.label_store.tasks.items()
             if task.has_values and self.task in (None, task)
         }
         if not tasks:

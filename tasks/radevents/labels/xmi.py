@@ -9,7 +9,7 @@ from defusedxml import ElementTree
 
 from radevents.errors import UsageError
 from radevents.extractors.temporal import VALUE
-from radevents.labels.foreign import foreign_names
+from radevents.labels.schema_mapping import foreign_names
 from radevents.text.labels import Label, Link, Mark
 
 ID = "{http://www.omg.org/XMI}id"

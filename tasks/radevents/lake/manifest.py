@@ -23,7 +23,7 @@ class Manifest:
     next_models: dict[str, str] = field(default_factory=dict)  # those that history is being extracted with
     inbox: dict[str, str] = field(default_factory=dict)  # file -> its size, time and settings when it was read
     view_settings: dict[str, int] = field(default_factory=dict)  # what dbt's views were published with
-    set_aside: dict[str, list[Any]] = field(default_factory=dict)  # file_key -> its paths, name and sender
+    quarantined: dict[str, list[Any]] = field(default_factory=dict)  # file_key -> its paths, name and sender
     as_of: str = ""  # the latest day that a run was for
     patient_links: str = ""  # a hash of the settings that joined patients
 
@@ -50,6 +50,8 @@ def read_manifest(home: Home, version: int | None = None) -> Manifest:
     stored = json.loads(manifest_path(home, version).read_text(encoding="utf-8"))
     if stored["format_version"] > FORMAT_VERSION:
         raise RadeventsError(f"{home.root} was written by a newer radevents: upgrade to open it")
+    if "set_aside" in stored:  # its name in the manifests of release 0.1.0
+        stored["quarantined"] = stored.pop("set_aside")
     return Manifest(**stored)
 
 

@@ -10,7 +10,7 @@ def bounds_of(lengths: np.ndarray) -> np.ndarray:
     return bounds
 
 
-def owners_of(bounds: np.ndarray) -> np.ndarray:
+def group_index(bounds: np.ndarray) -> np.ndarray:
     """The run that each position lies in."""
     return np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
 
@@ -24,12 +24,12 @@ def spread(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return positions, bounds
 
 
-def group_bounds(owners: np.ndarray, groups: int) -> np.ndarray:
-    """The inverse of owners_of."""
-    return bounds_of(np.bincount(owners, minlength=groups)[:groups])
+def group_bounds(doc_index: np.ndarray, groups: int) -> np.ndarray:
+    """The inverse of group_index."""
+    return bounds_of(np.bincount(doc_index, minlength=groups)[:groups])
 
 
-def rank_in_group(owners: np.ndarray) -> np.ndarray:
+def rank_in_group(doc_index: np.ndarray) -> np.ndarray:
     """Count from 0 within each run of equal, ascending owners."""
-    places = np.arange(len(owners))
-    return places - np.maximum.accumulate(np.where(np.diff(owners, prepend=-1) != 0, places, 0))
+    places = np.arange(len(doc_index))
+    return places - np.maximum.accumulate(np.where(np.diff(doc_index, prepend=-1) != 0, places, 0))

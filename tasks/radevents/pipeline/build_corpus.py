@@ -46,7 +46,7 @@ def define_sources(run: Run, connection: duckdb.DuckDBPyConnection, links: pa.Ta
     home, parent = run.home, run.parent
     failed = [check for check in run.load("input_checks") if not check["is_passed"]]
     aside = pa.Table.from_pylist(failed, pa.schema([("file_no", BIG), ("institution", TEXT)]))
-    connection.from_arrow(aside).create("set_aside")
+    connection.from_arrow(aside).create("quarantined")
     connection.from_arrow(links).create("links")
     connection.execute(
         "create table parameters as select ?::integer as revision,"
@@ -57,7 +57,7 @@ def define_sources(run: Run, connection: duckdb.DuckDBPyConnection, links: pa.Ta
     connection.execute(
         f"""
         create view tonight as select *, {parent.version + 1} as revision from ({stored_rows(NUMBERED, paths)});
-        create view accepted as from tonight anti join set_aside using (file_no, institution) where reason is null;
+        create view accepted as from tonight anti join quarantined using (file_no, institution) where reason is null;
         create table touched as select distinct report_key from accepted;
         """
     )

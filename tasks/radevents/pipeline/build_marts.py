@@ -96,20 +96,20 @@ def _define_sources(run: Run, connection: duckdb.DuckDBPyConnection, parent: Man
     night = f"select date '{day}' as day, date '{draft.as_of}' as as_of, '{models}' as models"
     dbt.define(
         connection,
-        "kept",
+        "state",
         {"night": night, **{mart: current_rows(home, parent, dbt_tables()[mart]) for mart in HISTORIES}},
     )
     dbt.define(connection, "arrived", arrived)
     dbt.define(
         connection,
-        "whole",
+        "current",
         {name: current_rows(home, draft, table) for name, table in {"reports": REPORTS, **OUTPUTS}.items()},
     )
 
 
 def _define_what_is_private(run: Run, connection: duckdb.DuckDBPyConnection, draft: Manifest) -> None:
     connection.register("latest_decisions", latest_decisions(run.home))
-    connection.execute("create or replace table kept.decisions as from latest_decisions")
+    connection.execute("create or replace table state.decisions as from latest_decisions")
     criteria = read_criteria(ModelStore(run.home.models).path("asthma", draft.models["asthma"]) / "criteria.toml")
     identities = stored_rows(
         dict.fromkeys(("report_key", "birth_date"), (TEXT, "")), draft.paths(run.home, "identities")
@@ -123,6 +123,6 @@ def _define_what_is_private(run: Run, connection: duckdb.DuckDBPyConnection, dra
         "asthma_limits": "select " + ", ".join(f"{value} as {name}" for name, value in criteria.limits.items()),
         "births": f"select patient_key, max({born}) as birth_date"
         f" from ({identities})"
-        " join whole.asthma_evidence using (report_key) group by all",
+        " join current.asthma_evidence using (report_key) group by all",
     }
-    dbt.define(connection, "kept", views)
+    dbt.define(connection, "state", views)

@@ -56,13 +56,13 @@ def store_rejects(run: Run, connection: duckdb.DuckDBPyConnection, draft: Manife
     )
     for delivery in deliveries:
         if not delivery.replays:
-            draft.set_aside.pop(files[delivery.number]["file_key"], None)
+            draft.quarantined.pop(files[delivery.number]["file_key"], None)
     whole_files = []
     for check in failed:
         delivery, file = deliveries[check["file_no"]], files[check["file_no"]]
         if not delivery.replays:
             whole_files.append({**file, "institution": check["institution"], "reason": _reason(check)})
-            draft.set_aside[file["file_key"]] = [delivery.paths, delivery.name, delivery.institution]
+            draft.quarantined[file["file_key"]] = [delivery.paths, delivery.name, delivery.institution]
     connection.register("whole_files", REJECTS.from_rows(whole_files))
     replayed = [key for delivery in deliveries if (key := delivery.replays)]
     # A replay does not see again what was wrong with its file as a whole.

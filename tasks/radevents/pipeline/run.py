@@ -106,7 +106,7 @@ def begin(
 
 def _replays(home: Home, parent: Manifest, fresh: list[Delivery]) -> list[Delivery]:
     """Files that were set aside, if they are still there, and the refused rows of all others."""
-    present = {key: found for key, found in parent.set_aside.items() if all(Path(path).exists() for path in found[0])}
+    present = {key: found for key, found in parent.quarantined.items() if all(Path(path).exists() for path in found[0])}
     deliveries = [Delivery(0, *found) for found in present.values()]
     for path in parent.paths(home, "refused_rows"):
         files = (

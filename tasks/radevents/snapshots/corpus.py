@@ -12,11 +12,11 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from radevents.extractors.all_tables import extract_tables
 from radevents.extractors.store import Fingerprints, ModelStore
-from radevents.pipeline.direct import extract_tables
 from radevents.pipeline.nightly import WORTH_A_POOL
 from radevents.snapshots.deidentify import Rules, deidentify
-from radevents.snapshots.last_pass import check_reports, check_tables
+from radevents.snapshots.leak_check import check_reports, check_tables
 from radevents.tables import REPORTS, TEXT
 
 CHUNK_REPORTS = 2_000

@@ -13,8 +13,7 @@ from radevents.bundled import DBT
 from radevents.errors import UsageError
 from radevents.extractors import EXTRACTORS
 from radevents.extractors.store import Fingerprints, ModelStore, digest
-from radevents.labels.registry import Registry
-from radevents.labels.shelf import Shelf
+from radevents.labels.store import LabelStore
 from radevents.lake.catalog import warehouse_views
 from radevents.lake.database import open_database
 from radevents.lake.home import Home
@@ -30,6 +29,7 @@ from radevents.snapshots.labels import LABELS, label_settings, marked_identifier
 from radevents.snapshots.manifest import FORMAT_VERSION, NAME, SnapshotManifest, describe_file, seal
 from radevents.snapshots.marts import carry_over, compute_marts
 from radevents.snapshots.pseudonyms import Key
+from radevents.training.registry import Registry
 
 SNAPSHOT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}")
 MEMORY = "set memory_limit = '400MB'; set threads = 2"  # the rest of 2 GB is the workers'
@@ -46,7 +46,7 @@ def create_snapshot(
     progress: Progress = lambda *_: None,
 ) -> SnapshotManifest:
     target = _new_folder(home, name)
-    source, shelf, store = read_manifest(home), Shelf(home), ModelStore(home.models)
+    source, label_store, store = read_manifest(home), LabelStore(home), ModelStore(home.models)
     key = None if is_identified else Key(home.secret())
     orders = {own: s.date_order for own, s in read_settings(home.settings).sources.items() if s.date_order}
     today = date.fromisoformat(source.as_of) if source.as_of else date.today()
@@ -58,15 +58,15 @@ def create_snapshot(
             if not (total := define_cohort(connection, home, source, cohort)):
                 raise UsageError("the cohort has no reports: widen it, or load some with `radevents run`")
             orders = written_date_orders(connection) | orders
-            rules = Rules(key, today, also, orders, marked_identifiers(shelf)) if key else None
-            models = _models(shelf, source)
+            rules = Rules(key, today, also, orders, marked_identifiers(label_store)) if key else None
+            models = _models(label_store, source)
             detector = store.load("phi", models["phi"])
             progress("Writing reports", 0, total)
             write_corpus(
                 connection, draft, Work(store, models, rules), workers, lambda n: progress("Writing reports", n, total)
             )
             progress("Writing labels and statistics", 0, 1)
-            write_labels(connection, draft, shelf, cohort.is_whole, rules, detector)
+            write_labels(connection, draft, label_store, cohort.is_whole, rules, detector)
             carry_over(connection, draft, key)
         with open_database(Path(scratch)) as connection:  # one that cannot see the home
             connection.execute(MEMORY)
@@ -117,10 +117,12 @@ def _move(draft: Path, target: Path) -> None:
         Path(shutil.move(draft, near)).rename(target)
 
 
-def _models(shelf: Shelf, source: Manifest) -> Fingerprints:
+def _models(label_store: LabelStore, source: Manifest) -> Fingerprints:
     """Those that made the warehouse, if this code can run them, and the newest detector."""
-    store = ModelStore(shelf.home.models)
-    wanted = store.site_models(read_settings(shelf.home.settings).extractors, Registry(shelf).taught())
+    store = ModelStore(label_store.home.models)
+    wanted = store.site_models(
+        read_settings(label_store.home.settings).extractors, Registry(label_store).champion_labels()
+    )
     return {**source.models, "phi": wanted["phi"]} if store.can_run(source.models) else wanted
 
 

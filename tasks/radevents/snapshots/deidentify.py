@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from radevents.extractors.phi.model import Model, without_overlaps
 from radevents.extractors.phi.patterns import Found
 from radevents.snapshots.dates import shift_date, shift_weekday
-from radevents.snapshots.known import Known, fold, places
+from radevents.snapshots.known_identifiers import Known, fold, places
 from radevents.snapshots.pseudonyms import Key
 
 Row = dict[str, Any]

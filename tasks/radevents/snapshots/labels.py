@@ -14,17 +14,17 @@ import pyarrow as pa
 
 from radevents.extractors.phi.model import Model
 from radevents.extractors.phi.patterns import Found
-from radevents.labels.registry import Registry
-from radevents.labels.shelf import Shelf
+from radevents.labels.store import LabelStore
 from radevents.lake.home import Home
 from radevents.lake.journal import Journal
 from radevents.lake.parquet import read_table, write_table
 from radevents.settings import read_settings
 from radevents.snapshots.deidentify import TIMES, Cleaned, Rules, deidentify, moved_span
-from radevents.snapshots.last_pass import check_reports
+from radevents.snapshots.leak_check import check_reports
 from radevents.snapshots.manifest import read_snapshot
 from radevents.tables import BOOL, INT, REPORTS, TEXT, Table
 from radevents.text.labels import Label, Mark
+from radevents.training.registry import Registry
 
 LABELS = Table(
     "labels",
@@ -47,18 +47,23 @@ LABELS = Table(
 )
 
 
-def marked_identifiers(shelf: Shelf) -> dict[str, list[Found]]:
+def marked_identifiers(label_store: LabelStore) -> dict[str, list[Found]]:
     marked: dict[str, list[Found]] = defaultdict(list)
-    for label in shelf.current("phi"):
+    for label in label_store.current("phi"):
         marked[label.text] += [Found(*mark[:3]) for mark in label.marks]
     return marked
 
 
 def write_labels(
-    connection: duckdb.DuckDBPyConnection, folder: Path, shelf: Shelf, is_whole: bool, rules: Rules | None, model: Model
+    connection: duckdb.DuckDBPyConnection,
+    folder: Path,
+    label_store: LabelStore,
+    is_whole: bool,
+    rules: Rules | None,
+    model: Model,
 ) -> None:
     """Labels of texts that are in no warehouse belong to no cohort, so only a whole snapshot has them."""
-    labels = [label for task, some in shelf.history.items() for label in some if not (rules and task == "phi")]
+    labels = [label for task, some in label_store.history.items() for label in some if not (rules and task == "phi")]
     query = """
         select report_key, patient_key, names, ids, births
         from cohort left join known on subject = coalesce(patient_key, report_key)
@@ -67,23 +72,23 @@ def write_labels(
     chosen = connection.sql(query, params=[list({label.report["report_key"] for label in labels})]).to_arrow_table()
     known = {row["report_key"]: row for row in chosen.to_pylist()}
     labels = [x for x in labels if x.report["report_key"] in known or (is_whole and "institution" not in x.report)]
-    current = {id(label) for task in shelf.history for label in shelf.current(task)}
-    taught = {label.id for some in Registry(shelf).taught().values() for label in some}
-    flags = [{"is_current": id(label) in current, "is_taught": label.id in taught} for label in labels]
+    current = {id(label) for task in label_store.history for label in label_store.current(task)}
+    champion_labels = {label.id for some in Registry(label_store).champion_labels().values() for label in some}
+    flags = [{"is_current": id(label) in current, "is_taught": label.id in champion_labels} for label in labels]
     if rules and labels:
         reports = {x.item[:2]: {**x.report, **known.get(x.report["report_key"], {})} for x in labels}
         cleaned = dict(zip(reports, deidentify(list(reports.values()), rules, model), strict=True))
         check_reports(list(cleaned.values()), "labels")
-        labels = [_deidentified(label, cleaned[label.item[:2]], rules, shelf) for label in labels]
+        labels = [_deidentified(label, cleaned[label.item[:2]], rules, label_store) for label in labels]
     rows = [{**_row(label), **own} for label, own in zip(labels, flags, strict=True)]
     as_text = pa.schema([field.with_type(TEXT) if field.name in TIMES else field for field in LABELS.schema])
     write_table(folder / "labels.parquet", pa.Table.from_pylist(rows, as_text).cast(LABELS.schema))
 
 
-def _deidentified(label: Label, cleaned: Cleaned, rules: Rules, shelf: Shelf) -> Label:
+def _deidentified(label: Label, cleaned: Cleaned, rules: Rules, label_store: LabelStore) -> Label:
     """Annotators' notes, and attributes that the task does not declare, are free text and are left out."""
     edits = cleaned.edits.get("text", [])
-    declared = shelf.tasks[label.task].attributes if label.task in shelf.tasks else ()
+    declared = label_store.tasks[label.task].attributes if label.task in label_store.tasks else ()
     marks = [
         Mark(
             *moved_span(edits, mark.start, mark.end),
@@ -142,7 +147,7 @@ def scratch_home(snapshot: Path) -> Home:
     home.settings.write_text("\n".join(lines), encoding="utf-8")
     rows = read_table(snapshot / "labels.parquet").to_pylist()
     Journal(home, "labels").append(asdict(_label(row)) for row in rows)
-    registry = Registry(Shelf(home))
+    registry = Registry(LabelStore(home))
     for task in sorted({row["task"] for row in rows if row["is_taught"]}):
         ids = [row["label_id"] for row in rows if row["is_taught"] and row["task"] == task]
         registry.record(task, "trained", version=1, label_ids=ids, is_trained=True)

@@ -97,7 +97,7 @@ def compute_marts(connection: duckdb.DuckDBPyConnection, folder: Path, settings:
     def source(schema: str, name: str) -> str:
         if schema == "previous":
             return f"({stored_rows(marts[name].columns, [])})"
-        if schema not in ("whole", "added", "retired"):
+        if schema not in ("current", "added", "retired"):
             raise NotInSnapshot
         return f"(from {ref(name)} limit 0)" if schema == "retired" else ref(name)
 

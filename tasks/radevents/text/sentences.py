@@ -37,10 +37,10 @@ def _wrapped(tokens: Tokens) -> np.ndarray:
     if len(firsts):
         lengths = tokens.ends[np.append(firsts[1:], len(tokens)) - 1] - tokens.starts[firsts]
         widths = np.full(len(tokens.texts), NARROWEST_WRAP)
-        np.maximum.at(widths, tokens.owners[firsts], lengths)
+        np.maximum.at(widths, tokens.doc_index[firsts], lengths)
         later = firsts[1:]
         needed = lengths[:-1] + 1 + tokens.ends[later] - tokens.starts[later]
-        wrapped[later] = needed > 0.85 * np.minimum(widths[tokens.owners[later]], USUAL_WRAP)
+        wrapped[later] = needed > 0.85 * np.minimum(widths[tokens.doc_index[later]], USUAL_WRAP)
     return wrapped
 
 

@@ -48,15 +48,15 @@ class Tokens:
         for point in [*range(min(128, len(classes))), *np.unique(points[points > 127]).tolist()]:
             classes[point] = _character_class(chr(point))
         self._text_starts = bounds_of(np.array([len(text) for text in texts], np.int64))
-        self._starts, self._ends, self.owners, self.gaps = _split(points, classes, self._text_starts)
+        self._starts, self._ends, self.doc_index, self.gaps = _split(points, classes, self._text_starts)
         self.ids, firsts = _number_words(points, self._starts, self._ends)
         self.words = [
             joined[a:b] for a, b in zip(self._starts[firsts].tolist(), self._ends[firsts].tolist(), strict=True)
         ]
         self._bytes = np.frombuffer(joined.encode("utf-8", "surrogatepass"), np.uint8)
-        self.starts = (self._starts - self._text_starts[self.owners]).astype(np.int32)
-        self.ends = (self._ends - self._text_starts[self.owners]).astype(np.int32)
-        self.bounds = group_bounds(self.owners, len(texts))
+        self.starts = (self._starts - self._text_starts[self.doc_index]).astype(np.int32)
+        self.ends = (self._ends - self._text_starts[self.doc_index]).astype(np.int32)
+        self.bounds = group_bounds(self.doc_index, len(texts))
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -97,9 +97,9 @@ class Tokens:
         for derived in ("lower", "_lower_array", "forms", "shapes"):
             vars(self).pop(derived, None)
 
-    def covering(self, owners: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def covering(self, doc_index: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The ranges of tokens that spans of characters touch."""
-        shift = self._text_starts[owners]
+        shift = self._text_starts[doc_index]
         return np.searchsorted(self._ends, shift + starts, "right"), np.searchsorted(self._starts, shift + ends)
 
     def quote(self, firsts: np.ndarray, ends: np.ndarray) -> list[str]:
@@ -141,7 +141,7 @@ def _split(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """A token is a run of letters ("don't"), a number ("1.5") or one other character."""
     starts, ends = np.empty(len(points), np.int64), np.empty(len(points), np.int64)
-    owners, gaps, count = np.empty(len(points), np.int32), np.empty(len(points), np.uint8), 0
+    doc_index, gaps, count = np.empty(len(points), np.int32), np.empty(len(points), np.uint8), 0
     for text in range(len(bounds) - 1):
         at, end, first, spaces, lines = bounds[text], bounds[text + 1], count, 0, 0
         while at < end:
@@ -162,9 +162,9 @@ def _split(
                 at += 1
             gap = Gap.WIDE.value + min(lines, 2) if lines else min(spaces, Gap.WIDE.value)
             gaps[count] = Gap.START.value if count == first else gap
-            starts[count], ends[count], owners[count] = start, at, text
+            starts[count], ends[count], doc_index[count] = start, at, text
             count, spaces, lines = count + 1, 0, 0
-    return starts[:count].copy(), ends[:count].copy(), owners[:count].copy(), gaps[:count].copy()
+    return starts[:count].copy(), ends[:count].copy(), doc_index[:count].copy(), gaps[:count].copy()
 
 
 @numba.njit(cache=True)

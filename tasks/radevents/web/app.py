@@ -17,11 +17,11 @@ from starlette.staticfiles import StaticFiles
 from radevents.errors import UsageError, describe
 from radevents.web.access import Access
 from radevents.web.pages import overview, patient, report, review, search, worklist
-from radevents.web.reading import Reader
 from radevents.web.rendering import render
-from radevents.web.visit import Visit
+from radevents.web.request_context import RequestContext
+from radevents.web.warehouse import Reader
 
-Page = Callable[[Visit], Response]
+Page = Callable[[RequestContext], Response]
 PAGES: list[tuple[str, str, Page]] = [
     ("GET", "/", overview.show),
     ("GET", "/worklist", worklist.show),
@@ -56,7 +56,7 @@ def _route(reader: Reader, method: str, path: str, page: Page) -> Route:
         form = await request.form(max_files=0)
         fields = {name: str(value) for name, value in {**request.query_params, **form, **request.path_params}.items()}
         try:
-            return await run_in_threadpool(lambda: page(Visit(request, fields, reader.current())))
+            return await run_in_threadpool(lambda: page(RequestContext(request, fields, reader.current())))
         except HTTPException:
             raise
         except UsageError as error:

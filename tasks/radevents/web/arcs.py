@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from radevents.web.reading import Row
+from radevents.web.warehouse import Row
 
 NARROW, WIDE = set("fijlrtI.,:;'()/|! "), set("mwMW%")
 LONGEST_GAP = 36  # letters between two entities

@@ -33,14 +33,14 @@ class Model:
             batch.tokens,
             batch.reports_where("report_type", "note") & batch.reports_where("language", "en"),
         )
-        owners, found, spans = tokens.owners[batch.sentences.firsts], [], []
-        which = np.flatnonzero(is_note[owners])
+        doc_index, found, spans = tokens.doc_index[batch.sentences.firsts], [], []
+        which = np.flatnonzero(is_note[doc_index])
         for at, text in zip(which.tolist(), tokens.quote(*batch.sentences.take(which)), strict=True):
             start, text = tokens.starts[batch.sentences.firsts[at]], text[:LONGEST_SENTENCE].replace("\n", " ")
             for criterion in self.rules.criteria:
                 if (match := criterion.find(text)) and (criterion.may_be_past or not self.rules.hearsay.search(text)):
                     found.append((at, criterion))
-                    spans.append((owners[at], start + match.start(), start + match.end()))
+                    spans.append((doc_index[at], start + match.start(), start + match.end()))
         if not found:
             return {"asthma_evidence": ASTHMA_EVIDENCE.empty}
 
@@ -60,7 +60,7 @@ class Model:
             if is_counted and criterion.role == "diagnosis":
                 first = batch.sentences.firsts[at]
                 opening = sections.firsts[np.searchsorted(sections.firsts, first, "right") - 1]
-                heads = (tokens.texts[owners[at]][tokens.starts[token] :][:40] for token in (opening, first))
+                heads = (tokens.texts[doc_index[at]][tokens.starts[token] :][:40] for token in (opening, first))
                 is_counted = any(map(self.rules.diagnosis_headers.match, heads))
             if is_counted:
                 rows[at, criterion.counts_as or criterion.name] = criterion.role

@@ -65,9 +65,9 @@ class Facts:
 class Features:
     def __init__(self, batch: Batch, facts: Facts, is_read: np.ndarray) -> None:
         self.batch, self.facts = batch, facts
-        self.owners = batch.tokens.owners[batch.sentences.firsts]
+        self.doc_index = batch.tokens.doc_index[batch.sentences.firsts]
         is_order = pc.is_in(batch.tables["sentences"]["section"], pa.array(ORDER_SECTIONS)).to_numpy()
-        self.is_finding = ~is_order & is_read[self.owners]
+        self.is_finding = ~is_order & is_read[self.doc_index]
         self.repeats = Repeats(batch, np.flatnonzero(self.is_finding))
         events = batch.tables["events"]
         sentences, is_present = batch.sentence_rows(events), events["is_present"].to_numpy()
@@ -80,10 +80,10 @@ class Features:
         shown = pa.array(rows, mask=~is_present[rows])
         columns = [events[c].combine_chunks().take(rows if c == "concept" else shown) for c in EVENT_COLUMNS]
         described, which = each_distinct(self._describe, *columns)
-        bounds = group_bounds(sentences[rows], len(self.owners))
+        bounds = group_bounds(sentences[rows], len(self.doc_index))
         self._made: dict[object, dict[str, Channel]] = {}
         self.events = Channel.of_lists(features for features, _ in described).take(which).pooled(bounds)
-        self.fact_bits = np.zeros(len(self.owners), np.int64)
+        self.fact_bits = np.zeros(len(self.doc_index), np.int64)
         np.bitwise_or.at(self.fact_bits, sentences[rows], np.array([bits for _, bits in described], np.int64)[which])
 
     def _describe(
@@ -111,7 +111,7 @@ class Features:
         key = feature_set, is_read.tobytes()
         if key not in self._made:
             which = np.flatnonzero(is_read)
-            bounds = group_bounds(self.owners[which], len(self.batch.reports))
+            bounds = group_bounds(self.doc_index[which], len(self.batch.reports))
             self._made[key] = self.channels(which, bounds, feature_set)
         return {n: c._replace(longest=longest) if n == "words" else c for n, c in self._made[key].items()}
 

@@ -14,7 +14,7 @@ from radevents.extractors.batch import Batch
 from radevents.extractors.classes import EXTRACTOR, REPORT_LABELS
 from radevents.extractors.classes.features import Facts, Features
 from radevents.extractors.declaration import Task
-from radevents.extractors.lesson import Items, Lesson, as_reports, require_classes
+from radevents.extractors.training_data import EvaluationBatch, TrainingData, as_reports, require_classes
 from radevents.learn.classifier import Channel, Classifier
 from radevents.learn.ranges import group_bounds
 from radevents.tables import REPORT_CONTEXT
@@ -34,13 +34,13 @@ class Recipe:
 RECIPES: dict[str, dict[str, Any]] = {"cpis": {"top": 250}, "ali": {"top": 250, "longest": 3}}
 
 
-def train(lesson: Lesson) -> int:
-    task, folder = lesson.task, lesson.folder
-    recipe = Recipe(**{**RECIPES.get(task.name, {}), **lesson.tuning})
-    labelled = [r for r in read_markup(lesson.starter) if task.name in r.classes] + as_reports(lesson.weighted)
+def train(training: TrainingData) -> int:
+    task, folder = training.task, training.folder
+    recipe = Recipe(**{**RECIPES.get(task.name, {}), **training.tuning})
+    labelled = [r for r in read_markup(training.starter) if task.name in r.classes] + as_reports(training.weighted)
     targets = [report.classes[task.name] for report in labelled]
     require_classes(task.name, targets)
-    batch = Batch.of_labelled(labelled).through(lesson.upstream.values())
+    batch = Batch.of_labelled(labelled).through(training.upstream.values())
     features = Features(batch, Facts(read_toml(folder / "lexicon.toml")), np.ones(len(labelled), bool))
     spans = [
         r.entities if r.is_partial else [s for s in r.sentences if task.name in s.label.split("+")] for r in labelled
@@ -48,11 +48,11 @@ def train(lesson: Lesson) -> int:
     is_gold = _covered(batch, spans) & features.is_finding
 
     # Only reports that have a snippet teach what one is. With none, the report's own label stands in.
-    has_snippet = np.bincount(features.owners[is_gold], minlength=len(labelled)) > 0
-    which = np.flatnonzero(features.is_finding & has_snippet[features.owners])
+    has_snippet = np.bincount(features.doc_index[is_gold], minlength=len(labelled)) > 0
+    which = np.flatnonzero(features.is_finding & has_snippet[features.doc_index])
     if len(set(is_gold[which])) < 2:
         which = np.flatnonzero(features.is_finding)
-        is_gold = features.is_finding & (np.array(targets) != task.negative)[features.owners]
+        is_gold = features.is_finding & (np.array(targets) != task.negative)[features.doc_index]
     answers = np.where(is_gold[which], "rationale", "other").tolist()
     snippets = Classifier.train(_of_sentences(features, which, recipe), answers, top=2500, strength=1)
     snippets.save(folder / f"{task.name}_snippets")
@@ -86,7 +86,7 @@ class Model:
         for task, is_wanted in zip(self.tasks, applies, strict=True):
             probabilities, labels, is_rationale = self._classify(task, features)
             rows, chosen = np.flatnonzero(is_wanted), np.flatnonzero(is_rationale)
-            bounds = group_bounds(features.owners[chosen], len(is_wanted)).astype(np.int32)
+            bounds = group_bounds(features.doc_index[chosen], len(is_wanted)).astype(np.int32)
             texts = pc.replace_substring_regex(
                 batch.tables["sentences"]["text"].take(chosen).combine_chunks(), r"\s+", " "
             )
@@ -103,14 +103,14 @@ class Model:
             tables.append(REPORT_LABELS.build(columns))
         return {"report_labels": pa.concat_tables(tables)}
 
-    def predict(self, task: Task, items: Items) -> list[Label]:
+    def predict(self, task: Task, items: EvaluationBatch) -> list[Label]:
         batch = items.batch
         features = Features(batch, self.facts, np.ones(len(batch.reports), bool))
         spans: list[list[Span]] = [[] for _ in range(len(batch.reports))]
-        for owner, label in zip(items.owners, items.labels, strict=True):
+        for owner, label in zip(items.doc_index, items.labels, strict=True):
             spans[owner] += [Span(*mark[:3]) for mark in label.marks]
         probabilities, labels, is_rationale = self._classify(task, features, _covered(batch, spans))
-        found = items.with_values(probabilities[items.owners], labels)
+        found = items.with_values(probabilities[items.doc_index], labels)
         for label, marks in zip(
             found, items.marks_in(batch.sentences.take(is_rationale), ["Rationale"] * is_rationale.sum()), strict=True
         ):
@@ -121,17 +121,21 @@ class Model:
         self, task: Task, features: Features, is_gold: Any = None
     ) -> tuple[np.ndarray, list[str], np.ndarray]:
         recipe, snippets, classifier = self.parts[task.name]
-        odds, owners, count = _snippet_odds(features, snippets, recipe), features.owners, len(features.batch.reports)
+        odds, doc_index, count = (
+            _snippet_odds(features, snippets, recipe),
+            features.doc_index,
+            len(features.batch.reports),
+        )
         is_snippet = is_gold if recipe.scope == "gold" else odds > 0
         probabilities = classifier.probabilities(_of_reports(features, is_snippet, recipe))
         is_negative = np.array(classifier.labels) == task.negative
         if recipe.scope in ("predicted", "gold") and is_negative.any():
-            probabilities[np.bincount(owners[is_snippet], minlength=count) == 0] = is_negative
+            probabilities[np.bincount(doc_index[is_snippet], minlength=count) == 0] = is_negative
         # Every label but the negative one shows at least its likeliest sentence.
         best = np.full(count, -np.inf)
-        np.maximum.at(best, owners, odds)
-        is_shown = ~is_negative[probabilities.argmax(axis=1)][owners] & features.is_finding
-        return probabilities, classifier.labels, is_shown & (is_snippet | (odds == best[owners]))
+        np.maximum.at(best, doc_index, odds)
+        is_shown = ~is_negative[probabilities.argmax(axis=1)][doc_index] & features.is_finding
+        return probabilities, classifier.labels, is_shown & (is_snippet | (odds == best[doc_index]))
 
 
 def _applies(task: Task, batch: Batch) -> np.ndarray:
@@ -155,7 +159,7 @@ def _of_sentences(features: Features, which: np.ndarray, recipe: Recipe) -> dict
 
 
 def _snippet_odds(features: Features, snippets: Classifier, recipe: Recipe) -> np.ndarray:
-    repeats, odds = features.repeats, np.full(len(features.owners), -np.inf)
+    repeats, odds = features.repeats, np.full(len(features.doc_index), -np.inf)
     odds[repeats.distinct_places] = np.diff(snippets.scores(features.of_findings(recipe.features)))[:, 0]
     odds[repeats.which] = odds[repeats.originals]
     return odds

@@ -13,7 +13,7 @@ from radevents.extractors.events.certainty import Scopes
 from radevents.extractors.events.forest import Forest
 from radevents.extractors.events.tuples import ATTR, COS, REF, VAL, walk
 from radevents.learn.classifier import Classifier
-from radevents.learn.ranges import group_bounds, owners_of, spread
+from radevents.learn.ranges import group_bounds, group_index, spread
 from radevents.text.tokens import Tokens
 from radevents.text.trees import CHANGES
 
@@ -51,7 +51,7 @@ class Analysis:
         positions, bounds = spread(*self.forest.spans)
         found = np.zeros(len(bounds) - 1, values.dtype)
         is_set = values[positions] != 0
-        combine.at(found, owners_of(bounds)[is_set], values[positions[is_set]])
+        combine.at(found, group_index(bounds)[is_set], values[positions[is_set]])
         return found
 
     def over_events(self, combine: np.ufunc, values: np.ndarray) -> np.ndarray:

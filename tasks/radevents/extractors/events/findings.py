@@ -16,7 +16,7 @@ BILATERAL = 3
 
 
 def report_findings(batch: Batch, events: pa.Table, organs: Organs) -> dict[str, pa.Table]:
-    owners = batch.owners_of(events)
+    doc_index = batch.doc_index_of(events)
     rows = np.flatnonzero(events["concept"].is_valid().to_numpy())
 
     def numbered(column: str, *values: str) -> np.ndarray:
@@ -24,7 +24,7 @@ def report_findings(batch: Batch, events: pa.Table, organs: Organs) -> dict[str,
         return pc.index_in(events[column], pa.array(values)).fill_null(-1).to_numpy()[rows] + 1
 
     concepts = events["concept"].combine_chunks().take(rows).dictionary_encode()
-    keys = owners[rows].astype(np.int64) * len(concepts.dictionary) + concepts.indices.to_numpy()
+    keys = doc_index[rows].astype(np.int64) * len(concepts.dictionary) + concepts.indices.to_numpy()
     groups = by_concept = np.unique(keys, return_inverse=True)[1]
 
     def in_group(combine: np.ufunc, values: np.ndarray) -> np.ndarray:
@@ -34,7 +34,7 @@ def report_findings(batch: Batch, events: pa.Table, organs: Organs) -> dict[str,
 
     present, sizes = events["is_present"].to_numpy()[rows], np.nan_to_num(events["size_mm"].to_numpy()[rows])
     # A mention with no organ is of the lung in a chest exam, unless it only repeats one with an organ.
-    places, is_chest = organs.named(events, rows), may_be_chest(batch).to_numpy(zero_copy_only=False)[owners[rows]]
+    places, is_chest = organs.named(events, rows), may_be_chest(batch).to_numpy(zero_copy_only=False)[doc_index[rows]]
     named, last = in_group(np.bitwise_or, (1 << places) * (places > 0)), in_group(np.maximum, places)
     repeats = present & ((sizes == 0) | (sizes == in_group(np.maximum, sizes * (places > 0))))
     places = np.select(

@@ -11,7 +11,7 @@ import numpy as np
 
 from radevents.extractors.batch import Ranges
 from radevents.learn.parser import Nodes, Parser
-from radevents.learn.ranges import group_bounds, owners_of, spread
+from radevents.learn.ranges import group_bounds, group_index, spread
 from radevents.learn.tagger import Column, Tagger, bio_tags
 from radevents.text.lexicon import Lexicon
 from radevents.text.tokens import Tokens
@@ -44,7 +44,7 @@ class Forest:
     heads: np.ndarray
 
 
-class Reading:
+class SentenceFeatures:
     """What the tagger and the parser see of a batch."""
 
     def __init__(
@@ -61,10 +61,10 @@ class Reading:
             forest = guide.link(self, *guide.tag(self))
             positions, bounds = spread(*forest.spans)
             self.guide_tags, self.guide_heads = np.zeros(len(tokens), np.int64), np.full(len(tokens), -1)
-            self.guide_tags[positions] = 2 * forest.types[owners_of(bounds)] + 2
+            self.guide_tags[positions] = 2 * forest.types[group_index(bounds)] + 2
             self.guide_tags[forest.spans.firsts] -= 1
             self.guide_heads[positions] = np.where(forest.heads < 0, -1, forest.spans.ends[forest.heads] - 1)[
-                owners_of(bounds)
+                group_index(bounds)
             ]
 
     def is_phrase(self, *names: str) -> np.ndarray:
@@ -133,7 +133,7 @@ class Reading:
         marks = tokens.look_up(self.lexicons.marks)
         gaps, gap_bounds = spread(np.where(at > first_node, np.roll(ends, 1), firsts), firsts)
         between = np.zeros(len(types), np.int64)
-        np.bitwise_or.at(between, owners_of(gap_bounds), marks[gaps])
+        np.bitwise_or.at(between, group_index(gap_bounds), marks[gaps])
         traits = {
             "word": words[ends - 1],
             "opening": words[firsts],
@@ -175,26 +175,26 @@ class TreeModel:
     parser: Parser
 
     @classmethod
-    def train(cls, reading: Reading, gold: Forest, types: Sequence[str]) -> Self:
-        columns, bounds, positions = reading.columns()
-        tags = np.array(bio_tags(len(reading.tokens), zip(*gold.spans, np.array(types)[gold.types], strict=True)))
+    def train(cls, features: SentenceFeatures, gold: Forest, types: Sequence[str]) -> Self:
+        columns, bounds, positions = features.columns()
+        tags = np.array(bio_tags(len(features.tokens), zip(*gold.spans, np.array(types)[gold.types], strict=True)))
         tagger = Tagger.train(columns, bounds, tags[positions].tolist(), l1=0.05, l2=0.3)
-        nodes = reading.nodes(gold.spans, gold.types, gold.sentences)
+        nodes = features.nodes(gold.spans, gold.types, gold.sentences)
         return cls(
             types, tagger, Parser.train(nodes, gold.heads, TEMPLATES + GUIDED * ("guide" in nodes.traits), l2=2.0)
         )
 
-    def tag(self, reading: Reading, fixed: np.ndarray | None = None) -> tuple[Ranges, np.ndarray]:
-        columns, bounds, positions = reading.columns()
+    def tag(self, features: SentenceFeatures, fixed: np.ndarray | None = None) -> tuple[Ranges, np.ndarray]:
+        columns, bounds, positions = features.columns()
         starts, ends, names = self.tagger.spans(columns, bounds, None if fixed is None else fixed[positions])
         order = np.argsort(self.types)
         return Ranges(positions[starts], positions[ends - 1] + 1), order[
             np.searchsorted(self.types, names, sorter=order)
         ]
 
-    def link(self, reading: Reading, spans: Ranges, types: np.ndarray) -> Forest:
-        sentences = np.searchsorted(reading.sentences.firsts, spans.firsts, "right") - 1
-        return Forest(spans, types, sentences, self.parser.apply(reading.nodes(spans, types, sentences)))
+    def link(self, features: SentenceFeatures, spans: Ranges, types: np.ndarray) -> Forest:
+        sentences = np.searchsorted(features.sentences.firsts, spans.firsts, "right") - 1
+        return Forest(spans, types, sentences, self.parser.apply(features.nodes(spans, types, sentences)))
 
     def save(self, folder: Path) -> None:
         (folder / "types.json").write_text(json.dumps(list(self.types)), encoding="utf-8")

@@ -7,7 +7,7 @@ import numpy as np
 
 from radevents.extractors.batch import Ranges
 from radevents.extractors.events.forest import Forest
-from radevents.extractors.lesson import Items
+from radevents.extractors.training_data import EvaluationBatch
 from radevents.learn.ranges import bounds_of, group_bounds
 from radevents.text.labels import Label, Link
 from radevents.text.tokens import Tokens
@@ -18,11 +18,11 @@ def as_trees(labels: Sequence[Label], sections: Any) -> list[Tree]:
     """A tree for each sentence of each label. An arc between sentences is left out."""
     if not labels:
         return []
-    items = Items(labels, [sections])
+    items = EvaluationBatch(labels, [sections])
     spans = items.batch.tables["sentences"].select(["start_char", "end_char"]).to_pylist()
-    bounds = group_bounds(items.batch.tokens.owners[items.batch.sentences.firsts], len(items.batch.reports))
+    bounds = group_bounds(items.batch.tokens.doc_index[items.batch.sentences.firsts], len(items.batch.reports))
     trees = []
-    for label, owner in zip(labels, items.owners, strict=True):
+    for label, owner in zip(labels, items.doc_index, strict=True):
         marks, links = label.flat()
         above = {link.child: link for link in links}
         for start, end in (span.values() for span in spans[bounds[owner] : bounds[owner + 1]]):
@@ -43,31 +43,33 @@ def as_forest(trees: Sequence[Tree], types: Sequence[str]) -> tuple[Tokens, Rang
     tokens = Tokens([tree.text for tree in trees])
     entities = [entity for tree in trees for entity in tree.entities]
     sizes = np.array([len(tree.entities) for tree in trees], np.int64)
-    owners = np.repeat(np.arange(len(trees)), sizes)
+    doc_index = np.repeat(np.arange(len(trees)), sizes)
     rows = [(e.start, e.end, types.index(e.type), -1 if e.head is None else e.head) for e in entities]
     starts, ends, kinds, heads = np.array(rows, np.int64).reshape(-1, 4).T.copy()
-    spans = Ranges(*tokens.covering(owners, starts, ends))
-    forest = Forest(spans, kinds, owners, np.where(heads < 0, -1, heads + bounds_of(sizes)[owners]))
+    spans = Ranges(*tokens.covering(doc_index, starts, ends))
+    forest = Forest(spans, kinds, doc_index, np.where(heads < 0, -1, heads + bounds_of(sizes)[doc_index]))
     return tokens, Ranges(tokens.bounds[:-1], tokens.bounds[1:]), forest, entities
 
 
-def gold_entities(items: Items, types: Sequence[str]) -> tuple[Ranges, np.ndarray]:
+def gold_entities(items: EvaluationBatch, types: Sequence[str]) -> tuple[Ranges, np.ndarray]:
     """Those of the items' own marks that are of these types and lie in a sentence."""
     batch = items.batch
     marks = [
         (n, m.start, m.end, types.index(m.type))
-        for n, label in zip(items.owners, items.labels, strict=True)
+        for n, label in zip(items.doc_index, items.labels, strict=True)
         for m in label.flat()[0]
         if m.type in types
     ]
-    owners, starts, ends, kinds = np.array(sorted(set(marks)), np.int64).reshape(-1, 4).T.copy()
-    spans = Ranges(*batch.tokens.covering(owners, starts, ends))
+    doc_index, starts, ends, kinds = np.array(sorted(set(marks)), np.int64).reshape(-1, 4).T.copy()
+    spans = Ranges(*batch.tokens.covering(doc_index, starts, ends))
     sentences = batch.sentence_at(spans.firsts)
     is_inside = (sentences >= 0) & (spans.firsts < batch.sentences.ends[sentences])
     return spans.take(is_inside), kinds[is_inside]
 
 
-def as_labels(items: Items, forest: Forest, types: Sequence[str], relations: Sequence[str | None]) -> list[Label]:
+def as_labels(
+    items: EvaluationBatch, forest: Forest, types: Sequence[str], relations: Sequence[str | None]
+) -> list[Label]:
     firsts, heads = np.searchsorted(forest.spans.firsts, items.ranges.firsts).tolist(), forest.heads.tolist()
     labels = []
     for label, first, marks in zip(

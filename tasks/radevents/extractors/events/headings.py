@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from radevents.extractors.batch import Batch
-from radevents.learn.ranges import owners_of, spread
+from radevents.learn.ranges import group_index, spread
 
 PAST, FAMILY = 1, 2
 
@@ -23,7 +23,7 @@ def read_headings(batch: Batch, words: Mapping[str, str]) -> np.ndarray:
     kinds = {word: kind for kind, name in ((PAST, "past"), (FAMILY, "family")) for word in words[name].split()}
     positions, bounds = spread(histories.firsts, header_ends)
     said = np.zeros(len(first), np.int64)
-    np.maximum.at(said, owners_of(bounds), batch.tokens.look_up(kinds)[positions])
+    np.maximum.at(said, group_index(bounds), batch.tokens.look_up(kinds)[positions])
     sentences, bounds = spread(first, end)
-    found[sentences] = said[owners_of(bounds)]
+    found[sentences] = said[group_index(bounds)]
     return found

@@ -32,7 +32,7 @@ class Measures:
         """In millimetres, at each number that is a current dimension, and 0 elsewhere."""
         sizes, lower, ids = np.zeros(len(tokens)), tokens.lower, tokens.ids
         for unit in np.flatnonzero(tokens.where(self.millimetres.__contains__)).tolist():
-            start, end = tokens.bounds[tokens.owners[unit] : tokens.owners[unit] + 2].tolist()
+            start, end = tokens.bounds[tokens.doc_index[unit] : tokens.doc_index[unit] + 2].tolist()
             after = [lower[word] for word in ids[unit + 1 : min(unit + 3, end)].tolist()]
             if after and (
                 after[0] in self.distance or after[0] in "/²³" or (after[0] in "23" and not tokens.gaps[unit + 1])

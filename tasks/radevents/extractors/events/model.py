@@ -16,7 +16,7 @@ from radevents.extractors.events.attributes import ALTERNATIVES, RELATIONS, attr
 from radevents.extractors.events.certainty import Scopes
 from radevents.extractors.events.concepts import Concepts
 from radevents.extractors.events.findings import report_findings
-from radevents.extractors.events.forest import Reading, TreeModel
+from radevents.extractors.events.forest import SentenceFeatures, TreeModel
 from radevents.extractors.events.gold import as_labels, gold_entities
 from radevents.extractors.events.headings import read_headings
 from radevents.extractors.events.measures import Measures
@@ -28,7 +28,7 @@ from radevents.extractors.events.rows import event_rows, name_concepts, split_at
 from radevents.extractors.events.swedish import SwedishMentions
 from radevents.extractors.events.training import read_lexicons, train
 from radevents.extractors.events.tuples import ATTR, DHEAD, TYPE_NAMES
-from radevents.extractors.lesson import Items
+from radevents.extractors.training_data import EvaluationBatch
 from radevents.learn.classifier import Classifier
 from radevents.learn.ranges import rank_in_group
 from radevents.tables import ENTITIES
@@ -54,10 +54,10 @@ class Model:
         self.swedish = SwedishMentions(self.lexicon, self.concepts, self.measures)
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
-        owners, parts = batch.tokens.owners[batch.sentences.firsts], []
+        doc_index, parts = batch.tokens.doc_index[batch.sentences.firsts], []
         headings = read_headings(batch, self.lexicon["headings"])
         for language, read in (("en", self._english), ("sv", self._swedish)):
-            if len(which := np.flatnonzero(batch.reports_where("language", language)[owners])):
+            if len(which := np.flatnonzero(batch.reports_where("language", language)[doc_index])):
                 repeats = Repeats(batch, which, headings)
                 cues = self.assessors[language].cues
                 scopes = Scopes(batch.tokens, repeats.distinct, cues, headings[repeats.distinct_places])
@@ -83,7 +83,7 @@ class Model:
             {**found.in_words(), "cue": assessor.cue_words(scopes, mentions, seen, found.certainty)}
         )
 
-    def predict(self, task: Task, items: Items, on_gold: bool = False) -> list[Label]:
+    def predict(self, task: Task, items: EvaluationBatch, on_gold: bool = False) -> list[Label]:
         """With on_gold, trees are built over the items' own entities."""
         batch = items.batch
         if task.has_values:
@@ -91,35 +91,35 @@ class Model:
             return [label.answered(value=found[label.report["language"]][n]) for n, label in enumerate(items.labels)]
         own = OwnSchema.load(self.folder / f"own_{task.name}") if task.name != "events" else None
         model = own.trees if own else self.trees
-        reading = Reading(batch.tokens, batch.sentences, self.lexicons, self.trees if own else None)
-        entities = gold_entities(items, model.types) if on_gold else model.tag(reading) if own else self._tag(reading)
-        forest = model.link(reading, *entities)
+        features = SentenceFeatures(batch.tokens, batch.sentences, self.lexicons, self.trees if own else None)
+        entities = gold_entities(items, model.types) if on_gold else model.tag(features) if own else self._tag(features)
+        forest = model.link(features, *entities)
         if own:
             return as_labels(items, forest, model.types, own.name_arcs(batch.tokens, forest))
         analysis = Analysis(batch.tokens, forest, self.lexicon["coordinators"], self.changes)
         arcs = name_arcs(forest, analysis.tuples.stands_for, analysis.coordination)
         return as_labels(items, forest, TYPE_NAMES, [RELATIONS[n] for n in arcs])
 
-    def _tag(self, reading: Reading) -> tuple[Ranges, np.ndarray]:
-        terms, lengths = self.concepts.own_english.find(reading.tokens, reading.breaks)
+    def _tag(self, features: SentenceFeatures) -> tuple[Ranges, np.ndarray]:
+        terms, lengths = self.concepts.own_english.find(features.tokens, features.breaks)
         # A site's terms are always findings, and the "not" of "does not exclude" is never a negation.
-        is_hedge = reading.is_phrase(*ALWAYS_DHEADS)
+        is_hedge = features.is_phrase(*ALWAYS_DHEADS)
         known = self.trees.tagger.labels
         tags = [known.index(tag) if tag in known else -1 for tag in ("B-Attr", "I-Attr", "B-Dhead", "I-Dhead")]
-        fixed = np.select([lengths > 0, terms > 0, is_hedge & (reading.phrase_lengths > 0), is_hedge], tags, -1)
-        return self.trees.tag(reading, fixed)
+        fixed = np.select([lengths > 0, terms > 0, is_hedge & (features.phrase_lengths > 0), is_hedge], tags, -1)
+        return self.trees.tag(features, fixed)
 
     def _english(self, batch: Batch, scopes: Scopes) -> dict[str, pa.Table]:
         tokens = batch.tokens
-        reading = Reading(tokens, scopes.sentences, self.lexicons)
-        forest = self.trees.link(reading, *self._tag(reading))
+        features = SentenceFeatures(tokens, scopes.sentences, self.lexicons)
+        forest = self.trees.link(features, *self._tag(features))
         analysis = Analysis(tokens, forest, self.lexicon["coordinators"], self.changes)
-        is_aspect = reading.classes == self.lexicons.class_names.index("aspect")
+        is_aspect = features.classes == self.lexicons.class_names.index("aspect")
         subjects = analysis.subjects(is_aspect)
         mentions = forest.spans.take(subjects)
         seen = scopes.around(mentions)
         tree = analysis.tree_traits(scopes, subjects, seen)
-        columns = tuple_columns(analysis, self.measures, reading)
+        columns = tuple_columns(analysis, self.measures, features)
         parts = which, spans = split_at_slashes(analysis)
         columns = {name: column.take(which) for name, column in columns.items()}
         columns["concept"] = name_concepts(batch, analysis, self.concepts, parts, subjects, is_aspect)

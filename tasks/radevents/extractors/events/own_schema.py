@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from radevents.errors import RadeventsError
-from radevents.extractors.events.forest import Forest, Lexicons, Reading, TreeModel
+from radevents.extractors.events.forest import Forest, Lexicons, SentenceFeatures, TreeModel
 from radevents.extractors.events.gold import as_forest
 from radevents.learn.classifier import Channel, Classifier
 from radevents.text.tokens import Tokens
@@ -30,7 +30,7 @@ class OwnSchema:
         names = [entities[n].relation for n in linked]
         if len(types) > MOST_TYPES or len(set(names)) < 2:
             raise RadeventsError(f"trees need at most {MOST_TYPES} types of entity, and at least two of arc")
-        model = TreeModel.train(Reading(tokens, sentences, lexicons, starter), gold, types)
+        model = TreeModel.train(SentenceFeatures(tokens, sentences, lexicons, starter), gold, types)
         return cls(model, Classifier.train(_channels(tokens, gold, linked, types), names, strength=3))
 
     def name_arcs(self, tokens: Tokens, forest: Forest) -> list[str | None]:

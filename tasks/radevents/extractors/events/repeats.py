@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from radevents.extractors.batch import Batch
 from radevents.extractors.events.certainty import list_openers
 from radevents.learn.distinct import distinct_rows
-from radevents.learn.ranges import group_bounds, owners_of, spread
+from radevents.learn.ranges import group_bounds, group_index, spread
 from radevents.tables import REPORT_CONTEXT
 
 OFFSETS = ("start_char", "end_char", "attr_start", "attr_end")
@@ -18,11 +18,11 @@ class Repeats:
         """Two of these sentences are alike when all that their reading depends on is, and also these numbers."""
         self.batch, self.which = batch, which
         tokens, sentences = batch.tokens, batch.sentences.take(which)
-        owners = tokens.owners[sentences.firsts]
-        has_list = np.isin(owners, owners[list_openers(tokens, sentences)])
+        doc_index = tokens.doc_index[sentences.firsts]
+        has_list = np.isin(doc_index, doc_index[list_openers(tokens, sentences)])
         firsts, like = distinct_rows(
-            pa.array(batch.wordings[1][which]),
-            may_be_chest(batch).take(owners),
+            pa.array(batch.unique_sentences[1][which]),
+            may_be_chest(batch).take(doc_index),
             pa.array(np.where(has_list, which + 2, tokens.gaps[sentences.firsts] == 0)),
             *(pa.array(numbers[which]) for numbers in also),
         )
@@ -36,9 +36,9 @@ class Repeats:
         batch, firsts = self.batch, self.batch.sentences.firsts
         bounds = group_bounds(batch.sentence_rows(table), len(firsts))
         rows, places = spread(bounds[self.originals], bounds[self.originals + 1])
-        own, originals = (numbers[owners_of(places)] for numbers in (self.which, self.originals))
+        own, originals = (numbers[group_index(places)] for numbers in (self.which, self.originals))
         shift = pa.array(batch.tokens.starts[firsts[own]] - batch.tokens.starts[firsts[originals]])
-        sources, reports, sentences = map(pa.array, (rows, batch.tokens.owners[firsts[own]], own))
+        sources, reports, sentences = map(pa.array, (rows, batch.tokens.doc_index[firsts[own]], own))
 
         def column(name: str) -> pa.ChunkedArray:
             if name in ("report_key", *REPORT_CONTEXT):

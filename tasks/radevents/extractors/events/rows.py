@@ -14,7 +14,7 @@ from radevents.extractors.events.analysis import Analysis
 from radevents.extractors.events.assessing import Assessor
 from radevents.extractors.events.certainty import Scopes
 from radevents.extractors.events.concepts import Concepts
-from radevents.extractors.events.forest import Reading
+from radevents.extractors.events.forest import SentenceFeatures
 from radevents.extractors.events.measures import Measures
 from radevents.extractors.events.repeats import may_be_chest
 from radevents.extractors.events.tuples import ATTR, LOC, REF, VAL
@@ -29,7 +29,7 @@ NEW, INCREASED, DECREASED, STABLE, RESOLVED = range(1, 6)  # places in CHANGES, 
 POSSIBLE = LEVELS.index("possibly_positive")
 
 
-def tuple_columns(analysis: Analysis, measures: Measures, reading: Reading) -> dict[str, Any]:
+def tuple_columns(analysis: Analysis, measures: Measures, features: SentenceFeatures) -> dict[str, Any]:
     tokens, tuples, types = analysis.tokens, analysis.tuples, analysis.forest.types
 
     def in_cos(is_wanted: np.ndarray) -> np.ndarray:
@@ -42,14 +42,14 @@ def tuple_columns(analysis: Analysis, measures: Measures, reading: Reading) -> d
     is_level = tokens.where(measures.levels.__contains__)[analysis.forest.spans.ends[tuples.anchors] - 1]
     is_dated = analysis.over_events(np.maximum, types == REF) | in_cos(tokens.equal_to("interval"))
     change[is_level & ~is_dated & np.isin(change, (INCREASED, DECREASED))] = 0
-    again = analysis.gathered(np.maximum, reading.is_phrase("again"), REF)
+    again = analysis.gathered(np.maximum, features.is_phrase("again"), REF)
     # In "the kidney measures 11 cm with a stone" the size is the kidney's.
     sizes, is_measures = measures.sizes(tokens), tokens.equal_to("measures")
     verbs, attrs = np.flatnonzero(is_measures), np.append(-1, analysis.forest.spans.firsts[types == ATTR])
-    sentences = np.searchsorted(reading.sentences.firsts, verbs, "right") - 1
+    sentences = np.searchsorted(features.sentences.firsts, verbs, "right") - 1
     places = np.searchsorted(attrs, verbs)
-    is_organs = attrs[places - 1] < reading.sentences.firsts[sentences]
-    for verb, end in zip(verbs[is_organs], reading.sentences.ends[sentences[is_organs]], strict=True):
+    is_organs = attrs[places - 1] < features.sentences.firsts[sentences]
+    for verb, end in zip(verbs[is_organs], features.sentences.ends[sentences[is_organs]], strict=True):
         if attrs[-1] > verb and attrs[np.searchsorted(attrs, verb)] < end:
             measured = verb + np.flatnonzero(sizes[verb:end])
             sizes[measured[measured - verb <= 2 * np.arange(1, len(measured) + 1) + 1]] = 0
@@ -110,7 +110,7 @@ def name_concepts(
         values,
         places,
         pa.array(((subjects != tuples.anchors) | is_place)[events]),
-        may_be_chest(batch).take(batch.tokens.owners[spans.firsts]),
+        may_be_chest(batch).take(batch.tokens.doc_index[spans.firsts]),
     )
     return pa.array(names, pa.string()).take(which)
 

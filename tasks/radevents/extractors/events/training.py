@@ -11,11 +11,11 @@ from radevents.extractors.events import LANGUAGES
 from radevents.extractors.events.analysis import Analysis
 from radevents.extractors.events.attributes import attribute_channels, coordinations
 from radevents.extractors.events.certainty import Assessment, Cues, Scopes, train_certainty
-from radevents.extractors.events.forest import Lexicons, Reading, TreeModel
+from radevents.extractors.events.forest import Lexicons, SentenceFeatures, TreeModel
 from radevents.extractors.events.gold import as_forest, as_trees
 from radevents.extractors.events.own_schema import OwnSchema
 from radevents.extractors.events.tuples import ATTR, COS, DHEAD, NEGATION, TYPE_NAMES
-from radevents.extractors.lesson import Lesson
+from radevents.extractors.training_data import TrainingData
 from radevents.learn.classifier import Classifier
 from radevents.text.labels import Mark
 from radevents.text.lexicon import read_toml
@@ -31,17 +31,19 @@ def read_lexicons(folder: Path) -> tuple[dict[str, Any], Lexicons, dict[str, Cue
     return lexicon, lexicons, {language: Cues(source) for language, source in sources.items()}
 
 
-def train(lesson: Lesson) -> int:
-    lexicon, lexicons, cues = read_lexicons(lesson.folder)
+def train(training: TrainingData) -> int:
+    lexicon, lexicons, cues = read_lexicons(training.folder)
     # Files named mentions_LANGUAGE mark conditions alone, for certainty.
-    trees = read_trees(path for path in lesson.starter if not path.stem.startswith("mentions_"))
-    if lesson.task.part == "certainty":
-        return sum(_train_certainty(lesson, language, trees, lexicon, cues[language]) for language in LANGUAGES)
-    trees += as_trees(lesson.weighted, lesson.upstream["sections"])
-    if lesson.task.part == "events":
-        _train_trees(lesson.folder, trees, lexicon, lexicons)
+    trees = read_trees(path for path in training.starter if not path.stem.startswith("mentions_"))
+    if training.task.part == "certainty":
+        return sum(_train_certainty(training, language, trees, lexicon, cues[language]) for language in LANGUAGES)
+    trees += as_trees(training.weighted, training.upstream["sections"])
+    if training.task.part == "events":
+        _train_trees(training.folder, trees, lexicon, lexicons)
     else:
-        OwnSchema.train(trees, lexicons, TreeModel.load(lesson.folder)).save(lesson.folder / f"own_{lesson.task.name}")
+        OwnSchema.train(trees, lexicons, TreeModel.load(training.folder)).save(
+            training.folder / f"own_{training.task.name}"
+        )
     return len(trees)
 
 
@@ -58,24 +60,26 @@ def _train_trees(folder: Path, trees: Sequence[Tree], lexicon: Mapping[str, Any]
     is_hidden = (np.random.default_rng(0).random(len(tokens)) < 0.01) & (tokens.shapes < Shape.NUMBER)
     is_hidden[gold.spans.firsts[gold.types == NEGATION]] = False
     tokens.mask(np.flatnonzero(is_hidden))
-    TreeModel.train(Reading(tokens, sentences, lexicons), gold, TYPE_NAMES).save(folder)
+    TreeModel.train(SentenceFeatures(tokens, sentences, lexicons), gold, TYPE_NAMES).save(folder)
 
 
-def _train_certainty(lesson: Lesson, language: str, trees: list[Tree], lexicon: Mapping[str, Any], cues: Cues) -> int:
+def _train_certainty(
+    training: TrainingData, language: str, trees: list[Tree], lexicon: Mapping[str, Any], cues: Cues
+) -> int:
     """Each tree's mentions are seen with it and without, so that a wrong or missing tree is not fatal."""
     trees = trees if language == "en" else []
-    own = [label for label in lesson.weighted if label.report["language"] == language]
-    mentions = read_trees(path for path in lesson.starter if path.stem == f"mentions_{language}")
+    own = [label for label in training.weighted if label.report["language"] == language]
+    mentions = read_trees(path for path in training.starter if path.stem == f"mentions_{language}")
     if not mentions and not own:
         return 0
     marked = [
         label.answered(marks=[Mark(label.start, label.end, "Attr", ((label.task, label.value or ""),))])
         for label in own
     ]
-    site = [tree for tree in as_trees(marked, lesson.upstream["sections"]) if tree.entities]
+    site = [tree for tree in as_trees(marked, training.upstream["sections"]) if tree.entities]
     tokens, sentences, gold, entities = as_forest([*trees, *trees, *mentions, *site], TYPE_NAMES)
     scopes = Scopes(tokens, sentences, cues)
-    analysis = Analysis(tokens, gold, lexicon["coordinators"], Classifier.load(lesson.folder / "changes"))
+    analysis = Analysis(tokens, gold, lexicon["coordinators"], Classifier.load(training.folder / "changes"))
     anchors = analysis.tuples.anchors
     spans, is_attr = gold.spans.take(anchors), gold.types[anchors] == ATTR
     seen = scopes.around(spans)
@@ -95,5 +99,5 @@ def _train_certainty(lesson: Lesson, language: str, trees: list[Tree], lexicon: 
             "certainty is always trained with the starter labels, since its three scales share a model"
         )
     values = (np.array([value(entities[n], task, n >= first_own) for n in anchors[is_attr]], object) for task in SCALES)
-    train_certainty(channels, Assessment(*values)).save(lesson.folder / f"certainty_{language}")
+    train_certainty(channels, Assessment(*values)).save(training.folder / f"certainty_{language}")
     return len(trees) + len(mentions) + len(site)

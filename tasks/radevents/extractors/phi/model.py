@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from radevents.extractors.batch import Batch
 from radevents.extractors.declaration import Task
-from radevents.extractors.lesson import Items, Lesson, as_reports
 from radevents.extractors.phi.patterns import Found, Patterns
 from radevents.extractors.phi.words import Words, learn_ordinary_words
+from radevents.extractors.training_data import EvaluationBatch, TrainingData, as_reports
 from radevents.learn.tagger import Tagger, bio_tags
 from radevents.text.labels import Label, Mark
 from radevents.text.markup import LabelledReport, parse_markup
@@ -36,16 +36,16 @@ def read_starter(paths: Iterable[Path]) -> list[LabelledReport]:
     return parse_markup("".join(f"===|||\n{line}\n" for line in lines if line and not line.startswith("#")), "phi")
 
 
-def train(lesson: Lesson) -> int:
-    own = [path for path in lesson.starter if path.parent.parent.name == "phi"]
-    if lesson.starter:
-        learn_ordinary_words(lesson.folder, (path for path in lesson.starter if path not in own))
-    labelled = [*read_starter(own), *as_reports(lesson.weighted)]
+def train(training: TrainingData) -> int:
+    own = [path for path in training.starter if path.parent.parent.name == "phi"]
+    if training.starter:
+        learn_ordinary_words(training.folder, (path for path in training.starter if path not in own))
+    labelled = [*read_starter(own), *as_reports(training.weighted)]
     batch = Batch.of_labelled(labelled)
     spans, types = batch.locate([report.entities for report in labelled])
     tags = bio_tags(len(batch.tokens), zip(*spans, types, strict=True))
-    columns = Words(lesson.folder).read(batch.tokens).columns
-    Tagger.train(columns, batch.tokens.bounds, tags).save(lesson.folder / "phi")
+    columns = Words(training.folder).read(batch.tokens).columns
+    Tagger.train(columns, batch.tokens.bounds, tags).save(training.folder / "phi")
     return len(labelled)
 
 
@@ -70,11 +70,11 @@ class Model:
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
         return {}
 
-    def predict(self, task: Task, items: Items) -> list[Label]:
+    def predict(self, task: Task, items: EvaluationBatch) -> list[Label]:
         found = self.find(items.batch.tokens.texts)
         return [
             label.answered(marks=[Mark(*one) for one in found[owner] if label.start <= one.start < label.end])
-            for label, owner in zip(items.labels, items.owners.tolist(), strict=True)
+            for label, owner in zip(items.labels, items.doc_index.tolist(), strict=True)
         ]
 
     def find(self, texts: Sequence[str], also: Collection[str] = ()) -> list[list[Found]]:
@@ -86,7 +86,7 @@ class Model:
         for owner, one in self.patterns.in_characters(tokens):
             found[owner].append(one)
         for first, end, kind in [*self._in_tokens(tokens), *self._on_request(tokens, also)]:
-            found[tokens.owners[first]].append(Found(int(tokens.starts[first]), int(tokens.ends[end - 1]), kind))
+            found[tokens.doc_index[first]].append(Found(int(tokens.starts[first]), int(tokens.ends[end - 1]), kind))
         return [without_overlaps(text, some) for text, some in zip(texts, found, strict=True)]
 
     def _in_tokens(self, tokens: Tokens) -> Iterator[Found]:

@@ -38,7 +38,7 @@ class Patterns:
             is_tried[at] = True
         at = np.flatnonzero(is_tried | tokens.where(self.cues.__contains__))
         reached, match = (0, 0), self.characters.match
-        for place in zip(tokens.owners[at].tolist(), tokens.starts[at].tolist(), strict=True):
+        for place in zip(tokens.doc_index[at].tolist(), tokens.starts[at].tolist(), strict=True):
             if place >= reached and (found := match(tokens.texts[place[0]], place[1])):
                 name, reached = str(found.lastgroup), (place[0], found.end())
                 yield place[0], Found(*found.span(name), name.partition("_")[0])

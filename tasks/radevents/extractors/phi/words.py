@@ -20,7 +20,7 @@ CAPITALISED = {"unit": "U", "saint": "Z", "street": "R", "month": "M"}
 PHRASES = {"": "", "hospital": "H", "town": "P", "state": "S"}
 
 
-class Reading(NamedTuple):
+class WordFeatures(NamedTuple):
     letters: np.ndarray  # for each token, its letter in patterns.toml's sequences
     columns: dict[str, Column]
 
@@ -49,7 +49,7 @@ class Words:
         self.endings = tuple(self.lists["swedish_place_endings"])
         self.town_endings = tuple(self.lists["swedish_town_endings"])
 
-    def read(self, tokens: Tokens) -> Reading:
+    def read(self, tokens: Tokens) -> WordFeatures:
         of_word = np.array(
             [ord(self._letter(*pair)) for pair in zip(tokens.words, tokens.lower, strict=True)], np.uint8
         )
@@ -68,7 +68,7 @@ class Words:
             "phrase": Column(phrases * 5 + tokens.shapes),
             "joined": Column((tokens.gaps == Gap.NONE) * 5 + tokens.shapes, offsets=(0, 1)),
         }
-        return Reading(letters, columns)
+        return WordFeatures(letters, columns)
 
     def _letter(self, word: str, lower: str) -> str:
         stem = lower.removesuffix("'s")

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.sections import CATEGORIES
 from radevents.learn.classifier import Channel
-from radevents.learn.ranges import owners_of, spread
+from radevents.learn.ranges import group_index, spread
 from radevents.learn.tagger import Column, Tagger
 from radevents.text.lexicon import Lexicon
 from radevents.text.tokens import Tokens
@@ -103,7 +103,7 @@ class Features:
         positions, bounds = spread(*ranges)
         found = self.cue_starts[positions] if merged is None else merged[self.cue_starts[positions]]
         sets = np.zeros(len(ranges.firsts), np.int64)
-        np.bitwise_or.at(sets, owners_of(bounds)[found > 0], 1 << found[found > 0].astype(np.int64))
+        np.bitwise_or.at(sets, group_index(bounds)[found > 0], 1 << found[found > 0].astype(np.int64))
         distinct, which = np.unique(sets, return_inverse=True)
         members = ([name for n, name in enumerate(names) if bits >> n & 1] for bits in distinct.tolist())
         described = Channel.of_lists(map(describe, members), weight=weight)
@@ -113,7 +113,7 @@ class Features:
         """Columns over the tokens of some sentences, the sentences' bounds among them, and the tokens' numbers."""
         tokens, names = self.tokens, self.lexicon.names
         positions, bounds = spread(*self.sentences.take(which))
-        ids, cues, owners = tokens.ids[positions], self.cues[positions], owners_of(bounds)
+        ids, cues, doc_index = tokens.ids[positions], self.cues[positions], group_index(bounds)
         at = np.arange(len(positions))
 
         def nearest(is_wanted: np.ndarray, values: np.ndarray, step: int) -> np.ndarray:
@@ -121,7 +121,7 @@ class Features:
             last = np.maximum.accumulate(np.where(is_wanted[::step], at, 0))
             source = at[::step][np.roll(last, 1)][::step]
             return np.where(
-                (owners[source] == owners) & is_wanted[source] & ((at - source) * step > 0), values[source], 0
+                (doc_index[source] == doc_index) & is_wanted[source] & ((at - source) * step > 0), values[source], 0
             )
 
         def spelling(word: int) -> list[str]:
@@ -145,7 +145,7 @@ class Features:
             "next_cue": Column(after, lambda cue: [names[cue]]),
             "short_before": Column(nearest(is_short, ids + 1, 1), lambda n: [tokens.forms[n - 1] if n else ""]),
             "short_after": Column(nearest(is_short, ids + 1, -1), lambda n: [tokens.forms[n - 1] if n else ""]),
-            "edge": Column((at == bounds[owners]) + 2 * (at == bounds[owners + 1] - 1), offsets=(0, 1)),
+            "edge": Column((at == bounds[doc_index]) + 2 * (at == bounds[doc_index + 1] - 1), offsets=(0, 1)),
         }
         return columns, bounds, positions
 
@@ -159,7 +159,7 @@ class Features:
         tokens, names = self.tokens, self.lexicon.names
         own, before = self.sentences.take(which), self.before(which)
         both = Ranges(np.where(before.firsts < before.ends, before.firsts, own.firsts), own.ends)
-        reports = self.batch.reports.take(tokens.owners[own.firsts])
+        reports = self.batch.reports.take(tokens.doc_index[own.firsts])
         orders = Tokens(self._reasons_for_exams(which, reports["diagnosis"].to_pylist()))
         order_bounds = orders.bounds[:-1], orders.bounds[1:]
         advised = Tokens(tests)
@@ -186,7 +186,7 @@ class Features:
     def before(self, which: np.ndarray) -> Ranges:
         """The sentence before each, which usually names the finding. Empty at the start of a section."""
         firsts, earlier = self.sentences.firsts, np.maximum(which - 1, 0)
-        is_near = (which > 0) & (self.tokens.owners[firsts[earlier]] == self.tokens.owners[firsts[which]])
+        is_near = (which > 0) & (self.tokens.doc_index[firsts[earlier]] == self.tokens.doc_index[firsts[which]])
         is_near &= (self.sections[earlier] == self.sections[which]) | self.is_in(which, "recommendation")
         return Ranges(firsts[earlier], np.where(is_near, self.sentences.ends[earlier], firsts[earlier]))
 
@@ -195,14 +195,16 @@ class Features:
 
     def _reasons_for_exams(self, which: np.ndarray, diagnoses: list[str | None]) -> list[str]:
         """The order's diagnosis. Where the extract has none, the report's own indication stands in."""
-        owners = self.tokens.owners[self.sentences.firsts]
+        doc_index = self.tokens.doc_index[self.sentences.firsts]
         asked = np.flatnonzero(
-            self.is_in(np.arange(len(owners)), "indication", "history") & np.isin(owners, owners[which])
+            self.is_in(np.arange(len(doc_index)), "indication", "history") & np.isin(doc_index, doc_index[which])
         )
         stated: dict[int, str] = {}
-        for owner, text in zip(owners[asked].tolist(), self.tokens.quote(*self.sentences.take(asked)), strict=True):
+        for owner, text in zip(doc_index[asked].tolist(), self.tokens.quote(*self.sentences.take(asked)), strict=True):
             stated[owner] = f"{stated.get(owner, '')} {text}"[:500]
-        return [given or stated.get(owner, "") for given, owner in zip(diagnoses, owners[which].tolist(), strict=True)]
+        return [
+            given or stated.get(owner, "") for given, owner in zip(diagnoses, doc_index[which].tolist(), strict=True)
+        ]
 
 
 def _long_stems(tokens: Tokens) -> list[set[str]]:

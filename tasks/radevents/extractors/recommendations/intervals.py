@@ -31,7 +31,7 @@ def until_date(text: str, today: date) -> tuple[float, float] | None:
                 )
                 for day, is_day_first in product((1, 28), (False, True))
             )
-            days = [(reading.date() - today).days for reading in readings]
+            days = [(features.date() - today).days for features in readings]
             if min(days) > 0 and max(days) <= LONGEST_DAYS and max(days) - min(days) < 28:
                 return min(days), max(days)
     return None

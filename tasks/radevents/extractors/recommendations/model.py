@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.declaration import Task
-from radevents.extractors.lesson import Items
 from radevents.extractors.recommendations import (
     ADVICE,
     CANDIDATES,
@@ -26,6 +25,7 @@ from radevents.extractors.recommendations.features import Cues, Features
 from radevents.extractors.recommendations.templates import Templates
 from radevents.extractors.recommendations.training import train
 from radevents.extractors.sections import ORDER_SECTIONS
+from radevents.extractors.training_data import EvaluationBatch
 from radevents.learn.classifier import Classifier
 from radevents.learn.tagger import Tagger
 from radevents.text.labels import Label
@@ -79,7 +79,7 @@ class Model:
             "no_follow_up": batch.build(EXTRACTOR.outputs["no_follow_up"], batch.sentences.take(is_declined)),
         }
 
-    def predict(self, task: Task, items: Items) -> list[Label]:
+    def predict(self, task: Task, items: EvaluationBatch) -> list[Label]:
         features = Features(items.batch, self.cues)
         advice, declined = self._probabilities(features)
         if task.name == "recommendation":
@@ -102,7 +102,7 @@ class Model:
 
     def _probabilities(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
         """That each sentence advises a follow-up, and that it declines one."""
-        firsts, which = features.batch.wordings
+        firsts, which = features.batch.unique_sentences
         found = self.sentences.probabilities(features.of_sentences(firsts))[which] * self._may_advise(features)[:, None]
         advice, declined = (found @ (np.array(self.sentences.labels) == label) for label in (ADVICE, NO_FOLLOW_UP))
         return advice.round(4), declined
@@ -124,10 +124,10 @@ class Model:
     def _may_advise(self, features: Features) -> np.ndarray:
         """What follows a header such as INDICATION is the order. Later sentences may be findings with no header."""
         batch = features.batch
-        owners = batch.tokens.owners[batch.sentences.firsts]
+        doc_index = batch.tokens.doc_index[batch.sentences.firsts]
         is_read = batch.reports_where("language", "en") & batch.reports_where("report_type", "radiology")
-        opens = (np.diff(features.sections, prepend=-1) != 0) | (np.diff(owners, prepend=-1) != 0)
-        return is_read[owners] & ~(opens & features.is_in(np.arange(len(owners)), *ORDER_SECTIONS))
+        opens = (np.diff(features.sections, prepend=-1) != 0) | (np.diff(doc_index, prepend=-1) != 0)
+        return is_read[doc_index] & ~(opens & features.is_in(np.arange(len(doc_index)), *ORDER_SECTIONS))
 
     def _recommendations(
         self,

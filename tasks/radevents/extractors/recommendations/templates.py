@@ -61,7 +61,7 @@ class Templates:
             timed[sentence].append(text)
         own, before = batch.sentences.take(which), features.before(which)
         columns = ["report_key", "setting", "exam", "body_region", "report_time"]
-        reports = batch.reports.select(columns).take(tokens.owners[own.firsts]).to_pylist()
+        reports = batch.reports.select(columns).take(tokens.doc_index[own.firsts]).to_pylist()
         context = tokens.quote(np.where(before.firsts < before.ends, before.firsts, own.firsts), own.ends)
         rows, implied = [], defaultdict(list)
         for found in assessments.to_pylist() if assessments else ():

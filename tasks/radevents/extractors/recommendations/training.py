@@ -3,10 +3,10 @@
 import numpy as np
 
 from radevents.extractors.batch import Batch
-from radevents.extractors.lesson import Lesson, as_reports, require_classes
 from radevents.extractors.recommendations import ADVICE, CRITICALITIES, NO_FOLLOW_UP, OTHER
 from radevents.extractors.recommendations.features import Cues, Features
 from radevents.extractors.recommendations.templates import Templates
+from radevents.extractors.training_data import TrainingData, as_reports, require_classes
 from radevents.learn.classifier import Classifier
 from radevents.learn.ranges import spread
 from radevents.learn.tagger import Tagger, bio_tags
@@ -17,19 +17,19 @@ from radevents.text.tokens import Shape, Tokens
 RARER_IN_PRACTICE = 2.5  # in odds: labelled text is far richer in advice than a hospital's reports are
 
 
-def train(lesson: Lesson) -> int:
-    folder, part = lesson.folder, lesson.task.part
-    labelled = [*read_markup(lesson.starter), *as_reports(lesson.weighted)]
+def train(training: TrainingData) -> int:
+    folder, part = training.folder, training.task.part
+    labelled = [*read_markup(training.starter), *as_reports(training.weighted)]
     cues, originals = Cues(read_toml(folder / "lexicon.toml")), len(labelled)
     labelled = labelled * 2
-    batch = Batch.of_labelled(labelled).through([lesson.upstream["sections"]])
+    batch = Batch.of_labelled(labelled).through([training.upstream["sections"]])
     _mask_words(batch.tokens, cues, batch.tokens.bounds[originals])
     features = Features(batch, cues)
 
     # Each of the splitter's sentences takes the label of its middle token.
     marked, labels = batch.locate([report.sentences for report in labelled])
     is_partial = np.array([report.is_partial for report in labelled])
-    label_at = np.where(is_partial[batch.tokens.owners], None, OTHER)  # type: ignore[call-overload]
+    label_at = np.where(is_partial[batch.tokens.doc_index], None, OTHER)  # type: ignore[call-overload]
     label_at[spread(*marked)[0]] = np.repeat(labels, marked.ends - marked.firsts)
     marks = label_at[(batch.sentences.firsts + batch.sentences.ends - 1) // 2]
     is_advice = np.isin(marks, (*CRITICALITIES, ADVICE))
@@ -40,9 +40,9 @@ def train(lesson: Lesson) -> int:
         targets = np.where(is_advice, ADVICE, np.where(marks == NO_FOLLOW_UP, NO_FOLLOW_UP, OTHER))[which].tolist()
         require_classes(part, targets)
         channels = features.of_sentences(which)
-        k = lesson.tuning.get("k", 10)
+        k = training.tuning.get("k", 10)
         sentences = Classifier.train(channels, targets, top=20_000, strength=2, negative=OTHER, k=k)
-        sentences.bias[sentences.labels.index(ADVICE)] -= np.log(RARER_IN_PRACTICE) * bool(lesson.starter)
+        sentences.bias[sentences.labels.index(ADVICE)] -= np.log(RARER_IN_PRACTICE) * bool(training.starter)
         sentences.save(folder / part)
     elif part == "recommendation_entities":
         which = np.union1d(np.flatnonzero(is_advice), batch.sentence_at(entities.firsts))

@@ -40,7 +40,7 @@ def find_lines(tokens: Tokens, headers: Lexicon) -> Lines:
     follows_break = is_line[:-1] | is_stop[at - 1] | (tokens.gaps == Gap.WIDE)
     is_labelled = (next_colon[:-1] - at <= LONGEST_HEADER) & (next_colon[:-1] < next_break[1:])
     # "clinical history:" in running text is one header, but "with a history:" is none.
-    is_all_lower = shapes[tokens.bounds[tokens.owners]] == Shape.LOWER
+    is_all_lower = shapes[tokens.bounds[tokens.doc_index]] == Shape.LOWER
     stands_out = is_all_lower | follows_break | is_colon[at - 1] | (shapes[:-1] != Shape.LOWER)
     is_known = (lengths > 0) & ((is_colon[after] & stands_out) | (is_capitals & follows_break))
     is_known &= is_all_lower | follows_break | (shapes[at - 1] != shapes[:-1]) | is_capitals

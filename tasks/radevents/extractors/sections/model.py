@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.declaration import Task
-from radevents.extractors.lesson import Items, Lesson, as_reports
 from radevents.extractors.sections import CATEGORIES, CLOSING_SECTIONS, ORDER_SECTIONS, SECTIONS, SENTENCES
 from radevents.extractors.sections.lines import Lines, find_lines
+from radevents.extractors.training_data import EvaluationBatch, TrainingData, as_reports
 from radevents.learn.ranges import group_bounds, rank_in_group
 from radevents.learn.tagger import Column, Tagger
 from radevents.text.labels import Label
@@ -24,14 +24,17 @@ FINDINGS = CATEGORIES.index("findings")
 CLOSING_WITHIN = 15  # tokens
 
 
-def train(lesson: Lesson) -> int:
-    folder, site = lesson.folder, [replace(report, sections=report.entities) for report in as_reports(lesson.weighted)]
-    labelled = [*read_markup(lesson.starter), *site]
+def train(training: TrainingData) -> int:
+    folder, site = (
+        training.folder,
+        [replace(report, sections=report.entities) for report in as_reports(training.weighted)],
+    )
+    labelled = [*read_markup(training.starter), *site]
     batch = Batch.of_labelled(labelled)
     tokens, headers = batch.tokens, Lexicon(read_toml(folder / "lexicon.toml")["headers"])
     gold, categories = batch.locate([report.sections for report in labelled])
     lines = find_lines(tokens, headers)
-    begins = np.isin(lines.firsts, gold.firsts) | (rank_in_group(tokens.owners[lines.firsts]) == 0)
+    begins = np.isin(lines.firsts, gold.firsts) | (rank_in_group(tokens.doc_index[lines.firsts]) == 0)
     tags = np.where(begins, "begin", "inside").tolist()
     Tagger.train(*_features(tokens, lines, headers), tags, l2=0.5).save(folder / "sections_boundaries")
     sections = _join(lines, begins, len(tokens))
@@ -61,57 +64,57 @@ class Model:
                 SENTENCES,
                 sentences,
                 token_count=sentences.ends - sentences.firsts,
-                sentence_no=rank_in_group(tokens.owners[sentences.firsts]),
+                sentence_no=rank_in_group(tokens.doc_index[sentences.firsts]),
                 section=names.take(np.searchsorted(sections.firsts, sentences.firsts, "right") - 1),
             ),
         }
 
-    def predict(self, task: Task, items: Items) -> list[Label]:
+    def predict(self, task: Task, items: EvaluationBatch) -> list[Label]:
         sections, categories = self._sections(items.batch.tokens, items.batch.reports_where("language", "en"))
         marks = items.marks_in(Ranges(sections.firsts, sections.ends), [CATEGORIES[n] for n in categories])
         return [label.answered(marks=some) for label, some in zip(items.labels, marks, strict=True)]
 
     def _sections(self, tokens: Tokens, is_english: np.ndarray) -> tuple[Lines, np.ndarray]:
         lines = find_lines(tokens, self.headers)
-        owners, begin = tokens.owners[lines.firsts], self.boundaries.labels.index("begin")
+        doc_index, begin = tokens.doc_index[lines.firsts], self.boundaries.labels.index("begin")
         is_main = (
             np.isin(self.named[lines.header_classes], [FINDINGS, CATEGORIES.index("impression")]) & lines.has_colon
         )
         begins = self.boundaries.apply(*_features(tokens, lines, self.headers), np.where(is_main, begin, -1)) == begin
         has_header = begins & (lines.hints > 0) & (lines.header_ends > lines.firsts)
-        is_read = (np.bincount(owners[has_header], minlength=len(is_english)) > 0) & is_english
+        is_read = (np.bincount(doc_index[has_header], minlength=len(is_english)) > 0) & is_english
         # In another language only the lexicon's headers count.
-        begins = np.where(is_english[owners], begins & is_read[owners], self.named[lines.header_classes] >= 0)
-        sections = _join(lines, begins | (rank_in_group(owners) == 0), len(tokens))
+        begins = np.where(is_english[doc_index], begins & is_read[doc_index], self.named[lines.header_classes] >= 0)
+        sections = _join(lines, begins | (rank_in_group(doc_index) == 0), len(tokens))
 
         learned = np.array([CATEGORIES.index(label) for label in self.categories.labels])
         named, label_of = self.named[sections.header_classes], np.full(len(CATEGORIES) + 1, -1)
         label_of[learned] = np.arange(len(learned))
         categories = learned[self.categories.apply(*_features(tokens, sections, self.headers), label_of[named])]
-        categories = np.select([named >= 0, is_read[tokens.owners[sections.firsts]]], [named, categories], FINDINGS)
+        categories = np.select([named >= 0, is_read[tokens.doc_index[sections.firsts]]], [named, categories], FINDINGS)
         is_kept = self._settle_unnamed(tokens, sections, categories)
         return _join(sections, is_kept, len(tokens)), categories[is_kept]
 
     def _settle_unnamed(self, tokens: Tokens, sections: Lines, categories: np.ndarray) -> np.ndarray:
         """Which sections stand. A paragraph that no header names goes on with the section before it, unless it closes
         the report, or starts the findings of a report that has no header for them."""
-        owners = tokens.owners[sections.firsts]
+        doc_index = tokens.doc_index[sections.firsts]
         is_named = (sections.hints > 0) & (sections.header_ends > sections.firsts)
         # "Comparison:" in the middle of a line of findings does not make the rest of them the order.
         is_order = np.isin(categories, [CATEGORIES.index(name) for name in ("comparison", "technique")])
         is_aside = is_order & (np.roll(categories, 1) == FINDINGS) & (tokens.gaps[sections.firsts] < Gap.LINE)
         categories[is_aside] = FINDINGS
         is_named &= ~is_aside
-        is_kept = is_named | (rank_in_group(owners) == 0)
+        is_kept = is_named | (rank_in_group(doc_index) == 0)
         if is_kept.all():
             return is_kept
         closings = np.append(0, np.cumsum(self.closings.find(tokens)[0] > 0))
         closes = closings[np.minimum(sections.firsts + CLOSING_WITHIN, sections.ends)] > closings[sections.firsts]
-        has_findings = np.bincount(owners[is_named & (categories == FINDINGS)], minlength=len(tokens.texts)) > 0
+        has_findings = np.bincount(doc_index[is_named & (categories == FINDINGS)], minlength=len(tokens.texts)) > 0
         for at in np.flatnonzero(~is_kept).tolist():
             before, own = CATEGORIES[categories[at - 1]], CATEGORIES[categories[at]]
             if not (closes[at] and own in CLOSING_SECTIONS):
-                starts_findings = before in ORDER_SECTIONS and not has_findings[owners[at]]
+                starts_findings = before in ORDER_SECTIONS and not has_findings[doc_index[at]]
                 categories[at] = FINDINGS if starts_findings and own != before else categories[at - 1]
                 if before in CLOSING_SECTIONS and own not in CLOSING_SECTIONS:  # the report goes on after a remark
                     categories[at] = FINDINGS
@@ -127,10 +130,10 @@ def _join(lines: Lines, begins: np.ndarray, token_count: int) -> Lines:
 
 def _features(tokens: Tokens, parts: Lines, headers: Lexicon) -> tuple[dict[str, Column], np.ndarray]:
     """Of lines or of whole sections, and the bounds of each report among them."""
-    owners = tokens.owners[parts.firsts]
-    bounds = group_bounds(owners, len(tokens.texts))
+    doc_index = tokens.doc_index[parts.firsts]
+    bounds = group_bounds(doc_index, len(tokens.texts))
     kinds = np.where(parts.has_colon, 2, parts.header_ends > parts.firsts)
-    rank = rank_in_group(owners)
+    rank = rank_in_group(doc_index)
     bodies = np.maximum(parts.header_ends, parts.heads)
 
     def word(at: np.ndarray, limit: np.ndarray) -> Column:
@@ -152,6 +155,6 @@ def _features(tokens: Tokens, parts: Lines, headers: Lexicon) -> tuple[dict[str,
         "layout": Column(tokens.gaps[parts.firsts] * 3 + kinds, offsets=(0, 1)),
         "case": Column(tokens.shapes[parts.heads] * 3 + kinds),
         "length": Column(np.log2(parts.ends - bodies + 1).astype(np.int64), offsets=(-1, 0)),
-        "position": Column(np.minimum(rank, 3) * 3 + np.minimum(np.diff(bounds)[owners] - rank - 1, 2)),
+        "position": Column(np.minimum(rank, 3) * 3 + np.minimum(np.diff(bounds)[doc_index] - rank - 1, 2)),
     }
     return columns, bounds

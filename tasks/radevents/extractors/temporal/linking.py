@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from radevents.extractors.lesson import require_classes
 from radevents.extractors.temporal import RELATIONS
-from radevents.extractors.temporal.choosing import choose
+from radevents.extractors.temporal.link_selection import choose
 from radevents.extractors.temporal.pairs import Pairs
+from radevents.extractors.training_data import require_classes
 from radevents.learn.classifier import Channels, Classifier
 from radevents.learn.ranges import group_bounds
 
@@ -70,9 +70,9 @@ class Linker:
         likely = np.zeros((len(kept), len(RELATIONS)))
         likely[:, list(map(RELATIONS.index, self.relation.labels))] = self.relation.probabilities(_take(channels, kept))
         likely[ruled >= 0], related[ruled >= 0] = np.eye(len(RELATIONS))[ruled[ruled >= 0]], 1
-        owners = pairs.reading.tokens.owners[pairs.mentions.spans.firsts]
+        doc_index = pairs.passages.tokens.doc_index[pairs.mentions.spans.firsts]
         ends = np.stack([pairs.a, pairs.b], axis=1)[kept]
-        chosen, relations, shares = choose(ends, related, likely, group_bounds(owners, owners[-1] + 1))
+        chosen, relations, shares = choose(ends, related, likely, group_bounds(doc_index, doc_index[-1] + 1))
         return Stated(
             np.column_stack([ends[chosen], relations]), names[chosen], np.where(ruled[chosen] >= 0, np.nan, shares)
         )

@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.declaration import Task
-from radevents.extractors.lesson import Items
 from radevents.extractors.temporal import (
     EVENT_TYPES,
     EXTRACTOR,
@@ -24,9 +23,10 @@ from radevents.extractors.temporal import (
 from radevents.extractors.temporal.closure import close
 from radevents.extractors.temporal.linking import Linker, Stated
 from radevents.extractors.temporal.pairs import Pairs
-from radevents.extractors.temporal.reading import Mentions, Reading, gold_mentions, readable
+from radevents.extractors.temporal.passages import Mentions, Passages, gold_mentions, readable
 from radevents.extractors.temporal.times import Time, TimeFinder
 from radevents.extractors.temporal.training import train
+from radevents.extractors.training_data import EvaluationBatch
 from radevents.learn.ranges import group_bounds, rank_in_group, spread
 from radevents.learn.tagger import Tagger
 from radevents.text.labels import Label, Link
@@ -45,12 +45,12 @@ class Model:
         self.tagger, self.linker = Tagger.load(folder / "events"), Linker.load(folder)
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
-        reading = Reading(batch, self.lexicon)
-        mentions, times = self._find(reading, batch.reports["report_time"].cast(pa.date32()).to_pylist())
+        passages = Passages(batch, self.lexicon)
+        mentions, times = self._find(passages, batch.reports["report_time"].cast(pa.date32()).to_pylist())
         if not len(mentions.types):
             return EMPTY
-        owners, is_event = batch.tokens.owners[mentions.spans.firsts], mentions.types < len(EVENT_TYPES)
-        numbers, texts = rank_in_group(owners), pa.array(batch.tokens.quote(*mentions.spans))
+        doc_index, is_event = batch.tokens.doc_index[mentions.spans.firsts], mentions.types < len(EVENT_TYPES)
+        numbers, texts = rank_in_group(doc_index), pa.array(batch.tokens.quote(*mentions.spans))
         shared = {"item_no": pa.array(numbers), "text": texts, "type": pa.array(TYPES).take(mentions.types)}
         values = {"value": [t.value.iso for t in times], "first_day": [t.value.first_day for t in times]}
         tables = {
@@ -62,30 +62,31 @@ class Model:
                 (TIME_EXPRESSIONS, np.flatnonzero(~is_event), values),
             )
         }
-        stated = self.linker.link(Pairs(reading, mentions))
-        return {**tables, TEMPORAL_LINKS.name: _links(batch, stated, owners, texts)}
+        stated = self.linker.link(Pairs(passages, mentions))
+        return {**tables, TEMPORAL_LINKS.name: _links(batch, stated, doc_index, texts)}
 
-    def predict(self, task: Task, items: Items, on_gold: bool = False) -> list[Label]:
+    def predict(self, task: Task, items: EvaluationBatch, on_gold: bool = False) -> list[Label]:
         """The stated links, the surest first. With on_gold, they are between the items' own marks."""
-        reading = Reading(items.batch, self.lexicon)
+        passages = Passages(items.batch, self.lexicon)
         if on_gold:
             mentions, bounds = gold_mentions(items)
             marks, firsts = [label.flat()[0] for label in items.labels], bounds[:-1]
         else:
-            # Items leaves the reports' times out of its batch.
+            # An EvaluationBatch leaves the reports' times out of its batch.
             written = {
-                owner: label.report.get("report_time") for owner, label in zip(items.owners, items.labels, strict=True)
+                owner: label.report.get("report_time")
+                for owner, label in zip(items.doc_index, items.labels, strict=True)
             }
             days = [date.fromisoformat(time[:10]) if time else None for _, time in sorted(written.items())]
-            mentions, times = self._find(reading, days)
+            mentions, times = self._find(passages, days)
             values = {(t.owner, t.start): ((VALUE, t.value.iso),) for t in times if t.value.iso}
             plain = items.marks_in(mentions.spans, [TYPES[n] for n in mentions.types])
             marks = [
                 [mark._replace(attributes=values.get((owner, mark.start), ())) for mark in some]
-                for owner, some in zip(items.owners.tolist(), plain, strict=True)
+                for owner, some in zip(items.doc_index.tolist(), plain, strict=True)
             ]
             firsts = np.searchsorted(mentions.spans.firsts, items.ranges.firsts)
-        rows, found = self.linker.link(Pairs(reading, mentions)).rows, []
+        rows, found = self.linker.link(Pairs(passages, mentions)).rows, []
         for label, some, first in zip(items.labels, marks, firsts.tolist(), strict=True):
             own = rows[(rows[:, 0] >= first) & (rows[:, 1] < first + len(some))].tolist()
             found.append(
@@ -93,20 +94,20 @@ class Model:
             )
         return found
 
-    def _find(self, reading: Reading, days: Sequence[date | None]) -> tuple[Mentions, list[Time]]:
-        tokens, (sentences, is_note) = reading.tokens, readable(reading.batch)
+    def _find(self, passages: Passages, days: Sequence[date | None]) -> tuple[Mentions, list[Time]]:
+        tokens, (sentences, is_note) = passages.tokens, readable(passages.batch)
         times = self.times.find(tokens, sentences, days) if len(is_note) else []
         # Most histories only name a complaint, and are passed over.
         is_timed = np.zeros(len(days), bool)
         is_timed[[time.owner for time in times]] = True
         positions = spread(*sentences)[0]
-        is_timed[tokens.owners[positions[reading.is_class(positions, *self.ordering)]]] = True
-        sentences = sentences.take(is_note | is_timed[tokens.owners[sentences.firsts]])
+        is_timed[tokens.doc_index[positions[passages.is_class(positions, *self.ordering)]]] = True
+        sentences = sentences.take(is_note | is_timed[tokens.doc_index[sentences.firsts]])
         if not len(sentences.firsts):
             return Mentions(Ranges(NONE, NONE), NONE), []
         spans = Ranges(*tokens.covering(*np.array([time[:3] for time in times], np.int64).reshape(-1, 3).T))
         is_own = np.ones(len(sentences.firsts), bool) if "own" in self.tagger.rows else None
-        columns, positions, bounds = reading.columns(sentences, spans, is_own)
+        columns, positions, bounds = passages.columns(sentences, spans, is_own)
         outside = self.tagger.labels.index("O") if "O" in self.tagger.labels else -1
         starts, ends, names = self.tagger.spans(columns, bounds, np.where(columns["time"].values, outside, -1))
         firsts = np.concatenate([positions[starts], spans.firsts])
@@ -116,13 +117,13 @@ class Model:
         return Mentions(Ranges(firsts, ends).take(order), types[order]), times
 
 
-def _links(batch: Batch, stated: Stated, owners: np.ndarray, texts: pa.Array) -> pa.Table:
-    is_contradiction, inferred = close(stated.rows, group_bounds(owners, len(batch.reports)))
-    rows, numbers, blank = np.concatenate([stated.rows, inferred]), rank_in_group(owners), len(inferred)
+def _links(batch: Batch, stated: Stated, doc_index: np.ndarray, texts: pa.Array) -> pa.Table:
+    is_contradiction, inferred = close(stated.rows, group_bounds(doc_index, len(batch.reports)))
+    rows, numbers, blank = np.concatenate([stated.rows, inferred]), rank_in_group(doc_index), len(inferred)
     order = np.lexsort((rows[:, 1], rows[:, 0]))
     a, b, relations = rows[order].T
     columns = {
-        "report_key": batch.reports["report_key"].take(owners[a]),
+        "report_key": batch.reports["report_key"].take(doc_index[a]),
         "from_no": numbers[a],
         "to_no": numbers[b],
         "from_text": texts.take(a),

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from radevents.extractors.temporal import EVENT_TYPES, RELATIONS, TYPES
-from radevents.extractors.temporal.reading import Mentions, Reading, code_of
+from radevents.extractors.temporal.passages import Mentions, Passages, code_of
 from radevents.learn.classifier import Channel
-from radevents.learn.ranges import bounds_of, owners_of, spread
+from radevents.learn.ranges import bounds_of, group_index, spread
 
 FARTHEST = 24  # mentions from the one of a pair to the other
 LONGEST_RULE = 5  # tokens between the two
@@ -21,34 +21,34 @@ Features = list[tuple[np.ndarray, ...]]  # each is a conjunction of columns, wit
 class Pairs:
     """Each mention with the later ones of its sentence and the next."""
 
-    def __init__(self, reading: Reading, mentions: Mentions) -> None:
-        self.reading, self.mentions = reading, mentions
+    def __init__(self, passages: Passages, mentions: Mentions) -> None:
+        self.passages, self.mentions = passages, mentions
         firsts, numbers = mentions.spans.firsts, np.arange(len(mentions.types))
         # Reports are set apart, so that no sentence of one is next to a sentence of another.
-        self.sentences = reading.batch.sentence_at(firsts) + 2 * reading.tokens.owners[firsts]
+        self.sentences = passages.batch.sentence_at(firsts) + 2 * passages.tokens.doc_index[firsts]
         ends = np.minimum(np.searchsorted(self.sentences, self.sentences + 1, "right"), numbers + FARTHEST + 1)
         self.b, bounds = spread(numbers + 1, ends)
-        self.a = owners_of(bounds)
+        self.a = group_index(bounds)
         self.is_across = self.sentences[self.a] != self.sentences[self.b]
         self.gap_ends = firsts[self.b]
         self.gap_starts = np.minimum(mentions.spans.ends[self.a], self.gap_ends)
         # Little of a batch of radiology reports is read, so word classes are looked for only where mentions stand.
-        read = spread(*reading.batch.sentences.take(np.unique(np.maximum(reading.batch.sentence_at(firsts), 0))))[0]
-        self.classed = read[reading.classes[read] > 0]
+        read = spread(*passages.batch.sentences.take(np.unique(np.maximum(passages.batch.sentence_at(firsts), 0))))[0]
+        self.classed = read[passages.classes[read] > 0]
 
     def by_rules(self, rules: Mapping[str, Mapping[str, Any]]) -> tuple[np.ndarray, np.ndarray]:
         """For each pair, the name of the rule that links it and the relation; or None and -1."""
         names, relations = np.full(len(self.a), None), np.full(len(self.a), -1)
-        tokens, types = self.reading.tokens, self.mentions.types
+        tokens, types = self.passages.tokens, self.mentions.types
         is_near = (self.b == self.a + 1) & ~self.is_across & (self.gap_ends - self.gap_starts <= LONGEST_RULE)
-        article = self.reading.names.index("article")
+        article = self.passages.names.index("article")
         by_words = defaultdict(list)
         for name, rule in rules.items():
             for words in rule["between"]:
                 by_words[words].append((name, rule))
         for pair in np.flatnonzero(is_near).tolist():
             gap = range(self.gap_starts[pair], self.gap_ends[pair])
-            words = " ".join(tokens.lower[tokens.ids[at]] for at in gap if self.reading.classes[at] != article)
+            words = " ".join(tokens.lower[tokens.ids[at]] for at in gap if self.passages.classes[at] != article)
             for name, rule in by_words.get(words, ()):
                 if (
                     TYPES[types[self.a[pair]]] in rule["first"].split()
@@ -60,26 +60,28 @@ class Pairs:
 
     def channels(self, is_own: np.ndarray | None) -> dict[str, Channel]:
         """A site's pairs get each feature twice, so that its conventions can differ from the starter corpus's."""
-        reading, codes = self.reading, self._codes()
+        passages, codes = self.passages, self._codes()
         is_across, near = self.is_across, np.maximum(self.gap_starts, self.gap_ends - 8)
         within = np.where(is_across, self.gap_ends, near), self.gap_ends
         channels = {
             "pair": Channel.of_codes(codes),
-            "words": Channel(reading.tokens.ids, reading.tokens.forms, *within, weight=0.7),
-            "classes": Channel(reading.classes, reading.names, *within, longest=2, weight=0.7),
-            "across": Channel(reading.classes, reading.names, np.where(is_across, near, self.gap_ends), self.gap_ends),
+            "words": Channel(passages.tokens.ids, passages.tokens.forms, *within, weight=0.7),
+            "classes": Channel(passages.classes, passages.names, *within, longest=2, weight=0.7),
+            "across": Channel(
+                passages.classes, passages.names, np.where(is_across, near, self.gap_ends), self.gap_ends
+            ),
         }
         if is_own is not None:
             channels["own"] = Channel.of_codes(np.where(is_own[:, None], codes, -1), weight=1.5)
         return channels
 
     def _codes(self) -> np.ndarray:
-        reading, (spans, types), a, b = self.reading, self.mentions, self.a, self.b
-        tokens, classes, sentences = reading.tokens, reading.classes, self.sentences
-        holders = reading.batch.sentences.take(np.maximum(reading.batch.sentence_at(spans.firsts), 0))
+        passages, (spans, types), a, b = self.passages, self.mentions, self.a, self.b
+        tokens, classes, sentences = passages.tokens, passages.classes, self.sentences
+        holders = passages.batch.sentences.take(np.maximum(passages.batch.sentence_at(spans.firsts), 0))
         heads, before = spans.ends - 1, np.maximum(spans.firsts - 1, 0)
         places = np.stack([heads, before, np.minimum(spans.ends, len(tokens) - 1), holders.firsts])
-        (word, previous, following, opening), (ending, *_), (suffix, *_), (stem, *_) = reading.codes(places)
+        (word, previous, following, opening), (ending, *_), (suffix, *_), (stem, *_) = passages.codes(places)
         kind, _, next_kind, _ = classes[places]
         # What lies beyond the sentence may belong to another report.
         previous = np.where(spans.firsts > holders.firsts, previous, -1)
@@ -88,7 +90,7 @@ class Pairs:
         leader, last = np.searchsorted(sentences, sentences), np.searchsorted(sentences, sentences, "right") - 1
         rank, left = np.minimum(numbers - leader, 3), np.minimum(last - numbers, 2)
         # With no parser, the nearest function word before a mention stands for what governs it.
-        signs = np.concatenate([[-1], self.classed[~reading.is_class(self.classed, "article", "judgement")]])
+        signs = np.concatenate([[-1], self.classed[~passages.is_class(self.classed, "article", "judgement")]])
         sign = signs[np.maximum(np.searchsorted(signs, spans.firsts) - 1, 0)]
         governor = np.where(sign >= holders.firsts, classes[sign], -1)
 
@@ -104,7 +106,7 @@ class Pairs:
         steps, length = np.minimum(b - a, 6), np.log2(self.gap_ends - self.gap_starts + 1).astype(int)
         both, kinds, same = _mix(types[a], types[b]), _mix(kind[a], kind[b]), word[a] == word[b]
         ranks, topic = _mix(rank[a], rank[b]), kind[leader]
-        is_verb = (ending == PAST) | reading.is_class(heads, "evidential", "doing")
+        is_verb = (ending == PAST) | passages.is_class(heads, "evidential", "doing")
         passed = np.cumsum(is_verb) - is_verb
         # What a mention is in its sentence: a verb or not, with how many before it and after it.
         role = _mix(is_verb, np.minimum(passed - passed[leader], 2), passed[last] + is_verb[last] > passed + is_verb)
@@ -151,14 +153,14 @@ class Pairs:
 
     def _count(self, starts: np.ndarray, ends: np.ndarray, *names: str) -> np.ndarray:
         """How many tokens of these classes each range holds, up to two."""
-        found = self.classed[self.reading.is_class(self.classed, *names)]
+        found = self.classed[self.passages.is_class(self.classed, *names)]
         return np.minimum(np.searchsorted(found, ends) - np.searchsorted(found, starts), 2)
 
     def _rivals(self, sort: np.ndarray, leader: np.ndarray, last: np.ndarray, is_shown: np.ndarray) -> Features:
         """A mention tends to hang on the nearest test, act or time, so a nearer one counts against a pair."""
         a, b, heads = self.a, self.b, self.mentions.spans.ends - 1
-        is_test, is_time = self.reading.is_class(heads, "test"), self.mentions.types >= len(EVENT_TYPES)
-        is_act = is_test | self.reading.is_class(heads, "treatment", "doing", "arrival", "outcome", "start")
+        is_test, is_time = self.passages.is_class(heads, "test"), self.mentions.types >= len(EVENT_TYPES)
+        is_act = is_test | self.passages.is_class(heads, "treatment", "doing", "arrival", "outcome", "start")
         tests, times, acts = (np.minimum(n[b] - n[a + 1], 2) for n in map(bounds_of, (is_test, is_time, is_act)))
         passed = bounds_of(is_act)
         follows_act, has_act = passed[:-1] > passed[leader], passed[last + 1] > passed[leader]
@@ -173,11 +175,11 @@ class Pairs:
 
     def _joints(self, sort: np.ndarray) -> Features:
         """The first two and the last two function words between the mentions."""
-        reading, a, b = self.reading, self.a, self.b
-        is_content = reading.is_class(self.classed, "article", "judgement", "test", "measure", "treatment", "problem")
+        passages, a, b = self.passages, self.a, self.b
+        is_content = passages.is_class(self.classed, "article", "judgement", "test", "measure", "treatment", "problem")
         joints = self.classed[~is_content]
         start, end = np.searchsorted(joints, self.gap_starts), np.searchsorted(joints, self.gap_ends)
-        classes, steps = np.append(reading.classes[joints], 0), np.minimum(b - a, 4)
+        classes, steps = np.append(passages.classes[joints], 0), np.minimum(b - a, 4)
         first, second, last_but_one, last = (
             classes[np.where((start <= at) & (at < end), at, -1)] for at in (start, start + 1, end - 2, end - 1)
         )

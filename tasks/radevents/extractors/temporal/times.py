@@ -33,7 +33,7 @@ class Time(NamedTuple):
 class Rule(NamedTuple):
     type: str
     needs: int
-    reading: str | None
+    passages: str | None
     pattern: re.Pattern[str]
     is_cased: bool
 
@@ -92,7 +92,7 @@ class TimeFinder:
         """The days are those of the batch's reports."""
         triggers = self.triggers(tokens, sentences)
         firsts, ends = sentences.take(triggers > 0)
-        places = tokens.owners[firsts], tokens.starts[firsts], triggers[triggers > 0]
+        places = tokens.doc_index[firsts], tokens.starts[firsts], triggers[triggers > 0]
         by_report: dict[int, list[tuple[int, Rule, re.Match[str], Said]]] = {}
         for text, owner, shift, bits in zip(tokens.quote(firsts, ends), *(p.tolist() for p in places), strict=True):
             for rule, match in self._matches(text, bits):
@@ -107,7 +107,7 @@ class TimeFinder:
                 calendar.is_future = bool(self.future.search(before.lower()))
                 value = Value()
                 with suppress(ValueError, KeyError, ArithmeticError):  # 31 February is a date with no value
-                    value = getattr(calendar, rule.reading)(words) if rule.reading else value
+                    value = getattr(calendar, rule.passages)(words) if rule.passages else value
                 found.append(
                     Time(owner, shift + start, shift + end, "duration" if value.is_offset else rule.type, value)
                 )

@@ -7,9 +7,9 @@ from starlette.responses import Response
 from radevents.extractors.recommendations import OPERATING_POINTS
 from radevents.web.charts import Chart, Point, chart, month_no
 from radevents.web.pages.worklist import status_counts
-from radevents.web.reading import Row
 from radevents.web.rendering import count, percent, words
-from radevents.web.visit import Visit
+from radevents.web.request_context import RequestContext
+from radevents.web.warehouse import Row
 
 SPLITS = ("modality", "institution")
 PERIODS = {"3_years": 36, "10_years": 120, "50_years": 600}  # in months
@@ -17,9 +17,9 @@ LAST_CHECKS = "from quality_checks where run_id = (select arg_max(run_id, starte
 POINT = "select card ->> '$.options.operating_point' as point from models where extractor = 'recommendations'"
 
 
-def show(visit: Visit) -> Response:
-    warehouse = visit.warehouse
-    where, given = visit.matching(*SPLITS)
+def show(context: RequestContext) -> Response:
+    warehouse = context.warehouse
+    where, given = context.matching(*SPLITS)
     findings = warehouse.rows(
         f"""
         select concept, sum(reports_present)::bigint as reports from finding_stats where {where}
@@ -27,14 +27,14 @@ def show(visit: Visit) -> Response:
         """,
         **given,
     )
-    concept = visit["concept"] or (findings[0]["concept"] if findings else "")
-    split = visit["split"] if visit["split"] in SPLITS else ""
-    totals = _measures(visit, concept)
+    concept = context["concept"] or (findings[0]["concept"] if findings else "")
+    split = context["split"] if context["split"] in SPLITS else ""
+    totals = _measures(context, concept)
 
     def some(*keys: str) -> list[Row]:
         return [row for row in totals if row["kept"] == ",".join(keys)]
 
-    monthly = _recent(some(*filter(None, (split, "month"))), PERIODS.get(visit["period"], 12))
+    monthly = _recent(some(*filter(None, (split, "month"))), PERIODS.get(context["period"], 12))
 
     def trend(part: str, whole: str) -> Chart | None:
         points = (
@@ -45,7 +45,7 @@ def show(visit: Visit) -> Response:
         return chart(points, percent)
 
     scores = warehouse.kept("from model_scores order by scored_at desc, task")
-    return visit.show(
+    return context.show(
         "overview",
         runs=warehouse.kept("from runs order by started_at desc limit 14"),
         gates=warehouse.kept(f"select gate, count(*) as total, count_if(is_passed) as passed {LAST_CHECKS} group by 1"),
@@ -55,7 +55,7 @@ def show(visit: Visit) -> Response:
             "select source_file, reason, count(*) as total from rejects group by all order by total desc, 1, 2"
         ),
         total=some()[0],
-        statuses=status_counts(visit, where, given),
+        statuses=status_counts(context, where, given),
         breakdowns={key: some(key) for key in SPLITS},
         findings=findings,
         concept=concept,
@@ -83,10 +83,10 @@ def _name(row: Row, key: str) -> str:
     return (row[key] or "unknown") if key else ""
 
 
-def _measures(visit: Visit, concept: str) -> list[Row]:
+def _measures(context: RequestContext, concept: str) -> list[Row]:
     """The marts' counts, added up for each subset of the keys. `kept` names a row's subset."""
-    where, given = visit.matching(*SPLITS)
-    point = next((r["point"] for r in visit.warehouse.kept(POINT) if r["point"] in OPERATING_POINTS), "balanced")
+    where, given = context.matching(*SPLITS)
+    point = next((r["point"] for r in context.warehouse.kept(POINT) if r["point"] in OPERATING_POINTS), "balanced")
     keys = ", ".join((*SPLITS, "month"))
     kept = ", ".join(f"if(grouping({key}) = 0, '{key}', null)" for key in keys.split(", "))
     measures = ("reports", "advising", "present", "completed", "counted")
@@ -100,4 +100,4 @@ def _measures(visit: Visit, concept: str) -> list[Row]:
         )
         where {where} group by cube ({keys}) order by reports desc, {keys}
     """
-    return visit.warehouse.rows(query, concept=concept, **given)
+    return context.warehouse.rows(query, concept=concept, **given)

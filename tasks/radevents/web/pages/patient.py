@@ -7,9 +7,9 @@ from starlette.responses import Response
 
 from radevents.web.charts import Point, chart
 from radevents.web.pages.worklist import follow_ups
-from radevents.web.reading import Row
 from radevents.web.rendering import words
-from radevents.web.visit import Visit
+from radevents.web.request_context import RequestContext
+from radevents.web.warehouse import Row
 
 EVIDENCE = """
     select report_key, report_time, sentence_no, text, list(distinct criterion order by criterion) as criteria
@@ -17,10 +17,10 @@ EVIDENCE = """
 """
 
 
-def show(visit: Visit) -> Response:
+def show(context: RequestContext) -> Response:
     def own(table: str, order: str, columns: str = "*") -> list[Row]:
         query = f"select {columns} from {table} where patient_key = $key order by {order}"
-        return visit.warehouse.rows(query, key=visit["key"])
+        return context.warehouse.rows(query, key=context["key"])
 
     exams = own("reports", "report_time desc nulls last, report_key", "* exclude (text)")
     if not exams:
@@ -30,14 +30,14 @@ def show(visit: Visit) -> Response:
     for row in findings:
         by_report[row["report_key"]].append(row)
     sizes = (Point(_name(row), row["report_time"], row["size_mm"]) for row in findings)
-    return visit.show(
+    return context.show(
         "patient",
         exams=exams,
         findings=by_report,
         sizes=chart(sizes, lambda size: f"{size:g} mm", by_day=True),
-        follow_ups=follow_ups(visit, "patient_key = $key", {"key": visit["key"]}),
+        follow_ups=follow_ups(context, "patient_key = $key", {"key": context["key"]}),
         asthma=own("asthma_status", "status_date desc"),
-        evidence=visit.warehouse.rows(EVIDENCE, key=visit["key"]),
+        evidence=context.warehouse.rows(EVIDENCE, key=context["key"]),
     )
 
 

@@ -12,8 +12,8 @@ from starlette.responses import Response
 from radevents.web.arcs import tree
 from radevents.web.highlights import Span, pieces
 from radevents.web.pages.worklist import follow_ups
-from radevents.web.reading import Row
-from radevents.web.visit import Visit
+from radevents.web.request_context import RequestContext
+from radevents.web.warehouse import Row
 
 TABLES = ("sections", "sentences", "entities", "events", "sentence_cues", "recommendations", "report_labels")
 LONGEST_PASTE = 50_000
@@ -24,31 +24,31 @@ pneumonia. No pleural effusion.
 IMPRESSION: Enlarging right upper lobe nodule. Recommend chest CT in 3 months."""
 
 
-def find_report(visit: Visit, key: str) -> Row:
-    for report in visit.warehouse.rows("from reports where report_key = $key", key=key):
+def find_report(context: RequestContext, key: str) -> Row:
+    for report in context.warehouse.rows("from reports where report_key = $key", key=key):
         return report
     raise HTTPException(404, "There is no such report. It may have been withdrawn or erased.")
 
 
-def show(visit: Visit) -> Response:
-    report, key = find_report(visit, visit["key"]), visit["key"]
-    tables = {name: visit.warehouse.rows(f"from {name} where report_key = $key", key=key) for name in TABLES}
-    steps = follow_ups(visit, "report_key = $key", {"key": key})
-    return visit.show(
-        "report", follow_ups=steps, can_correct=not visit.warehouse.is_read_only, **_laid_out(report, tables)
+def show(context: RequestContext) -> Response:
+    report, key = find_report(context, context["key"]), context["key"]
+    tables = {name: context.warehouse.rows(f"from {name} where report_key = $key", key=key) for name in TABLES}
+    steps = follow_ups(context, "report_key = $key", {"key": key})
+    return context.show(
+        "report", follow_ups=steps, can_correct=not context.warehouse.is_read_only, **_laid_out(report, tables)
     )
 
 
-def try_it(visit: Visit) -> Response:
-    text = visit["text"].replace("\r\n", "\n") if visit.request.method == "POST" else ""
-    text = EXAMPLE if visit["example"] else text
+def try_it(context: RequestContext) -> Response:
+    text = context["text"].replace("\r\n", "\n") if context.request.method == "POST" else ""
+    text = EXAMPLE if context["example"] else text
     if len(text) > LONGEST_PASTE:
-        return visit.show("try", text=text, problem=f"Paste one report, of at most {LONGEST_PASTE:,} characters.")
+        return context.show("try", text=text, problem=f"Paste one report, of at most {LONGEST_PASTE:,} characters.")
     if not text:
-        return visit.show("try")
+        return context.show("try")
     pasted = {"report_id": "pasted", "text": text, "report_time": date.today().isoformat()}
-    tables = visit.warehouse.extract(pa.Table.from_pylist([{**pasted, "language": visit["language"] or "en"}]))
-    return visit.show("try", text=text, **_laid_out(tables["reports"][0], tables))
+    tables = context.warehouse.extract(pa.Table.from_pylist([{**pasted, "language": context["language"] or "en"}]))
+    return context.show("try", text=text, **_laid_out(tables["reports"][0], tables))
 
 
 def _laid_out(report: Row, tables: dict[str, list[Row]]) -> dict[str, Any]:

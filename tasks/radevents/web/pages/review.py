@@ -9,12 +9,12 @@ from starlette.responses import Response
 from radevents.extractors.declaration import Task
 from radevents.extractors.recommendations import ADVICE, NO_FOLLOW_UP, OTHER
 from radevents.ingest.contract import key_of
-from radevents.labels.shelf import Shelf
+from radevents.labels.store import LabelStore
 from radevents.lake.journal import Journal
 from radevents.text.labels import Label
 from radevents.web.highlights import Span, pieces
 from radevents.web.pages.report import find_report
-from radevents.web.visit import Visit
+from radevents.web.request_context import RequestContext
 
 DISAGREEMENTS = "disagreements"
 # What the warehouse says of the spans of one report, for each task that gives a span a class.
@@ -54,81 +54,83 @@ class Question(NamedTuple):
         return key_of(self.label.text)
 
 
-def show(visit: Visit) -> Response:
-    if visit.warehouse.is_read_only:
-        return visit.show("review")
-    shelf, skip = Shelf(visit.warehouse.home), visit.number("skip")
-    disputes = _disagreements(shelf)
-    queues = ["recommendation", *(name for name, task in shelf.tasks.items() if task.kind == "report")]
-    queue = visit["queue"] if visit["queue"] in (*queues, DISAGREEMENTS) else queues[0]
-    if visit["report"]:
-        question: Question | None = _asked_for(visit, shelf)
+def show(context: RequestContext) -> Response:
+    if context.warehouse.is_read_only:
+        return context.show("review")
+    label_store, skip = LabelStore(context.warehouse.home), context.number("skip")
+    disputes = _disagreements(label_store)
+    queues = ["recommendation", *(name for name, task in label_store.tasks.items() if task.kind == "report")]
+    queue = context["queue"] if context["queue"] in (*queues, DISAGREEMENTS) else queues[0]
+    if context["report"]:
+        question: Question | None = _asked_for(context, label_store)
     elif queue == DISAGREEMENTS:
         question = next(iter([dispute for dispute in disputes if dispute.label.value][skip:]), None)
     else:
-        question = _least_certain(visit, shelf, shelf.task(queue), skip)
-    return visit.show(
+        question = _least_certain(context, label_store, label_store.task(queue), skip)
+    return context.show(
         "review",
         queues=queues,
         queue=queue,
         disputes=sum(bool(dispute.label.value) for dispute in disputes),
         marked_disputes=sum(not dispute.label.value for dispute in disputes),
         question=question,
-        task=question and shelf.task(question.label.task),
-        text=question and pieces(question.label.text, _spans(question, shelf.task(question.label.task))),
-        labelled=question and len(shelf.current(question.label.task)),
+        task=question and label_store.task(question.label.task),
+        text=question and pieces(question.label.text, _spans(question, label_store.task(question.label.task))),
+        labelled=question and len(label_store.current(question.label.task)),
     )
 
 
-def save(visit: Visit) -> Response:
-    visit.require_home()
-    shelf = Shelf(visit.warehouse.home)
-    question = _asked_for(visit, shelf)
+def save(context: RequestContext) -> Response:
+    context.require_home()
+    label_store = LabelStore(context.warehouse.home)
+    question = _asked_for(context, label_store)
     label = question.label
-    if visit["version"] != question.version:
+    if context["version"] != question.version:
         raise HTTPException(409, "That report has changed since the page was loaded. Load the page again.")
-    if visit["value"] not in shelf.task(label.task).classes:
-        raise HTTPException(400, f"Choose one of: {', '.join(shelf.task(label.task).classes)}.")
+    if context["value"] not in label_store.task(label.task).classes:
+        raise HTTPException(400, f"Choose one of: {', '.join(label_store.task(label.task).classes)}.")
     # Only an adjudication can overrule another.
-    is_final = label.is_adjudication or visit["queue"] == DISAGREEMENTS
-    marks = label.marks if visit["value"] == label.value else []
-    shelf.add([replace(label, value=visit["value"], marks=marks, annotator=visit.who, is_adjudication=is_final)])
+    is_final = label.is_adjudication or context["queue"] == DISAGREEMENTS
+    marks = label.marks if context["value"] == label.value else []
+    label_store.add(
+        [replace(label, value=context["value"], marks=marks, annotator=context.who, is_adjudication=is_final)]
+    )
     saved = f"{label.task} {label.report['report_key']} {label.start}"
-    return visit.go_on(visit.link(saved=saved, report=None, task=None, start=None, version=None))
+    return context.redirect(context.link(saved=saved, report=None, task=None, start=None, version=None))
 
 
-def _asked_for(visit: Visit, shelf: Shelf) -> Question:
-    place = visit["task"], visit["report"], visit.number("start")
-    if visit["queue"] == DISAGREEMENTS:
-        for dispute in _disagreements(shelf, with_settled=True):
+def _asked_for(context: RequestContext, label_store: LabelStore) -> Question:
+    place = context["task"], context["report"], context.number("start")
+    if context["queue"] == DISAGREEMENTS:
+        for dispute in _disagreements(label_store, with_settled=True):
             if (dispute.label.task, dispute.label.report["report_key"], dispute.label.start) == place and (
-                visit["version"] in ("", dispute.version)
+                context["version"] in ("", dispute.version)
             ):
                 return dispute
-    return _question(visit, shelf, shelf.task(place[0]), *place[1:])
+    return _question(context, label_store, label_store.task(place[0]), *place[1:])
 
 
-def _disagreements(shelf: Shelf, with_settled: bool = False) -> list[Question]:
+def _disagreements(label_store: LabelStore, with_settled: bool = False) -> list[Question]:
     """From the last refinement of each task. One is settled once its item has an adjudication."""
-    current = {(name, label.item): label for name in shelf.history for label in shelf.current(name)}
+    current = {(name, label.item): label for name in label_store.history for label in label_store.current(name)}
     found = []
-    for record in Journal(shelf.home, DISAGREEMENTS).read():
+    for record in Journal(label_store.home, DISAGREEMENTS).read():
         predicted, gold = record.pop("predicted"), Label.from_json(record)
         if (label := current.get((gold.task, gold.item))) and (with_settled or not label.is_adjudication):
             found.append(Question(label, predicted, gold.probability, []))
     return found
 
 
-def _least_certain(visit: Visit, shelf: Shelf, task: Task, skip: int) -> Question | None:
-    done = {(label.report["report_key"], label.start) for label in shelf.current(task.name)}
+def _least_certain(context: RequestContext, label_store: LabelStore, task: Task, skip: int) -> Question | None:
+    done = {(label.report["report_key"], label.start) for label in label_store.current(task.name)}
     query, given = (DOUBTFUL_REPORTS, {"task": task.name}) if task.kind == "report" else (DOUBTFUL_SENTENCES, {})
-    places = [tuple(row.values()) for row in visit.warehouse.rows(query, size=len(done) + skip + 1, **given)]
+    places = [tuple(row.values()) for row in context.warehouse.rows(query, size=len(done) + skip + 1, **given)]
     waiting = [place for place in places if place not in done]
-    return _question(visit, shelf, task, *waiting[skip]) if len(waiting) > skip else None
+    return _question(context, label_store, task, *waiting[skip]) if len(waiting) > skip else None
 
 
-def _question(visit: Visit, shelf: Shelf, task: Task, key: str, start: int) -> Question:
-    report, rows = find_report(visit, key), visit.warehouse.rows
+def _question(context: RequestContext, label_store: LabelStore, task: Task, key: str, start: int) -> Question:
+    report, rows = find_report(context, key), context.warehouse.rows
     if task.kind == "report":
         query = (
             "select label as value, probability, rationale from report_labels where report_key = $key and task = $task"
@@ -144,7 +146,7 @@ def _question(visit: Visit, shelf: Shelf, task: Task, key: str, start: int) -> Q
     report |= {name: report[name] and str(report[name]) for name in ("report_time", "updated_time")}
     fold = rows("select max(fold) as fold from corpus_folds where report_key = $key", key=key)[0]["fold"]
     label = Label(task.name, report, start, said["end_char"], fold=fold)
-    label = next((earlier for earlier in shelf.current(task.name) if earlier.item == label.item), label)
+    label = next((earlier for earlier in label_store.current(task.name) if earlier.item == label.item), label)
     return Question(label, said["value"], said.get("probability"), (said.get("rationale") or "").splitlines())
 
 

@@ -9,8 +9,8 @@ from starlette.responses import Response
 from radevents.extractors.recommendations import CRITICALITIES
 from radevents.ingest.small_tables import write_small_table
 from radevents.lake.decisions import decide
-from radevents.web.reading import Row
-from radevents.web.visit import Visit
+from radevents.web.request_context import RequestContext
+from radevents.web.warehouse import Row
 
 FILTERS = ("institution", "modality", "criticality", "body_region")
 VIEWS = {
@@ -38,7 +38,7 @@ CURRENT = """(
 URGENCY = f"list_position({list(CRITICALITIES)}, criticality), status != 'overdue', window_end, follow_up_key"
 
 
-def follow_ups(visit: Visit, where: str, given: dict[str, Any], page: str = "") -> list[Row]:
+def follow_ups(context: RequestContext, where: str, given: dict[str, Any], page: str = "") -> list[Row]:
     """The most urgent first."""
     query = f"""
         with chosen as materialized (from {CURRENT} where {where} order by {URGENCY} {page})
@@ -50,45 +50,52 @@ def follow_ups(visit: Visit, where: str, given: dict[str, Any], page: str = "") 
         left join (select report_key, sentence_no, text from recommendations) as advice using (report_key, sentence_no)
         order by {URGENCY}
     """
-    return visit.warehouse.rows(query, decisions=visit.warehouse.decisions(), **given)
+    return context.warehouse.rows(query, decisions=context.warehouse.decisions(), **given)
 
 
-def status_counts(visit: Visit, where: str, given: dict[str, Any]) -> dict[str, int]:
+def status_counts(context: RequestContext, where: str, given: dict[str, Any]) -> dict[str, int]:
     query = f"select status, count(*) as total from {CURRENT} where {where} group by all"
-    rows = visit.warehouse.rows(query, decisions=visit.warehouse.decisions(), **given)
+    rows = context.warehouse.rows(query, decisions=context.warehouse.decisions(), **given)
     return {view: sum(row["total"] for row in rows if row["status"] in own) for view, own in VIEWS.items()}
 
 
-def _chosen(visit: Visit) -> tuple[str, str, dict[str, Any]]:
-    view = visit["view"] if visit["view"] in VIEWS else "open"
-    where, given = visit.matching(*FILTERS)
+def _chosen(context: RequestContext) -> tuple[str, str, dict[str, Any]]:
+    view = context["view"] if context["view"] in VIEWS else "open"
+    where, given = context.matching(*FILTERS)
     return view, f"{where} and status in {list(VIEWS[view])}", given
 
 
-def show(visit: Visit) -> Response:
-    view, where, given = _chosen(visit)
-    return visit.show(
+def show(context: RequestContext) -> Response:
+    view, where, given = _chosen(context)
+    return context.show(
         "worklist",
         view=view,
-        counts=status_counts(visit, *visit.matching(*FILTERS)),
-        items=follow_ups(visit, where, given, visit.page),
-        as_of=visit.warehouse.kept("select max(as_of) as day from follow_ups")[0]["day"],
+        counts=status_counts(context, *context.matching(*FILTERS)),
+        items=follow_ups(context, where, given, context.page),
+        as_of=context.warehouse.kept("select max(as_of) as day from follow_ups")[0]["day"],
         criticalities=CRITICALITIES,
     )
 
 
-def export(visit: Visit) -> Response:
-    _, where, given = _chosen(visit)
+def export(context: RequestContext) -> Response:
+    _, where, given = _chosen(context)
     file = io.StringIO()
-    write_small_table(file, EXPORTED, ([row[name] for name in EXPORTED] for row in follow_ups(visit, where, given)))
+    write_small_table(file, EXPORTED, ([row[name] for name in EXPORTED] for row in follow_ups(context, where, given)))
     headers = {"Content-Disposition": 'attachment; filename="worklist.csv"'}
     return Response(file.getvalue().encode("utf-8-sig"), media_type="text/csv", headers=headers)
 
 
-def save(visit: Visit) -> Response:
-    visit.require_home()
-    found = visit.warehouse.rows("select report_key from follow_ups where follow_up_key = $key", key=visit["key"])
+def save(context: RequestContext) -> Response:
+    context.require_home()
+    found = context.warehouse.rows("select report_key from follow_ups where follow_up_key = $key", key=context["key"])
     if not found:
         raise HTTPException(404, "That follow-up is no longer in the warehouse. Load the worklist again.")
-    decide(visit.warehouse.home, visit["key"], found[0]["report_key"], visit["decision"], visit["reason"], visit.who)
-    return visit.go_on(visit.link(saved=visit["decision"]))
+    decide(
+        context.warehouse.home,
+        context["key"],
+        found[0]["report_key"],
+        context["decision"],
+        context["reason"],
+        context.who,
+    )
+    return context.redirect(context.link(saved=context["decision"]))

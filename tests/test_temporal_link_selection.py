@@ -1,7 +1,7 @@
 import numpy as np
 
 from radevents.extractors.temporal import RELATIONS
-from radevents.extractors.temporal.choosing import LONGEST_STRETCH, choose
+from radevents.extractors.temporal.link_selection import LONGEST_STRETCH, choose
 
 
 def chosen(links, size=20):

@@ -57,7 +57,7 @@ class Warehouse:
 
     def extract(self, reports: Any) -> dict[str, list[Row]]:
         """In memory, with the home's own models. A read-only copy has none, and gets the starter models."""
-        from radevents.pipeline.direct import extract_reports
+        from radevents.api import extract_reports
         from radevents.pipeline.train import models_of
 
         with self._extracting:

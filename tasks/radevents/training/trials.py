@@ -11,12 +11,12 @@ from typing import Any
 from radevents.errors import UsageError
 from radevents.extractors import EXTRACTORS, TASKS
 from radevents.extractors.declaration import Task
-from radevents.extractors.lesson import Items
 from radevents.extractors.store import ModelStore, train_part
-from radevents.labels.registry import Registry
-from radevents.labels.shelf import Shelf, without_repeats
+from radevents.extractors.training_data import EvaluationBatch
+from radevents.labels.store import LabelStore, without_repeats
 from radevents.settings import read_settings
 from radevents.text.labels import Label
+from radevents.training.registry import Registry
 
 
 @dataclass
@@ -28,16 +28,18 @@ class Outcome:
 
 
 class Trials:
-    def __init__(self, shelf: Shelf, task: Task) -> None:
-        self.shelf, self.task, self.extractor = shelf, task, EXTRACTORS[task.extractor]
-        self.store, self.taught = ModelStore(shelf.home.models), Registry(shelf).taught()
-        self.fingerprints = self.store.site_models(read_settings(shelf.home.settings).extractors, self.taught)
+    def __init__(self, label_store: LabelStore, task: Task) -> None:
+        self.label_store, self.task, self.extractor = label_store, task, EXTRACTORS[task.extractor]
+        self.store, self.champion_labels = ModelStore(label_store.home.models), Registry(label_store).champion_labels()
+        self.fingerprints = self.store.site_models(
+            read_settings(label_store.home.settings).extractors, self.champion_labels
+        )
         self.upstream = self.store.load_all({name: self.fingerprints[name] for name in self.extractor.needs})
         self.options = self.store.card(task.extractor, self.fingerprints[task.extractor])["options"]
 
     @property
     def has_champion(self) -> bool:
-        return self.task.name in TASKS or bool(self.taught.get(self.task))
+        return self.task.name in TASKS or bool(self.champion_labels.get(self.task))
 
     def champion(self, **options: str) -> Any:
         return self._load(self.store.path(self.task.extractor, self.fingerprints[self.task.extractor]), options)
@@ -49,7 +51,10 @@ class Trials:
     def trained(self, labels: Sequence[Label], **tuning: Any) -> Iterator[Any]:
         task = self.task
         sharing = [
-            label for other, some in self.taught.items() if other.part == task.part and other != task for label in some
+            label
+            for other, some in self.champion_labels.items()
+            if other.part == task.part and other != task
+            for label in some
         ]
         with tempfile.TemporaryDirectory(dir=self.store.folder) as scratch:
             folder = shutil.copytree(
@@ -58,8 +63,8 @@ class Trials:
             train_part(folder, task, [*labels, *sharing], self.upstream, **tuning)
             yield self._load(folder, {"tasks": [] if task.name in TASKS else [asdict(task)]})
 
-    def items(self, labels: Sequence[Label]) -> Items:
-        return Items(labels, self.upstream.values())
+    def items(self, labels: Sequence[Label]) -> EvaluationBatch:
+        return EvaluationBatch(labels, self.upstream.values())
 
     def cross_validate(self, labels: Sequence[Label], keep_repeats: bool = False, **tuning: Any) -> Outcome:
         """Over the folds that dbt built, so that no patient is on both sides."""
@@ -70,7 +75,7 @@ class Trials:
             )
         for fold in folds:
             training, whole = [x for x in labels if x.fold != fold], [x for x in labels if x.fold == fold]
-            apart = self.shelf.of_other_patients(whole, training)
+            apart = self.label_store.of_other_patients(whole, training)
             test = apart if keep_repeats else without_repeats(apart, training)
             outcome.repeats += len(whole) - len(test)
             if test:

@@ -2,9 +2,9 @@
 
 from radevents.errors import UsageError
 from radevents.extractors.declaration import Task
-from radevents.labels.trials import Trials
 from radevents.lake.database import literal, open_warehouse
 from radevents.text.labels import Label
+from radevents.training.trials import Trials
 
 WHOLE = "select report_key, 0 as start_char, length(text) as end_char from reports"
 MENTIONS = "select report_key, attr_start as start_char, attr_end as end_char from events where attr is not null"
@@ -29,7 +29,7 @@ def draw(trials: Trials, items: str) -> list[Label]:
         from ({items}) join reports using (report_key) join corpus_folds using (report_key)
         order by report_key, start_char
     """
-    with open_warehouse(trials.shelf.home) as connection:
+    with open_warehouse(trials.label_store.home) as connection:
         rows = connection.sql(query).to_arrow_table().to_pylist()
     return [
         Label(trials.task.name, row, row.pop("start_char"), row.pop("end_char"), fold=row.pop("fold")) for row in rows

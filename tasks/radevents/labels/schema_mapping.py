@@ -1,4 +1,4 @@
-"""Bring temporal labels from other schemas into ours, by the names in foreign.toml."""
+"""Bring temporal labels from other schemas into ours, by the names in schema_mapping.toml."""
 
 import re
 from dataclasses import replace

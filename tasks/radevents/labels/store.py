@@ -22,7 +22,7 @@ from radevents.text.labels import Label
 HELD_OUT_FOLD = 5
 
 
-class Shelf:
+class LabelStore:
     def __init__(self, home: Home, corpus: Manifest | None = None) -> None:
         self.home, self.journal, self.corpus = home, Journal(home, "labels"), corpus
         self.history: dict[str, list[Label]] = defaultdict(list)

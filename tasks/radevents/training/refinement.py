@@ -5,17 +5,17 @@ from dataclasses import asdict
 from radevents.extractors.store import digest
 from radevents.labels.comparing import arcs, entities, headline, tallies
 from radevents.labels.exporting import rationale
-from radevents.labels.trials import Trials
 from radevents.lake.home import Home
 from radevents.lake.journal import Journal, Record, now
 from radevents.learn.scoring import Score
 from radevents.text.labels import Label
+from radevents.training.trials import Trials
 
 
 def refine(trials: Trials) -> tuple[list[tuple[Label, Label]], list[Record]]:
     """Take a step. Returns the disagreements, the surest first, and the task's log."""
-    task, home = trials.task, trials.shelf.home
-    labels = trials.shelf.current(task.name)
+    task, home = trials.task, trials.label_store.home
+    labels = trials.label_store.current(task.name)
     # A model that has seen a label only repeats it.
     outcome = trials.cross_validate(labels, keep_repeats=True)
     pairs = [

@@ -1,6 +1,6 @@
 {# Yesterday's counts, plus those of the rows that tonight adds, less those of the rows that it retires. So a night never
    reads history. `count` is a macro that counts the rows of one source schema. #}
-{% macro moved_on(count, keys, derived=[]) %}
+{% macro incremental_counts(count, keys, derived=[]) %}
     {% set measures = 'columns(* exclude (' ~ keys | join(', ') ~ '))' %}
     select {{ keys | join(', ') }}, coalesce(sum({{ measures }}), 0)::bigint as '\0'
     from (

@@ -9,15 +9,15 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from radevents.web.reading import Warehouse
 from radevents.web.rendering import render
+from radevents.web.warehouse import Warehouse
 
 PAGE_ROWS = 40
 NAME_COOKIE = "radevents_name"
 
 
 @dataclass
-class Visit:
+class RequestContext:
     request: Request
     fields: dict[str, str]  # of the path, the query and the form
     warehouse: Warehouse
@@ -47,14 +47,14 @@ class Visit:
         query = urlencode({name: value for name, value in fields.items() if value})
         return (path or self.request.url.path) + (f"?{query}" if query else "")
 
-    def show(self, template: str, **context: Any) -> Response:
-        return render(template, visit=self, warehouse=self.warehouse, page_rows=PAGE_ROWS, **context)
+    def show(self, template: str, **values: Any) -> Response:
+        return render(template, context=self, warehouse=self.warehouse, page_rows=PAGE_ROWS, **values)
 
     def require_home(self) -> None:
         if self.warehouse.is_read_only:
             raise HTTPException(403, "This copy is read-only. To make changes, serve the home that it came from.")
 
-    def go_on(self, address: str) -> Response:
+    def redirect(self, address: str) -> Response:
         response = RedirectResponse(address, 303)
         response.set_cookie(NAME_COOKIE, quote(self.who), httponly=True, samesite="lax")
         return response

@@ -18,7 +18,7 @@ SITE_WEIGHT = 3  # a site's label counts as this many starter labels
 
 
 @dataclass
-class Lesson:
+class TrainingData:
     folder: Path  # holds the data files and the other parts, and takes the weights
     task: Task
     starter: Sequence[Path]
@@ -55,7 +55,7 @@ def as_reports(labels: Iterable[Label]) -> list[LabelledReport]:
     ]
 
 
-class Items:
+class EvaluationBatch:
     """Labels' reports as one batch, with the tables of some models, and where each item lies in it."""
 
     def __init__(self, labels: Sequence[Label], models: Iterable[Any]) -> None:
@@ -69,7 +69,7 @@ class Items:
         places = np.array([(numbers[label.item[:2]], label.start, label.end) for label in labels], np.int64).reshape(
             -1, 3
         )
-        self.owners, self.ranges = places[:, 0], Ranges(*self.batch.tokens.covering(*places.T))
+        self.doc_index, self.ranges = places[:, 0], Ranges(*self.batch.tokens.covering(*places.T))
 
     @property
     def sentences(self) -> np.ndarray:

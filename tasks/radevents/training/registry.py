@@ -3,14 +3,14 @@ can be built again under any later code. Version 0 is the starter model."""
 
 from radevents.errors import UsageError
 from radevents.extractors.declaration import Task
-from radevents.labels.shelf import Shelf
+from radevents.labels.store import LabelStore
 from radevents.lake.journal import Journal, Record, now
 from radevents.text.labels import Label
 
 
 class Registry:
-    def __init__(self, shelf: Shelf) -> None:
-        self.shelf, self.journal = shelf, Journal(shelf.home, "models")
+    def __init__(self, label_store: LabelStore) -> None:
+        self.label_store, self.journal = label_store, Journal(label_store.home, "models")
 
     def versions(self, task: str) -> list[Record]:
         """From version 1."""
@@ -26,22 +26,24 @@ class Registry:
 
     def labels(self, task: str, version: int) -> list[Label]:
         """Less any that were erased since."""
-        by_id = {label.id: label for label in self.shelf.history.get(task, [])}
+        by_id = {label.id: label for label in self.label_store.history.get(task, [])}
         ids = self.versions(task)[version - 1]["label_ids"] if version else []
         return [
-            by_id[own] for own in ids if own in by_id and by_id[own].value in (None, *self.shelf.tasks[task].classes)
+            by_id[own]
+            for own in ids
+            if own in by_id and by_id[own].value in (None, *self.label_store.tasks[task].classes)
         ]
 
-    def taught(self) -> dict[Task, list[Label]]:
+    def champion_labels(self) -> dict[Task, list[Label]]:
         """What the champions learn from."""
-        tasks = [task for name, task in self.shelf.tasks.items() if self.shelf.history.get(name)]
+        tasks = [task for name, task in self.label_store.tasks.items() if self.label_store.history.get(name)]
         return {task: self.labels(task.name, self.champions(task.name)[-1]) for task in tasks}
 
     def record(self, task: str, action: str, **details: object) -> None:
         self.journal.append([{"task": task, "action": action, "at": now(), **details}])
 
     def promote(self, task: str, version: int) -> None:
-        if not self.shelf.task(task).classes:
+        if not self.label_store.task(task).classes:
             raise UsageError(f"{task} is in a schema of its own, which can be evaluated but not published")
         versions = self.versions(task)
         if not 0 <= version <= len(versions) or (version and not versions[version - 1]["is_trained"]):
@@ -49,7 +51,7 @@ class Registry:
         self.record(task, "promoted", version=version)
 
     def roll_back(self, task: str) -> int:
-        if len(line := self.champions(self.shelf.task(task).name)) == 1:
+        if len(line := self.champions(self.label_store.task(task).name)) == 1:
             raise UsageError(f"{task} has had no promotion to roll back")
         self.record(task, "rolled_back")
         return line[-2]

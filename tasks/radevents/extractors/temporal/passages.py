@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from radevents.extractors.batch import Batch, Ranges
-from radevents.extractors.lesson import Items
 from radevents.extractors.temporal import TYPES
-from radevents.learn.ranges import owners_of, spread
+from radevents.extractors.training_data import EvaluationBatch
+from radevents.learn.ranges import group_index, spread
 from radevents.learn.tagger import Column
 from radevents.text.lexicon import Lexicon
 
@@ -27,23 +27,25 @@ class Mentions(NamedTuple):
 
 def readable(batch: Batch) -> tuple[Ranges, np.ndarray]:
     """The sentences of English notes and histories, and whether each is in a note."""
-    owners = batch.tokens.owners[batch.sentences.firsts]
-    is_note = batch.reports_where("report_type", "note")[owners]
+    doc_index = batch.tokens.doc_index[batch.sentences.firsts]
+    is_note = batch.reports_where("report_type", "note")[doc_index]
     is_history = pc.is_in(batch.tables["sentences"]["section"], pa.array(HISTORY)).to_numpy()
-    chosen = (is_note | is_history) & batch.reports_where("language", "en")[owners]
+    chosen = (is_note | is_history) & batch.reports_where("language", "en")[doc_index]
     return batch.sentences.take(chosen), is_note[chosen]
 
 
-def gold_mentions(items: Items) -> tuple[Mentions, np.ndarray]:
+def gold_mentions(items: EvaluationBatch) -> tuple[Mentions, np.ndarray]:
     """The labels' own marks, and where those of each label start among them."""
     marks = [label.flat()[0] for label in items.labels]
-    rows = [(o, m.start, m.end, TYPES.index(m.type)) for o, some in zip(items.owners, marks, strict=True) for m in some]
-    owners, starts, ends, types = np.array(rows, np.int64).reshape(-1, 4).T
-    spans = Ranges(*items.batch.tokens.covering(owners, starts, ends))
+    rows = [
+        (o, m.start, m.end, TYPES.index(m.type)) for o, some in zip(items.doc_index, marks, strict=True) for m in some
+    ]
+    doc_index, starts, ends, types = np.array(rows, np.int64).reshape(-1, 4).T
+    spans = Ranges(*items.batch.tokens.covering(doc_index, starts, ends))
     return Mentions(spans, types), np.cumsum([0, *map(len, marks)])
 
 
-class Reading:
+class Passages:
     def __init__(self, batch: Batch, lexicon: Lexicon) -> None:
         self.batch, self.tokens, self.names = batch, batch.tokens, lexicon.names
         self.classes = lexicon.find(batch.tokens)[0]
@@ -72,11 +74,11 @@ class Reading:
             "word": Column(ids, lambda n: (forms[n],), (-1, 0, 1)),
             "ending": Column(ids, lambda n: (forms[n][-2:], forms[n][-3:], forms[n][-4:], f"{forms[n][:4]}-")),
             "class": Column(self.classes[positions], lambda n: (self.names[n],), (-2, -1, 0, 1, 2)),
-            "shape": Column(self.tokens.shapes[positions] * 2 + (positions == sentences.firsts[owners_of(bounds)])),
+            "shape": Column(self.tokens.shapes[positions] * 2 + (positions == sentences.firsts[group_index(bounds)])),
             "time": Column(is_time[positions]),
         }
         if is_own is not None:
-            own = np.where(is_own[owners_of(bounds)], ids + 1, 0)
+            own = np.where(is_own[group_index(bounds)], ids + 1, 0)
             columns["own"] = Column(own, lambda n: ("", forms[n - 1], f"-{forms[n - 1][-3:]}") if n else (), (-1, 0, 1))
         return columns, positions, bounds
 

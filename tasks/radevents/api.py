@@ -1,20 +1,18 @@
-"""Extraction with no home: `radevents.extract` and `radevents extract`."""
+"""What the functions of the Python interface do: extraction from texts in memory, with no home."""
 
 import tempfile
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from radevents.errors import UnreadableFile, UsageError
-from radevents.extractors import EXTRACTORS, FLAGS
+from radevents.extractors import EXTRACTORS
+from radevents.extractors.all_tables import extract_tables
 from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.events import ASSESSMENT, LANGUAGES
 from radevents.extractors.phi import IDENTIFIERS, ON_REQUEST
@@ -23,14 +21,10 @@ from radevents.ingest.columnar import read_batches
 from radevents.ingest.contract import ARRIVALS, conform
 from radevents.ingest.line_rows import join_lines
 from radevents.ingest.rows import CHUNK_ROWS
-from radevents.lake.catalog import REJECTS, plain_sql, stored_rows
 from radevents.lake.database import open_database
-from radevents.lake.home import Home, replacing
-from radevents.pipeline.deliveries import DEFAULT_INSTITUTION, named_deliveries
-from radevents.pipeline.ingest import NUMBERED, forgotten_in, store_arrivals
-from radevents.pipeline.patients import patient_links
-from radevents.pipeline.train import models_of
-from radevents.settings import Settings, Source, read_settings
+from radevents.pipeline.deliveries import DEFAULT_INSTITUTION
+from radevents.pipeline.versions import CURRENT, resolve_versions
+from radevents.settings import Settings, Source
 from radevents.tables import REPORTS, TEXT
 
 
@@ -99,63 +93,6 @@ def _require_language(language: str) -> None:
         raise UsageError(f"language must be one of {', '.join(LANGUAGES)}")
 
 
-def extract_files(
-    files: Sequence[Path],
-    out: Path,
-    institution: str | None,
-    home: Home,
-    progress: Callable[[str, int, int], None],
-) -> dict[str, int]:
-    """Write each table, and `rejects`, into a folder. Returns how many rows each has."""
-    settings = read_settings(home.settings)
-    deliveries = named_deliveries(home, files, institution, settings)
-    out.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".work-", dir=out)))
-        for delivery in deliveries:
-            progress("Reading extracts", delivery.number, len(deliveries))
-            target = scratch / f"{delivery.number}.parquet"
-            if problem := store_arrivals(delivery, settings, target, forgotten_in(home))["problem"]:
-                raise UnreadableFile(f"{delivery.name}: {problem}")
-        progress("Reading extracts", 1, 1)
-        connection = stack.enter_context(open_database(scratch))
-        connection.execute(f"create view sent as {stored_rows(NUMBERED, sorted(scratch.glob('*.parquet')))}")
-        _resolve_versions(connection, settings)
-        refused = """
-            select file_no, member, line as "row", institution, coalesce(sent.reason, versions.reason) as reason
-            from sent left join report_versions as versions using (file_no, "row")
-            where coalesce(sent.reason, versions.reason) is not null order by file_no, sent."row"
-        """
-        rows = connection.sql(refused).to_arrow_table().to_pylist()
-        rejects = REJECTS.from_rows([{**row, "source_file": deliveries[row["file_no"]].name} for row in rows])
-
-        progress("Preparing models", 0, 1)
-        models = models_of(home)
-        progress("Preparing models", 1, 1)
-        empty = {**extract_tables(REPORTS.schema.empty_table(), models), "rejects": rejects}
-        targets = {name: out / f"{name}.parquet" for name in empty}
-        if clash := next(
-            (f for f in files for target in targets.values() if target.exists() and f.samefile(target)), None
-        ):
-            raise UsageError(f"{clash} would be overwritten: choose another folder for --out")
-        writers, counts = {}, {**dict.fromkeys(empty, 0), "rejects": len(rejects)}
-        for name, table in empty.items():
-            draft = stack.enter_context(replacing(targets[name]))
-            draft.touch(0o600)
-            writers[name] = stack.enter_context(pq.ParquetWriter(draft, table.schema, compression="zstd"))
-        writers["rejects"].write(rejects)
-        [(total,)] = connection.execute("select count(*) from current_reports").fetchall()
-        for reports in connection.sql(CURRENT).to_arrow_reader(CHUNK_ROWS):
-            for name, table in extract_tables(pa.Table.from_batches([reports]), models).items():
-                writers[name].write(table)
-                counts[name] += len(table)
-            progress("Extracting", counts["reports"], total)
-    return counts
-
-
-CURRENT = f"select {', '.join(REPORTS.columns)} from current_reports order by first_arrival_no"
-
-
 def _as_table(reports: Any) -> pa.Table:
     if hasattr(reports, "__arrow_c_stream__") and (hasattr(reports, "columns") or hasattr(reports, "schema")):
         return pa.table(reports)
@@ -173,7 +110,7 @@ def _current(arrivals: pa.Table) -> pa.Table:
         return arrivals.select(list(REPORTS.columns))
     with tempfile.TemporaryDirectory() as scratch, open_database(Path(scratch)) as connection:
         connection.register("sent", arrivals.append_column("file_no", pa.repeat(0, len(arrivals))))
-        _resolve_versions(connection, Settings())
+        resolve_versions(connection, Settings())
         _refuse(connection.sql("select row, reason from report_versions order by row").to_arrow_table())
         return connection.sql(CURRENT).to_arrow_table().cast(REPORTS.schema)
 
@@ -184,14 +121,6 @@ def _refuse(rows: pa.Table) -> None:
         raise UsageError(f"the report at index {first['row']} cannot be read: {first['reason']}")
 
 
-def _resolve_versions(connection: duckdb.DuckDBPyConnection, settings: Settings) -> None:
-    """From the rows in `sent` to `current_reports`, by the dbt project's own SQL."""
-    connection.register("patient_links", patient_links(settings))
-    connection.execute("create view stg_versions as select *, 1 as revision from sent where reason is null")
-    for model in ("report_versions", "current_reports"):
-        connection.execute(f"create table {model} as {plain_sql(model)}")
-
-
 @cache
 def _models(options: tuple[Any, ...], folder: Path) -> dict[str, Any]:
     for name, chosen in options:
@@ -200,11 +129,3 @@ def _models(options: tuple[Any, ...], folder: Path) -> dict[str, Any]:
                 raise UsageError(f"{key} must be one of {', '.join(EXTRACTORS[name].options[key])}")
     store = ModelStore(folder)
     return store.load_all(store.site_models({name: dict(chosen) for name, chosen in options}))
-
-
-def extract_tables(reports: pa.Table, models: dict[str, Any]) -> dict[str, pa.Table]:
-    batch = Batch(reports).through(models.values())
-    tables = {"reports": reports, **batch.tables}
-    for flag in FLAGS:
-        tables["sentences"] = tables["sentences"].append_column(flag, [batch.sentences_in(tables.pop(flag))])
-    return tables

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from radevents.errors import GateClosed
 from radevents.extractors import OUTPUTS, TASKS
 from radevents.snapshots.deidentify import FREE_TEXT, Cleaned
-from radevents.snapshots.known import fold, places
+from radevents.snapshots.known_identifiers import fold, places
 from radevents.tables import TEXT
 
 

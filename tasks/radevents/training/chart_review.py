@@ -5,11 +5,11 @@ from pathlib import Path
 from radevents.errors import UsageError
 from radevents.extractors.store import digest
 from radevents.ingest.small_tables import read_small_table
-from radevents.labels.refinement import log_step
 from radevents.lake.database import open_warehouse
 from radevents.lake.home import Home
 from radevents.lake.journal import Journal, Record, now
 from radevents.learn.scoring import Tally
+from radevents.training.refinement import log_step
 
 TASK, CLASSES = "asthma", ("positive", "negative")
 COLUMNS = ("institution", "patient_id", "labelled", "predicted", "evidence", "label")

@@ -7,27 +7,27 @@ from radevents.errors import describe
 from radevents.extractors.declaration import Task
 from radevents.extractors.store import digest
 from radevents.labels.comparing import headline, tallies
-from radevents.labels.registry import Registry
-from radevents.labels.shelf import HELD_OUT_FOLD, Shelf, without_repeats
+from radevents.labels.store import HELD_OUT_FOLD, LabelStore, without_repeats
 from radevents.lake.journal import Journal, Record, now
 from radevents.learn.scoring import Tally
 from radevents.text.labels import Label
+from radevents.training.registry import Registry
 
 FEWEST_HELD_OUT = 50
 SMALLEST_GAIN = 0.01
 SURE = 0.95  # the share of resamples in which the challenger must lead
 
 
-def challenge_all(shelf: Shelf, only: str | None = None) -> list[Record]:
+def challenge_all(label_store: LabelStore, only: str | None = None) -> list[Record]:
     """Returns the registry's record of each challenger."""
-    registry, records = Registry(shelf), []
-    for name, task in shelf.tasks.items():
-        if only in (None, name) and task.classes and (labels := shelf.current(name)):
+    registry, records = Registry(label_store), []
+    for name, task in label_store.tasks.items():
+        if only in (None, name) and task.classes and (labels := label_store.current(name)):
             tried, versions = digest(label.id for label in labels), registry.versions(name)
             if not versions or versions[-1]["tried"] != tried:
                 training = [label for label in labels if label.fold != HELD_OUT_FOLD]
                 held_out = [label for label in labels if label.fold == HELD_OUT_FOLD]
-                held_out = without_repeats(shelf.of_other_patients(held_out, training), training)
+                held_out = without_repeats(label_store.of_other_patients(held_out, training), training)
                 details = {"version": len(versions) + 1, "tried": tried, "label_ids": [label.id for label in training]}
                 details |= _challenge(registry, task, len(versions) + 1, training, held_out)
                 registry.record(name, "trained", **details)
@@ -38,9 +38,9 @@ def challenge_all(shelf: Shelf, only: str | None = None) -> list[Record]:
 
 
 def _challenge(registry: Registry, task: Task, version: int, training: list[Label], held_out: list[Label]) -> Record:
-    from radevents.labels.trials import Trials
+    from radevents.training.trials import Trials
 
-    trials, (measure, average) = Trials(registry.shelf, task), headline(task)
+    trials, (measure, average) = Trials(registry.label_store, task), headline(task)
     found: dict[str, Sequence[Label]] = {"champion": [], "challenger": []}
     try:
         with trials.trained(training) as challenger:
@@ -91,4 +91,4 @@ def _record_scores(
         scores = {"score": scored[role].f1(average), "recall": scored[role].of().recall} if scored else {}
         decided = {"is_promoted": verdict["is_promoted"] and role == "challenger", "reason": verdict["reason"]}
         rows.append({**shared, "role": role, "model_version": own, "held_out_labels": held_out, **scores, **decided})
-    Journal(registry.shelf.home, "scores").append(rows)
+    Journal(registry.label_store.home, "scores").append(rows)

@@ -7,8 +7,8 @@ from typing import Any
 
 from radevents.errors import UsageError
 from radevents.labels.comparing import headline, tallies
-from radevents.labels.trials import Trials
 from radevents.text.labels import Label
+from radevents.training.trials import Trials
 
 THRESHOLDS = (50, 250, 2500, 15000)
 BALANCES = (1, 2, 5, 10, 25, 50, None)
