@@ -17,6 +17,7 @@ from radevents.extractors.events.concepts import Concepts
 from radevents.extractors.events.forest import SentenceFeatures
 from radevents.extractors.events.measures import Measures
 from radevents.extractors.events.repeats import may_be_chest
+from radevents.extractors.events.sides_and_sizes import sides_and_sizes
 from radevents.extractors.events.tuples import ATTR, LOC, REF, VAL
 from radevents.extractors.sections import ORDER_SECTIONS
 from radevents.learn.distinct import each_distinct
@@ -43,16 +44,6 @@ def tuple_columns(analysis: Analysis, measures: Measures, features: SentenceFeat
     is_dated = analysis.over_events(np.maximum, types == REF) | in_cos(tokens.equal_to("interval"))
     change[is_level & ~is_dated & np.isin(change, (INCREASED, DECREASED))] = 0
     again = analysis.gathered(np.maximum, features.is_phrase("again"), REF)
-    # In "the kidney measures 11 cm with a stone" the size is the kidney's.
-    sizes, is_measures = measures.sizes(tokens), tokens.equal_to("measures")
-    verbs, attrs = np.flatnonzero(is_measures), np.append(-1, analysis.forest.spans.firsts[types == ATTR])
-    sentences = np.searchsorted(features.sentences.firsts, verbs, "right") - 1
-    places = np.searchsorted(attrs, verbs)
-    is_organs = attrs[places - 1] < features.sentences.firsts[sentences]
-    for verb, end in zip(verbs[is_organs], features.sentences.ends[sentences[is_organs]], strict=True):
-        if attrs[-1] > verb and attrs[np.searchsorted(attrs, verb)] < end:
-            measured = verb + np.flatnonzero(sizes[verb:end])
-            sizes[measured[measured - verb <= 2 * np.arange(1, len(measured) + 1) + 1]] = 0
     cos = analysis.text_of(tuples.cos)
     return {
         "kind": pa.array(["observation", "diagnosis", "change"]).take(np.where(tuples.cos >= 0, 2, tuples.dheads >= 0)),
@@ -63,8 +54,7 @@ def tuple_columns(analysis: Analysis, measures: Measures, features: SentenceFeat
             for name, kind in (("val", VAL), ("loc", LOC), ("ref", REF))
         },
         "change": np.where((change == 0) & again, STABLE, change),
-        "laterality": analysis.gathered(np.bitwise_or, measures.sides(tokens), LOC),
-        "size_mm": analysis.gathered(np.maximum, sizes, VAL),
+        **sides_and_sizes(analysis, measures, features),
     }
 
 
