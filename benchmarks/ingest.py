@@ -15,8 +15,8 @@ from typing import Any
 import pyarrow.parquet as pq
 
 from radevents.ingest.forgotten import Forgotten
+from radevents.pipeline.arrivals import store_arrivals
 from radevents.pipeline.deliveries import Delivery
-from radevents.pipeline.ingest import store_arrivals
 from radevents.settings import Settings
 
 
@@ -49,10 +49,10 @@ def measure(path: Path) -> None:
     """From the file to Parquet under the contract, which is the nightly job's ingest step."""
     with tempfile.TemporaryDirectory() as scratch:
         started, target = time.process_time(), Path(scratch) / "arrivals.parquet"
-        found = store_arrivals(Delivery(0, [str(path)], path.name, "a"), Settings(), target, Forgotten())
+        read = store_arrivals(Delivery(0, [str(path)], path.name, "a"), Settings(), target, Forgotten())
         seconds, peak = time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         accepted = pq.read_table(target, columns=["reason"])["reason"].null_count
-    figures = {"cpu_seconds": round(seconds, 1), "per_second": round(found["rows"] / seconds), "peak_mb": peak >> 10}
+    figures = {"cpu_seconds": round(seconds, 1), "per_second": round(read.rows / seconds), "peak_mb": peak >> 10}
     print(json.dumps({"format": path.suffix[1:], "accepted": accepted, **figures}), flush=True)
 
 

@@ -66,10 +66,10 @@ def radevents_nightly() -> None:
         if job is None:
             raise AirflowFailException("the run did not begin")
         with without_report_text():
-            record = publish(Run(HOME, job))
-        if record["status"] == "failed":
-            raise AirflowFailException(record["message"])
-        return {"set_aside": record["message"], "alerts": record["alerts"]}
+            summary = publish(Run(HOME, job))
+        if summary.status == "failed":
+            raise AirflowFailException(summary.message)
+        return {"set_aside": summary.message, "alerts": summary.alerts}
 
     @task(retries=0)
     def report(published: Any, kind: str) -> None:

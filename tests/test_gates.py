@@ -80,6 +80,6 @@ def test_steps_can_be_retried_and_a_run_whose_parent_is_stale_does_not_commit(si
         for step in STEPS:
             for part in ([(part,) for part in step.plan(run)] if step.is_mapped else [()]) * tries:
                 step.execute(run, *part)
-    assert [publish(run)["status"] for run in (runs[0], *runs)] == ["succeeded", "succeeded", "failed"]
+    assert [publish(run).status for run in (runs[0], *runs)] == ["succeeded", "succeeded", "failed"]
     assert site.sql("select report_id from reports") == [("1",)]
     assert site.sql("select count(*) from runs") == [(2,)]

@@ -202,6 +202,13 @@ def test_modality_and_region_are_inferred(tmp_path, exam, text, expected):
         ('recommendations.operating_point = "best"', "means nothing"),
         ('crosswalk = "missing.csv"', "no file"),
         ("= 1", "line 1"),
+        ("shard_reports = 0", "shard_reports in the top level must be 1 or more"),
+        ('sources.a.columns.txt = "T"', r"'txt' means nothing in \[sources.a\] columns. Did you mean 'text'"),
+        ('sources.a.site_time_zone = "UTC"', r"means nothing in \[sources.a\]"),
+        ('sources.a.encoding = "morse"', "unknown encoding"),
+        ("sources.a = 1", r"a in \[sources\] must be a table"),
+        ('tasks.pe.labels = ["yes"]', "two or more labels"),
+        ('tasks.ali.labels = ["no", "yes"]', "a new name"),
     ],
 )
 def test_wrong_settings_are_refused(tmp_path, settings, cause):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import radevents
+from radevents.pipeline.steps import STEPS
 
 PACKAGE = Path(radevents.__file__).parent
 # A part may import those after it.
@@ -24,8 +25,7 @@ ORDER = [
     "text",
     "learn",
 ]
-# The settings check codes against the extract's vocabulary, which imports nothing.
-LEAVES = ("errors", "tables", "bundled", "ingest.vocabulary")
+LEAVES = ("errors", "tables", "bundled", "vocabulary")
 
 
 @pytest.mark.parametrize("part", ORDER)
@@ -38,6 +38,12 @@ def test_imports_run_one_way(part):
     }
     assert files
     assert {name.split(".")[0] for name in imported - set(LEAVES)} <= set(ORDER[ORDER.index(part) :])
+
+
+def test_no_module_imports_a_step():
+    names = "|".join(step.name for step in STEPS)
+    imports_step = re.compile(rf"from radevents\.pipeline(\.({names}) import| import .*\b({names})\b)")
+    assert [path.name for path in PACKAGE.glob("pipeline/*.py") if imports_step.search(path.read_text())] == []
 
 
 def test_extractors_know_nothing_of_the_platform():

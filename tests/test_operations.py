@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import radevents
-from radevents.lake.catalog import plain_sql
+from radevents.lake.dbt_catalog import plain_sql
 from radevents.pipeline import compact
 
 

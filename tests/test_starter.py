@@ -6,8 +6,8 @@ from radevents.errors import UsageError
 from radevents.extractors import EXTRACTORS
 from radevents.extractors.recommendations import CRITICALITIES, ENTITY_TYPES
 from radevents.extractors.sections import CATEGORIES
-from radevents.ingest.vocabulary import allowed_codes
 from radevents.text.markup import parse_markup, read_markup
+from radevents.vocabulary import allowed_codes
 
 REPORTS = read_markup(EXTRACTORS["recommendations"].starter_files())
 

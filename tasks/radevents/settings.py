@@ -1,54 +1,208 @@
-"""Read radevents.toml. A key or value that means nothing is refused, so that a slip cannot pass for a default."""
+"""Read radevents.toml. A key or value that means nothing is refused, so that a slip cannot pass for a default.
+
+Each key is declared once, as a field of a pydantic model. To add one, add the field, and show it in the template
+radevents.toml beside this file. An extractor declares its own keys, in its `options` and `replaceable`.
+"""
 
 import codecs
 import difflib
 import pkgutil
 import re
 import tomllib
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 from zoneinfo import ZoneInfo
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    create_model,
+    field_validator,
+    model_validator,
+)
 
 from radevents.errors import UsageError
 from radevents.extractors import EXTRACTORS, TASKS
-from radevents.extractors.declaration import Task
-from radevents.ingest.vocabulary import CODED, COLUMNS, VOCABULARY, allowed_codes
+from radevents.extractors.declaration import Extractor, Task
+from radevents.vocabulary import CODED, COLUMNS, VOCABULARY, allowed_codes
 
 TASK_NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
+# What a value must be, by the type of pydantic's error.
+EXPECTED = {
+    "string_type": "text in quotes",
+    "int_type": "a whole number",
+    "float_type": "a number",
+    "bool_type": "true or false",
+    "list_type": "a list",
+    "dict_type": "a table",
+    "model_type": "a table",
+    "greater_than_equal": "{ge} or more",
+    "less_than_equal": "{le} or less",
+    "missing": "given",
+}
 
 
-@dataclass(frozen=True)
-class Source:
-    """How one institution's files are read."""
+class UnknownChoice(ValueError):
+    """A key or value is none of those allowed."""
 
-    columns: dict[str, str] = field(default_factory=dict)
-    codes: dict[str, dict[str, str]] = field(default_factory=dict)
-    date_order: str | None = None
-    time_zone: str | None = None
-    encoding: str | None = None
+    def __init__(self, value: object, allowed: Collection[str]) -> None:
+        near = difflib.get_close_matches(str(value), list(allowed), 1)
+        self.value = value
+        self.advice = f"Did you mean '{near[0]}'?" if near else f"Choose from: {', '.join(allowed) or 'nothing'}."
+
+
+def _choose(value: object, allowed: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in allowed:
+        raise UnknownChoice(value, allowed)
+    return value
+
+
+def one_of(allowed: Collection[str]) -> BeforeValidator:
+    """For a field that takes one of these words. Any other is refused with the nearest as a hint."""
+    return BeforeValidator(partial(_choose, allowed=allowed))
+
+
+def _time_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"'{name}' is no time zone. Use a name such as Europe/Stockholm.") from None
+    return name
+
+
+def _encoding(name: str) -> str:
+    try:
+        codecs.lookup(name)
+    except LookupError as error:
+        raise ValueError(str(error)) from None
+    return name
+
+
+def _file(name: object, info: ValidationInfo) -> Path:
+    if not isinstance(name, str | Path):
+        raise ValueError("the name of a file must be text in quotes")
+    path = (info.context or Path()) / name  # the context is the folder of the settings
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}")
+    return path
+
+
+TimeZone = Annotated[str, AfterValidator(_time_zone)]
+File = Annotated[Path, BeforeValidator(_file)]
+Modality = Annotated[str, one_of(allowed_codes("modality"))]
+
+
+class SettingsTable(BaseModel):
+    """A table of the file. Its keys are its fields, less those marked `exclude`, which the program fills in."""
+
+    model_config = ConfigDict(frozen=True, strict=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            _choose(key, [name for name, field in cls.model_fields.items() if not field.exclude])
+        return given
+
+
+class Source(SettingsTable):
+    """How one institution's files are read.
+
+    The inbox is read again when a source's repr changes, so a key with no bearing on reading a file has `repr=False`.
+    """
+
+    columns: dict[Annotated[str, one_of(COLUMNS)], str] = {}
+    codes: dict[Annotated[str, one_of(CODED)], dict[str, str]] = {}
+    date_order: Annotated[str, one_of(("dmy", "mdy", "ymd"))] | None = None
+    time_zone: TimeZone | None = None
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
     id_authority: str | None = None
-    skip_checks: list[str] = field(default_factory=list)
-    site_time_zone: str | None = None
+    skip_checks: list[str] = []
+    patient_ids: str | None = Field(default=None, repr=False)
+    site_time_zone: str | None = Field(default=None, exclude=True)
+
+    @field_validator("codes")
+    @classmethod
+    def _refuse_unknown_codes(cls, codes: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
+        for column, spellings in codes.items():
+            for code in spellings.values():
+                _choose(code, allowed_codes(column))
+        return codes
+
+    def at_site(self, time_zone: str | None) -> "Source":
+        """The same source, knowing the zone that its times are converted to."""
+        return self.model_copy(update={"site_time_zone": time_zone})
 
 
-@dataclass(frozen=True)
-class Settings:
-    time_zone: str | None = None
+class SiteTask(SettingsTable):
+    """A classification task of the site's own."""
+
+    labels: list[str] = Field(default=[], validate_default=True)
+    modalities: list[Modality] = []
+    body_regions: list[Annotated[str, one_of(VOCABULARY["exams"]["body_region"])]] = []
+
+    @field_validator("labels")
+    @classmethod
+    def _require_two_labels(cls, labels: list[str]) -> list[str]:
+        if len(set(labels)) < 2:
+            raise ValueError("a task needs two or more labels, the negative one first")
+        return labels
+
+    def named(self, name: str) -> Task:
+        """The task as the `classes` extractor knows it."""
+        scope: dict[str, Any] = {"modalities": tuple(self.modalities), "body_regions": tuple(self.body_regions)}
+        return Task(name, "classes", "report", tuple(self.labels), negative=self.labels[0], **scope)
+
+
+def _new_task_name(name: str) -> str:
+    if name in TASKS or not TASK_NAME.fullmatch(name):
+        raise ValueError("a task must have a new name, of small letters, digits and underscores")
+    return name
+
+
+class Settings(SettingsTable):
+    """The top level of the file. The template radevents.toml says what each key means."""
+
+    time_zone: TimeZone | None = None
     schedule: str = "0 2 * * *"
     snapshot_schedule: str = "0 6 1 * *"
-    shard_reports: int = 10_000
-    backfill_reports: int = 1_000_000
-    uncollected_modalities: list[str] = field(default_factory=lambda: ["MG"])
-    crosswalk: Path | None = None
-    shared_patient_ids: dict[str, str] = field(default_factory=dict)  # institution -> the name of its group
-    sources: dict[str, Source] = field(default_factory=dict)
-    extractors: dict[str, dict[str, Any]] = field(default_factory=dict)
-    tasks: dict[str, Task] = field(default_factory=dict)  # the site's own
-    look_back_days: int = 2
     notifier: str | None = None
-    retry_minutes: int = 2
+    retry_minutes: int = Field(default=2, ge=0)
+    shard_reports: int = Field(default=10_000, ge=1)
+    backfill_reports: int = Field(default=1_000_000, ge=1)
+    look_back_days: int = Field(default=2, ge=0)
+    uncollected_modalities: list[Modality] = ["MG"]
+    crosswalk: File | None = None
+    tasks: dict[Annotated[str, AfterValidator(_new_task_name)], SiteTask] = {}
+    sources: dict[str, Source] = {}
+
+    @field_validator("sources")
+    @classmethod
+    def _place_sources_at_site(cls, sources: dict[str, Source], info: ValidationInfo) -> dict[str, Source]:
+        return {name: source.at_site(info.data.get("time_zone")) for name, source in sources.items()}
+
+    @property
+    def extractors(self) -> dict[str, dict[str, Any]]:
+        """The keys that the file gives for each extractor."""
+        given = (name for name in EXTRACTORS if name in self.model_fields_set)
+        return {name: getattr(self, name).model_dump(exclude_unset=True) for name in given}
+
+    @property
+    def site_tasks(self) -> dict[str, Task]:
+        """The site's own classification tasks."""
+        return {name: task.named(name) for name, task in self.tasks.items()}
+
+    @property
+    def shared_patient_ids(self) -> dict[str, str]:
+        """For each institution that shares its patient ids, the name of the group that it shares them with."""
+        return {name: source.patient_ids for name, source in self.sources.items() if source.patient_ids is not None}
 
     def notify(self, context: object) -> None:
         """For Airflow to call when a task has failed for good."""
@@ -56,142 +210,53 @@ class Settings:
             pkgutil.resolve_name(self.notifier)(context)
 
     def source(self, institution: str) -> Source:
-        return self.sources.get(institution) or Source(site_time_zone=self.time_zone)
+        """The institution's settings, or the defaults."""
+        return self.sources.get(institution) or Source().at_site(self.time_zone)
 
 
-PLAIN = {
-    "time_zone": str,
-    "schedule": str,
-    "snapshot_schedule": str,
-    "notifier": str,
-    "retry_minutes": int,
-    "shard_reports": int,
-    "backfill_reports": int,
-    "look_back_days": int,
-    "uncollected_modalities": list,
-}
-SOURCE = {
-    "columns": dict,
-    "codes": dict,
-    "date_order": str,
-    "time_zone": str,
-    "encoding": str,
-    "id_authority": str,
-    "patient_ids": str,
-    "skip_checks": list,
-}
+def _extractor_table(extractor: Extractor) -> type[SettingsTable]:
+    def accepted_by(check: Callable[[Path], Any], path: Path) -> Path:
+        check(path)
+        return path
+
+    keys: dict[str, Any] = {key: Annotated[str, one_of(allowed)] for key, allowed in extractor.options.items()}
+    for key, check in extractor.replaceable.items():
+        keys[key] = Annotated[File, AfterValidator(partial(accepted_by, check))]
+    fields: dict[str, Any] = {key: (kind, None) for key, kind in keys.items()}
+    return create_model(extractor.name, __base__=SettingsTable, **fields)
+
+
+EXTRACTOR_TABLES: dict[str, Any] = {name: (_extractor_table(extractor), None) for name, extractor in EXTRACTORS.items()}
+SettingsFile = create_model("SettingsFile", __base__=Settings, **EXTRACTOR_TABLES)
 
 
 def read_settings(path: Path) -> Settings:
+    """The settings in a file, or the defaults if there is none. The first mistake raises a UsageError."""
     if not path.is_file():
         return Settings()
     try:
-        return _settings(tomllib.loads(path.read_text(encoding="utf-8-sig")), path.parent)
+        return SettingsFile.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")), context=path.parent)
+    except ValidationError as errors:
+        raise UsageError(f"{path}: {_explain(errors.errors()[0])}") from None
     except ValueError as error:
         raise UsageError(f"{path}: {error}") from None
 
 
-def _settings(given: dict[str, Any], folder: Path) -> Settings:
-    _check_table(
-        given,
-        {**PLAIN, "crosswalk": str, "tasks": dict, "sources": dict, **dict.fromkeys(EXTRACTORS, dict)},
-        "the top level",
-    )
-    _check_zone(given.get("time_zone"))
-    for key in ("shard_reports", "backfill_reports"):
-        if given.get(key, 1) < 1:
-            raise ValueError(f"{key} must be 1 or more")
-    for key in ("look_back_days", "retry_minutes"):
-        if given.get(key, 0) < 0:
-            raise ValueError(f"{key} must be 0 or more")
-    for modality in given.get("uncollected_modalities", []):
-        _check_choice(modality, allowed_codes("modality"), "uncollected_modalities")
-    sources = given.get("sources", {})
-    _check_table(sources, dict.fromkeys(sources, dict), "[sources]")
-    return Settings(
-        **{key: given[key] for key in PLAIN if key in given},
-        crosswalk=_file(folder, given["crosswalk"]) if "crosswalk" in given else None,
-        sources={
-            name: _source(source, f"[sources.{name}]", given.get("time_zone")) for name, source in sources.items()
-        },
-        shared_patient_ids={name: source["patient_ids"] for name, source in sources.items() if "patient_ids" in source},
-        tasks={name: _task(name, task) for name, task in given.get("tasks", {}).items()},
-        extractors={name: _options(name, given[name], folder) for name in EXTRACTORS if name in given},
-    )
+def _explain(error: Any) -> str:
+    keys = [key for key in error["loc"] if isinstance(key, str)]
+    context = error.get("ctx", {})
+    if isinstance(cause := context.get("error"), UnknownChoice):
+        table = keys[:-2] if keys[-1:] == ["[key]"] else keys
+        return f"'{cause.value}' means nothing in {_place(table)}. {cause.advice}"
+    if error["type"] in EXPECTED:
+        return f"{keys[-1]} in {_place(keys[:-1])} must be {EXPECTED[error['type']].format(**context)}"
+    return f"{_place([key for key in keys if key != '[key]'])}: {cause or error['msg']}"
 
 
-def _source(given: dict[str, Any], where: str, site_time_zone: str | None) -> Source:
-    _check_table(given, SOURCE, where)
-    _check_table(given.get("columns", {}), dict.fromkeys(COLUMNS, str), f"{where} columns")
-    _check_table(given.get("codes", {}), dict.fromkeys(CODED, dict), f"{where} codes")
-    for column, codes in given.get("codes", {}).items():
-        for code in codes.values():
-            _check_choice(code, allowed_codes(column), f"{where} codes.{column}")
-    _check_choice(given.get("date_order", "ymd"), ("dmy", "mdy", "ymd"), f"{where} date_order")
-    _check_zone(given.get("time_zone"))
-    try:
-        codecs.lookup(given.get("encoding", "utf-8"))
-    except LookupError as error:
-        raise ValueError(f"{where}: {error}") from None
-    return Source(**{key: given[key] for key in given if key != "patient_ids"}, site_time_zone=site_time_zone)
-
-
-def _task(name: str, given: Any) -> Task:
-    where = f"[tasks.{name}]"
-    if name in TASKS or not TASK_NAME.fullmatch(name) or not isinstance(given, dict):
-        raise ValueError(f"{where} must be a table with a new name, of small letters, digits and underscores")
-    _check_table(given, dict.fromkeys(("labels", "modalities", "body_regions"), list), where)
-    labels = given.get("labels", [])
-    if not all(isinstance(label, str) for label in labels) or len(set(labels)) < 2:
-        raise ValueError(f"{where} needs two or more labels, the negative one first")
-    for key, allowed in (
-        ("modalities", allowed_codes("modality")),
-        ("body_regions", VOCABULARY["exams"]["body_region"]),
-    ):
-        for value in given.get(key, []):
-            _check_choice(value, allowed, f"{where} {key}")
-    wanted = tuple(given.get("modalities", ())), tuple(given.get("body_regions", ()))
-    return Task(
-        name, "classes", "report", tuple(labels), negative=labels[0], modalities=wanted[0], body_regions=wanted[1]
-    )
-
-
-def _options(name: str, given: dict[str, Any], folder: Path) -> dict[str, Any]:
-    extractor = EXTRACTORS[name]
-    _check_table(given, dict.fromkeys([*extractor.options, *extractor.replaceable], str), f"[{name}]")
-    options = dict(given)
-    for key, value in given.items():
-        if key in extractor.options:
-            _check_choice(value, extractor.options[key], f"[{name}] {key}")
-        else:
-            options[key] = _file(folder, value)
-            extractor.replaceable[key](options[key])
-    return options
-
-
-def _file(folder: Path, name: str) -> Path:
-    if not (folder / name).is_file():
-        raise ValueError(f"there is no file {folder / name}")
-    return folder / name
-
-
-def _check_table(given: Mapping[str, Any], types: Mapping[str, type], where: str) -> None:
-    words = {str: "text in quotes", int: "a whole number", list: "a list", dict: "a table"}
-    for key, value in given.items():
-        _check_choice(key, types, where)
-        if type(value) is not types[key]:
-            raise ValueError(f"{key} in {where} must be {words[types[key]]}")
-
-
-def _check_choice(value: object, allowed: Collection[str], where: str) -> None:
-    if not isinstance(value, str) or value not in allowed:
-        near = difflib.get_close_matches(str(value), list(allowed), 1)
-        advice = f"Did you mean '{near[0]}'?" if near else f"Choose from: {', '.join(allowed) or 'nothing'}."
-        raise ValueError(f"'{value}' means nothing in {where}. {advice}")
-
-
-def _check_zone(name: str | None) -> None:
-    try:
-        ZoneInfo(name or "UTC")
-    except (KeyError, ValueError, OSError):
-        raise ValueError(f"'{name}' is no time zone. Use a name such as Europe/Stockholm.") from None
+def _place(keys: Sequence[str]) -> str:
+    """Where a key stands, as the file writes it: "[sources.north] codes.status"."""
+    if not keys:
+        return "the top level"
+    depth = 2 if keys[0] in ("sources", "tasks") else int(len(keys) > 1 or keys[0] in EXTRACTORS)
+    table, key = ".".join(keys[:depth]), ".".join(keys[depth:])
+    return f"[{table}] {key}".strip() if table else key

@@ -5,6 +5,7 @@ from argparse import Namespace
 from radevents.cli.display import show, show_rows
 from radevents.lake.home import Home
 from radevents.pipeline.dry_run import rehearse
+from radevents.pipeline.state import FileRead
 
 ROWS = 'tonight join row_outcomes using (file_no, "row") where file_no = $file'
 READ_AS = f"""
@@ -21,16 +22,16 @@ OUTCOMES = f"""
 
 def main(options: Namespace) -> int:
     with rehearse(Home.at(options.home), options.files, options.institution, options.replay) as (run, connection):
-        failed = [check for check in run.load("input_checks") if not check["is_passed"]]
+        failed = run.failed_input_checks
         for delivery in run.deliveries:
-            found = run.load(f"file-{delivery.number}")
+            read = run.load(FileRead, delivery.number)
             print(f"\n{delivery.name}, by the settings of the source {delivery.institution}")
-            if found["rows"]:
-                show_rows(["column", "read from"], list(found["mapping"].items()), "Columns")
+            if read.rows:
+                show_rows(["column", "read from"], list(read.mapping.items()), "Columns")
                 show(connection.sql(READ_AS, params={"file": delivery.number}), "Read as")
                 show(connection.sql(OUTCOMES, params={"file": delivery.number}), "Would be")
             for check in failed:
-                if check["file_no"] == delivery.number:
-                    print(f"It would be set aside by {check['check_name']}: {check['description']}")
+                if check.file_no == delivery.number:
+                    print(f"It would be set aside by {check.check_name}: {check.description}")
         print("\nNothing was stored." if run.deliveries else "There is nothing new to read.")
     return int(bool(failed))

@@ -15,14 +15,14 @@ def main(options: Namespace) -> int:
     home.require()
     found: dict[str, list[str]] = {}
     with progress_bars() as progress:
-        record = run_nightly(
+        summary = run_nightly(
             home,
             reads_inbox=False,
             progress=progress,
             first=lambda: found.update(erase.request(home, options.institution, options.patient.strip())),
         )
-    if record["status"] == "failed":
-        print(f"radevents: the next run will finish the erasure. {record['message']}", file=sys.stderr)
+    if summary.status == "failed":
+        print(f"radevents: the next run will finish the erasure. {summary.message}", file=sys.stderr)
         return 1
     count = len(found["report_keys"])
     if not count and not found["source_files"]:

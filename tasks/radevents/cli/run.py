@@ -25,31 +25,32 @@ def main(options: Namespace) -> int:
 
 def run_and_summarise(home: Home, **how: Any) -> int:
     with progress_bars() as progress:
-        record = run_nightly(home, progress=progress, **how)
-    if record["status"] == "failed":
+        summary = run_nightly(home, progress=progress, **how)
+    if summary.status == "failed":
         print(
-            f"radevents: the run failed, and the warehouse keeps its earlier data. {record['message']}", file=sys.stderr
+            f"radevents: the run failed, and the warehouse keeps its earlier data. {summary.message}", file=sys.stderr
         )
         return 1
-    if record["files"]:
-        rows = "{rows_loaded:,} loaded, {rows_duplicate:,} known already, {rows_superseded:,} superseded".format_map(
-            record
+    if summary.files:
+        counts = summary.counts
+        print(
+            f"Files: {summary.files:,}. Rows: {counts.rows_loaded:,} loaded, {counts.rows_duplicate:,} known already,"
+            f" {counts.rows_superseded:,} superseded, {counts.rows_rejected:,} rejected."
         )
-        print(f"Files: {record['files']:,}. Rows: {rows}, {record['rows_rejected']:,} rejected.")
     else:
         print(f"Nothing is new in {home.inbox}.")
     with open_warehouse(home) as connection:
-        counts = "select (select count(*) from reports), (select count(*) from recommendations)"
-        [(reports, recommendations)] = connection.execute(counts).fetchall()
+        totals = "select (select count(*) from reports), (select count(*) from recommendations)"
+        [(reports, recommendations)] = connection.execute(totals).fetchall()
         reasons = 'select source_file, reason, count(*), min("row") from rejects where run_id = ? and "row" is not null'
-        found = connection.execute(f"{reasons} group by all order by 3 desc, 1, 2 limit 5", [record["run_id"]])
+        found = connection.execute(f"{reasons} group by all order by 3 desc, 1, 2 limit 5", [summary.run_id])
         for name, reason, count, first in found.fetchall():
             print(f"  {name}, {f'{count:,} rows from row' if count > 1 else 'row'} {first}: {reason}")
     print(f"{home.warehouse} holds {reports:,} reports and {recommendations:,} recommendations.")
-    if record["waiting"]:
-        print(f"Files still being written, and left for the next run: {record['waiting']:,}.")
-    if record["alerts"]:
-        print(f"radevents: a feed has changed. {record['alerts']}", file=sys.stderr)
-    if record["status"] == "partial":
-        print(f"radevents: some input was set aside, and the rest is published. {record['message']}", file=sys.stderr)
-    return int(record["status"] != "succeeded")
+    if summary.waiting_files:
+        print(f"Files still being written, and left for the next run: {summary.waiting_files:,}.")
+    if summary.alerts:
+        print(f"radevents: a feed has changed. {summary.alerts}", file=sys.stderr)
+    if summary.status == "partial":
+        print(f"radevents: some input was set aside, and the rest is published. {summary.message}", file=sys.stderr)
+    return int(summary.status != "succeeded")

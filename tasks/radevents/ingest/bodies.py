@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 from striprtf.striprtf import font_table_group, rtf_to_text
 
 from radevents.errors import UnreadableRow
-from radevents.ingest.vocabulary import VOCABULARY
+from radevents.vocabulary import VOCABULARY
 
 ONLY_PDF = "the report exists only as a PDF, which is not read: have it sent as text"
 LONGEST_FONT_TABLE = 15_000

@@ -23,9 +23,9 @@ from radevents.ingest.times import (
     settle_date_order,
     with_colons,
 )
-from radevents.ingest.vocabulary import CODED, COLUMNS, plain, spellings_of_codes
 from radevents.settings import Settings, Source
 from radevents.tables import BIG, REPORTS, TEXT, TIME, Table
+from radevents.vocabulary import CODED, COLUMNS, plain, spellings_of_codes
 
 LONGEST_TEXT = 1_000_000
 LONGEST_BODY = 20_000_000  # as RTF or HTML

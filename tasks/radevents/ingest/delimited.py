@@ -11,8 +11,8 @@ from typing import TypeVar
 from radevents.ingest.decoding import read_lines
 from radevents.ingest.pieces import PIECE
 from radevents.ingest.rows import CHUNK_ROWS, Rows, find_columns
-from radevents.ingest.vocabulary import REQUIRED, map_columns
 from radevents.settings import Source
+from radevents.vocabulary import REQUIRED, map_columns
 
 Place = TypeVar("Place")
 SEPARATORS = ",;\t|"

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from radevents.ingest.vocabulary import VOCABULARY
+from radevents.vocabulary import VOCABULARY
 
 MODALITIES, REGIONS = (
     {name: re.compile(rf"\b(?:{pattern})\b") for name, pattern in VOCABULARY["exams"][part].items()}

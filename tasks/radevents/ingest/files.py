@@ -17,9 +17,9 @@ from radevents.ingest.json_files import read_json
 from radevents.ingest.line_rows import join_lines
 from radevents.ingest.pieces import gather_pieces
 from radevents.ingest.rows import DOCUMENT_MAPPING, Record, Rows, as_rows
-from radevents.ingest.vocabulary import VOCABULARY, plain
 from radevents.ingest.workbooks import read_workbook
 from radevents.settings import Source
+from radevents.vocabulary import VOCABULARY, plain
 
 Reader = Callable[[Path, Source], Iterator[Rows]]
 READERS: dict[str, Reader] = {

@@ -11,8 +11,8 @@ from radevents.ingest.attachments import Attachment, texts_of, without_repeats
 from radevents.ingest.bodies import NoText, as_plain_text
 from radevents.ingest.decoding import encoding_of, encoding_of_file, read_lines
 from radevents.ingest.rows import HL7_PLACE, Record, Rows, as_rows
-from radevents.ingest.vocabulary import VOCABULARY
 from radevents.settings import Source
+from radevents.vocabulary import VOCABULARY
 
 # Where each column is looked for. A source names its own places under `columns`, in the same way.
 PLACES = {

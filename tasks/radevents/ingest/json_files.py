@@ -12,8 +12,8 @@ from radevents.ingest import fhir
 from radevents.ingest.decoding import read_lines
 from radevents.ingest.pieces import PIECE
 from radevents.ingest.rows import Record, Rows, as_rows, as_text, find_columns
-from radevents.ingest.vocabulary import map_columns
 from radevents.settings import Source
+from radevents.vocabulary import map_columns
 
 LARGEST_DOCUMENT = 200_000_000  # bytes; a file with an object on each line may be any size
 DECODE = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False).decode

@@ -7,8 +7,8 @@ from itertools import islice
 from typing import Any
 
 from radevents.errors import UnreadableFile
-from radevents.ingest.vocabulary import REQUIRED, map_columns, plain
 from radevents.settings import Source
+from radevents.vocabulary import REQUIRED, map_columns, plain
 
 HL7_PLACE = re.compile(r"([A-Z][A-Z0-9]{2})-(\d+)(?:\.(\d+))?")
 CHUNK_ROWS = 10_000

@@ -8,8 +8,8 @@ from typing import TextIO
 from radevents.errors import UnreadableFile, UsageError
 from radevents.ingest.decoding import read_lines
 from radevents.ingest.delimited import LONGEST_FIELD, SEPARATORS
-from radevents.ingest.vocabulary import plain
 from radevents.settings import Source
+from radevents.vocabulary import plain
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 

@@ -12,8 +12,8 @@ from radevents.errors import UnreadableFile
 from radevents.ingest.archives import check_size
 from radevents.ingest.delimited import HEADER_WITHIN_LINES, best_header, table_rows
 from radevents.ingest.rows import Rows, as_rows, as_text, find_columns, missing_columns
-from radevents.ingest.vocabulary import map_columns
 from radevents.settings import Source
+from radevents.vocabulary import map_columns
 
 LONGEST_CELL = 32_767
 NO_HEADER = "its sheet has no header that names report_id and text: if it holds reports, copy the header to it"

@@ -11,7 +11,6 @@ from radevents.errors import UsageError
 from radevents.extractors.declaration import Task
 from radevents.ingest.contract import key_of
 from radevents.ingest.small_tables import read_small_table
-from radevents.ingest.vocabulary import plain
 from radevents.labels.brat import read_brat
 from radevents.labels.conll import read_conll
 from radevents.labels.schema_mapping import translated
@@ -19,6 +18,7 @@ from radevents.labels.store import LabelStore
 from radevents.labels.xmi import SUFFIXES, read_xmi
 from radevents.lake.database import open_warehouse
 from radevents.text.labels import Label, Link, Mark
+from radevents.vocabulary import plain
 
 FOLDS = 5
 REPORTS = """

@@ -10,11 +10,11 @@ from radevents.errors import UsageError
 from radevents.extractors import TASKS
 from radevents.extractors.declaration import Task
 from radevents.ingest.contract import key_of
-from radevents.lake.catalog import current_rows
 from radevents.lake.database import open_database
 from radevents.lake.home import Home
 from radevents.lake.journal import Journal, now
 from radevents.lake.manifest import Manifest, read_manifest
+from radevents.lake.views import current_rows
 from radevents.settings import read_settings
 from radevents.tables import REPORTS
 from radevents.text.labels import Label
@@ -28,7 +28,7 @@ class LabelStore:
         self.history: dict[str, list[Label]] = defaultdict(list)
         for record in self.journal.read():
             self.history[record["task"]].append(Label.from_json(record))
-        self.tasks = {**TASKS, **read_settings(home.settings).tasks}
+        self.tasks = {**TASKS, **read_settings(home.settings).site_tasks}
         for name, labels in self.history.items():
             if name not in self.tasks and labels[0].value is None:
                 self.tasks[name] = own_schema(name)

@@ -6,10 +6,10 @@ from itertools import pairwise
 
 from filelock import FileLock
 
-from radevents.lake.catalog import warehouse_views
 from radevents.lake.database import literal, open_database
 from radevents.lake.home import Home, replacing
 from radevents.lake.manifest import Manifest, manifest_path, read_manifest, results_folder, versions
+from radevents.lake.views import warehouse_views
 
 KEPT_SECONDS = 7 * 24 * 3600
 

@@ -1,98 +1,54 @@
 """Step: dbt works out which reports tonight's rows change, and those are stored as new shards."""
 
-from pathlib import Path
-
 import duckdb
 import pyarrow as pa
 
 from radevents.ingest.contract import key_of
-from radevents.lake.catalog import REPORT_VERSIONS, REVISION, current_rows, stored_rows
-from radevents.lake.database import parquet
 from radevents.lake.manifest import Manifest, shard_path
 from radevents.lake.parquet import write_query, write_table
+from radevents.lake.schemas import REPORT_VERSIONS
 from radevents.pipeline import dbt
+from radevents.pipeline.corpus_sources import define_sources
 from radevents.pipeline.expectations import stop_if_failed
-from radevents.pipeline.ingest import NUMBERED
 from radevents.pipeline.patients import patient_links
 from radevents.pipeline.rejects import define_files, store_rejects
 from radevents.pipeline.run import Run
-from radevents.tables import BIG, REPORT_KEY, TEXT, Columns, Table
-
-STORED_REPORTS = Table("reports", "", {**REPORT_KEY, **REVISION, "content_key": (TEXT, "")})
-PLACES: Columns = {**REPORT_KEY, "place_no": (BIG, "")}
+from radevents.pipeline.state import (
+    Checks,
+    Corpus,
+    RowCounts,
+)
 
 
 def execute(run: Run) -> None:
     draft, links = run.parent, patient_links(run.settings)
-    draft.version, draft.run_id, draft.inbox = draft.version + 1, run.id, run.load("plan")["inbox"]
-    draft.as_of = max(draft.as_of, run.load("plan")["day"])
+    draft.version, draft.run_id, draft.inbox = draft.version + 1, run.id, run.plan.inbox
+    draft.as_of = max(draft.as_of, run.plan.day.isoformat())
     links_key = key_of(str(links.to_pylist())) if len(links) else ""
     is_relinked, draft.patient_links = links_key != draft.patient_links, links_key
+    counts = RowCounts()
     if run.deliveries or is_relinked:
         (run.folder / dbt.DATABASE).unlink(missing_ok=True)
         with dbt.open_build(run) as connection:
             define_sources(run, connection, links, is_relinked)
         checks = dbt.build(run, "path:models/staging", "path:models/corpus")
-        run.save("corpus_checks", checks)
+        run.save(Checks(checks), "build_corpus")
         stop_if_failed(checks)
         with dbt.open_build(run) as connection:
+            counts = _count_rows(connection)
             _store_versions(run, connection, draft)
             store_rejects(run, connection, draft)
             _store_changes(run, connection, draft)
-    run.save("corpus", draft)
+    run.save(Corpus(draft, counts))
 
 
-def define_sources(run: Run, connection: duckdb.DuckDBPyConnection, links: pa.Table, is_relinked: bool) -> None:
-    home, parent = run.home, run.parent
-    failed = [check for check in run.load("input_checks") if not check["is_passed"]]
-    aside = pa.Table.from_pylist(failed, pa.schema([("file_no", BIG), ("institution", TEXT)]))
-    connection.from_arrow(aside).create("quarantined")
-    connection.from_arrow(links).create("links")
-    connection.execute(
-        "create table parameters as select ?::integer as revision,"
-        " ? as is_relinked, ?::varchar[] as uncollected, ? as rows_read",
-        [parent.version + 1, is_relinked, run.settings.uncollected_modalities, run.rows_read],
-    )
-    paths = [path for delivery in run.deliveries if (path := run.arrivals(delivery)).exists()]
-    connection.execute(
-        f"""
-        create view tonight as select *, {parent.version + 1} as revision from ({stored_rows(NUMBERED, paths)});
-        create view accepted as from tonight anti join quarantined using (file_no, institution) where reason is null;
-        create table touched as select distinct report_key from accepted;
-        """
-    )
-
-    def files(table: str) -> list[Path]:
-        return (
-            parent.paths(home, table)
-            if is_relinked
-            else files_holding(connection, parent.paths(home, table), "touched")
-        )
-
-    sources = {
-        "tonight": "from main.tonight",
-        "arrivals": "from main.accepted",
-        "earlier_versions": stored_rows(REPORT_VERSIONS.columns, files("report_versions")),
-        "stored_reports": current_rows(home, parent, STORED_REPORTS, files("reports")),
-        "earlier_places": stored_rows(PLACES, parent.paths(home, "corpus_folds")),
-        "patient_links": "from main.links",
-        "parameters": "from main.parameters",
-    }
-    dbt.define(connection, "lake", sources)
-
-
-def files_holding(connection: duckdb.DuckDBPyConnection, paths: list[Path], keys: str) -> list[Path]:
-    """Those with any of a table's report keys. Only that column is read, so history's text is left alone."""
-    if not paths:
-        return []
-    query = f"select distinct filename from {parquet(paths, ', filename = true')} semi join {keys} using (report_key)"
-    return sorted(Path(name) for (name,) in connection.execute(query).fetchall())
+def _count_rows(connection: duckdb.DuckDBPyConnection) -> RowCounts:
+    counts = dict(connection.execute("select 'rows_' || outcome, count(*) from row_outcomes group by all").fetchall())
+    [(changed,)] = connection.execute("select count(*) from changed_reports").fetchall()
+    return RowCounts(**counts, reports_changed=changed)
 
 
 def _store_versions(run: Run, connection: duckdb.DuckDBPyConnection, draft: Manifest) -> None:
-    counts = dict(connection.execute("select 'rows_' || outcome, count(*) from row_outcomes group by all").fetchall())
-    [(changed,)] = connection.execute("select count(*) from changed_reports").fetchall()
-    run.save("counts", {**counts, "reports_changed": changed})
     define_files(run, connection)
     new = "(from row_outcomes where outcome in ('loaded', 'superseded'))"
     names = ", ".join(f'"{name}"' for name in REPORT_VERSIONS.columns)

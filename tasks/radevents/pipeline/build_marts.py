@@ -8,15 +8,17 @@ import duckdb
 from radevents.extractors import EXTRACTORS, OUTPUTS
 from radevents.extractors.asthma.criteria import read_criteria
 from radevents.extractors.store import ModelStore, digest
-from radevents.lake.catalog import MODEL_SCORES, MODELS, REVISION, SUPERSEDED, current_rows, dbt_tables, stored_rows
+from radevents.lake.dbt_catalog import dbt_tables
 from radevents.lake.decisions import latest_decisions
 from radevents.lake.journal import Journal
 from radevents.lake.manifest import Manifest, list_results
 from radevents.lake.parquet import write_query, write_table
+from radevents.lake.schemas import MODEL_SCORES, MODELS, REVISION, SUPERSEDED
+from radevents.lake.views import current_rows, files_holding, stored_rows
 from radevents.pipeline import dbt
-from radevents.pipeline.build_corpus import files_holding
 from radevents.pipeline.expectations import stop_if_failed
 from radevents.pipeline.run import Run
+from radevents.pipeline.state import Check, Checks, Corpus, Extraction, Marts, WantedModels
 from radevents.tables import REPORTS, TEXT
 
 COUNTS = ("modality_stats", "finding_stats", "certainty_stats", "cue_stats")  # moved on by each night's changes
@@ -24,8 +26,8 @@ HISTORIES = ("feed_days", "follow_ups", "asthma_status")  # kept through a chang
 
 
 def execute(run: Run) -> None:
-    home, parent, draft = run.home, run.parent, run.draft("corpus")
-    draft.models, wanted = run.load("extraction")["shown"], run.load("models")
+    home, parent, draft = run.home, run.parent, run.load(Corpus).draft
+    draft.models, wanted = run.load(Extraction).published_models, run.load(WantedModels).fingerprints
     draft.next_models = {} if wanted == draft.models else wanted
     list_results(home, draft)
     if draft.models != parent.models:
@@ -39,7 +41,7 @@ def execute(run: Run) -> None:
         _define_sources(run, connection, parent, draft)
         _define_what_is_private(run, connection, draft)
     checks = dbt.build(run, "path:models/marts")
-    run.save("mart_checks", checks)
+    run.save(Checks(checks), "build_marts")
     stop_if_failed(checks)
     with dbt.open_build(run) as connection:
         for mart in (*COUNTS, *HISTORIES):
@@ -48,8 +50,8 @@ def execute(run: Run) -> None:
         monitors = (
             "select *, 'monitor' as gate, institution || ' ' || modality as subject from feed_monitors order by all"
         )
-        run.save("monitor_checks", connection.sql(monitors).to_arrow_table().to_pylist())
-    run.save("marts", draft)
+        rows = connection.sql(monitors).to_arrow_table().drop_columns("modality").to_pylist()
+    run.save(Marts(draft, [Check(**row) for row in rows]))
 
 
 def _store_models(run: Run, draft: Manifest) -> None:
@@ -70,7 +72,7 @@ def _store_models(run: Run, draft: Manifest) -> None:
 def _define_sources(run: Run, connection: duckdb.DuckDBPyConnection, parent: Manifest, draft: Manifest) -> None:
     """Under new models, or after an erasure, no earlier count holds, so all of history counts as added."""
     home = run.home
-    before = parent if draft.models == parent.models and not run.load("erased") else Manifest()
+    before = parent if draft.models == parent.models and not run.has_erased else Manifest()
     replaced = [path for path in draft.paths(home, "superseded") if path not in before.paths(home, "superseded")]
     connection.execute(f"create or replace table replaced as {stored_rows(SUPERSEDED.columns, replaced)}")
     touched = {
@@ -92,7 +94,7 @@ def _define_sources(run: Run, connection: duckdb.DuckDBPyConnection, parent: Man
     dbt.define(connection, "added", added)
     dbt.define(connection, "retired", retired)
     dbt.define(connection, "previous", {mart: current_rows(home, before, dbt_tables()[mart]) for mart in COUNTS})
-    day, models = run.load("plan")["day"], digest(draft.models.values())
+    day, models = run.plan.day, digest(draft.models.values())
     night = f"select date '{day}' as day, date '{draft.as_of}' as as_of, '{models}' as models"
     dbt.define(
         connection,

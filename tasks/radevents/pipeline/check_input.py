@@ -1,31 +1,31 @@
 """Step: the input gate. What one institution sent in one file passes or is set aside as a whole."""
 
-from radevents.lake.catalog import stored_rows
+from dataclasses import replace
+
 from radevents.lake.database import open_database
-from radevents.pipeline.expectations import Check, measures_sql, validate
-from radevents.pipeline.ingest import NUMBERED
+from radevents.lake.views import stored_rows
+from radevents.pipeline.arrivals import NUMBERED
+from radevents.pipeline.expectations import measures_sql, validate
 from radevents.pipeline.run import Run
+from radevents.pipeline.state import Check, Checks, FileRead
 
 
 def execute(run: Run) -> None:
-    deliveries, plan, settings = run.deliveries, run.load("plan"), run.settings
-    checks: list[Check] = [
-        {
-            "gate": "input",
-            "check_name": "file_is_readable",
-            "file_no": delivery.number,
-            "institution": delivery.institution,
-            "is_passed": not (problem := run.load(f"file-{delivery.number}")["problem"]),
-            "description": problem or "The file is an extract.",
-        }
-        for delivery in deliveries
-    ]
-    paths = [run.arrivals(deliveries[check["file_no"]]) for check in checks if check["is_passed"]]
+    """Check each delivery. Later steps leave out what failed."""
+    deliveries, settings = run.deliveries, run.settings
+    checks, paths = [], []
+    for delivery in deliveries:
+        problem = run.load(FileRead, delivery.number).problem
+        readable = Check("input", "file_is_readable", not problem, problem or "The file is an extract.")
+        checks.append(replace(readable, institution=delivery.institution, file_no=delivery.number))
+        if not problem:
+            paths.append(run.arrivals(delivery))
     with open_database(run.folder) as connection:
         connection.execute(f"create view arrivals as {stored_rows(NUMBERED, paths)}")
-        today = max(plan["day"], plan["started_at"][:10])
+        today = max(run.plan.day, run.plan.started_at.date()).isoformat()
         measures = connection.sql(measures_sql("input"), params={"today": today}).to_arrow_table()
     for check in validate("input", "input", measures):
-        if check["check_name"] not in settings.source(check["institution"]).skip_checks:
+        if check.check_name not in settings.source(check.institution or "").skip_checks:
             checks.append(check)
-    run.save("input_checks", [{**check, "subject": deliveries[check["file_no"]].name} for check in checks])
+    names: dict[int | None, str] = {delivery.number: delivery.name for delivery in deliveries}
+    run.save(Checks([replace(check, subject=names[check.file_no]) for check in checks]), "check_input")

@@ -6,6 +6,7 @@ from radevents.extractors import OUTPUTS
 from radevents.pipeline import dbt
 from radevents.pipeline.expectations import measures_sql, stop_if_failed, validate
 from radevents.pipeline.run import Run
+from radevents.pipeline.state import Checks
 from radevents.tables import Table
 
 
@@ -14,7 +15,7 @@ def execute(run: Run) -> None:
         tables = pa.concat_tables(connection.sql(_table_measures(table)).to_arrow_table() for table in OUTPUTS.values())
         corpus = connection.sql(measures_sql("output_corpus")).to_arrow_table()
     checks = validate("output_tables", "output", tables) + validate("output_corpus", "output", corpus)
-    run.save("output_checks", checks)
+    run.save(Checks(checks), "check_output")
     stop_if_failed(checks)
 
 

@@ -9,13 +9,14 @@ from radevents.lake.database import open_database, parquet
 from radevents.lake.manifest import Manifest, list_results, result_path, shard_path
 from radevents.lake.parquet import write_query
 from radevents.pipeline.run import Run
+from radevents.pipeline.state import Approved, Marts
 
 MOST_SMALL_FILES = 8
 APPENDED = ("report_versions", "corpus_folds", "superseded", "identities")
 
 
 def execute(run: Run) -> None:
-    draft, size = run.draft("marts"), run.settings.shard_reports
+    draft, size = run.load(Marts).draft, run.settings.shard_reports
     small = [shard for shard, reports in draft.shards.items() if reports < size / 2]
     if len(small) >= MOST_SMALL_FILES and not draft.next_models:
         _merge_shards(run, draft, small[: 2 * MOST_SMALL_FILES])
@@ -27,7 +28,7 @@ def execute(run: Run) -> None:
                 write_query(target, connection, f"select * from {parquet(paths, ', union_by_name = true')}")
             draft.files[table] = [name for name in draft.files[table] if run.home.root / name not in paths]
             draft.add(run.home, table, target)
-    run.save("passed", draft)
+    run.save(Approved(draft))
 
 
 def _merge_shards(run: Run, draft: Manifest, shards: list[str]) -> None:

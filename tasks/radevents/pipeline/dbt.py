@@ -9,8 +9,8 @@ import duckdb
 from radevents.bundled import DBT
 from radevents.errors import RadeventsError, describe
 from radevents.lake.database import WORKING, open_database
-from radevents.pipeline.expectations import Check
 from radevents.pipeline.run import Run
+from radevents.pipeline.state import Check
 
 DATABASE = "build.duckdb"
 PARSED: list[Any] = []  # the project, once this process has parsed it
@@ -55,14 +55,13 @@ def build(run: Run, *selection: str) -> list[Check]:
         if result.status == "error":
             raise RadeventsError(f"dbt could not build {result.node.name}: {describe(RuntimeError(result.message))}")
         if result.node.resource_type == "test" and result.status != "skipped":
+            subject, description = (
+                result.node.depends_on.nodes[0].rsplit(".", 1)[-1],
+                "A dbt test: no row may break it.",
+            )
             checks.append(
-                {
-                    "gate": "output",
-                    "check_name": result.node.name,
-                    "subject": result.node.depends_on.nodes[0].rsplit(".", 1)[-1],
-                    "is_passed": result.status == "pass",
-                    "observed": result.failures,
-                    "description": "A dbt test: no row may break it.",
-                }
+                Check(
+                    "output", result.node.name, result.status == "pass", description, subject, observed=result.failures
+                )
             )
     return checks

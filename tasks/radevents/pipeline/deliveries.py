@@ -54,7 +54,7 @@ def inbox_deliveries(
         name, sender = path.relative_to(home.inbox).as_posix(), _sender(home, path, institution)
         # A file outside a source's folder may hold rows of any source.
         read_by = settings.sources if sender == DEFAULT_INSTITUTION else settings.source(sender)
-        signatures[name] = key_of(f"{_state(path)} {read_by}")
+        signatures[name] = key_of(f"{_state(path)} {read_by!r}")
         if signatures[name] != known.get(name):
             new.append(path)
     busy = being_written(new, wait=True)

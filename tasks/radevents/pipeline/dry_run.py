@@ -7,10 +7,10 @@ from pathlib import Path
 
 import duckdb
 
-from radevents.lake.catalog import plain_sql
 from radevents.lake.database import open_database
+from radevents.lake.dbt_catalog import plain_sql
 from radevents.lake.home import Home
-from radevents.pipeline.build_corpus import define_sources
+from radevents.pipeline.corpus_sources import define_sources
 from radevents.pipeline.patients import patient_links
 from radevents.pipeline.run import Run, begin
 from radevents.pipeline.steps import STEPS

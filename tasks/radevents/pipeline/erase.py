@@ -15,14 +15,16 @@ import pyarrow.parquet as pq
 
 from radevents.ingest.contract import key_of
 from radevents.ingest.forgotten import Forgotten
-from radevents.lake.catalog import REPORT_VERSIONS, stored_rows
 from radevents.lake.database import open_database, parquet
 from radevents.lake.home import Home, replacing
 from radevents.lake.journal import Journal, now
 from radevents.lake.manifest import read_manifest
 from radevents.lake.parquet import read_table, write_table
+from radevents.lake.schemas import REPORT_VERSIONS
+from radevents.lake.views import stored_rows
 from radevents.pipeline.patients import patient_links
 from radevents.pipeline.run import Run
+from radevents.pipeline.state import Erasure
 from radevents.settings import read_settings
 
 
@@ -102,7 +104,7 @@ def execute(run: Run) -> None:
                 _erase_rows(connection, path, wanted)
         for folder in (home.private / "journal").iterdir():
             Journal(home, folder.name).erase(lambda record, wanted=wanted: _is_about(record, wanted))  # type: ignore[misc]
-    run.save("erased", [path.name for path in paths])
+    run.save(Erasure([path.name for path in paths]))
 
 
 def _is_about(record: dict[str, Any], wanted: dict[str, Any]) -> bool:

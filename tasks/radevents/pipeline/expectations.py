@@ -12,8 +12,7 @@ import pyarrow as pa
 
 from radevents.bundled import EXPECTATIONS
 from radevents.errors import GateClosed
-
-Check = dict[str, Any]  # a row of quality_checks, less its run
+from radevents.pipeline.state import Check
 
 
 def measures_sql(suite: str) -> str:
@@ -21,7 +20,7 @@ def measures_sql(suite: str) -> str:
 
 
 def validate(suite_name: str, gate: str, measures: pa.Table) -> list[Check]:
-    """A check for each expectation and row, with the row's other columns. A NULL measure is not checked."""
+    """A check for each expectation and row. A NULL measure is not checked."""
     if not len(measures):
         return []
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
@@ -41,13 +40,14 @@ def validate(suite_name: str, gate: str, measures: pa.Table) -> list[Check]:
         for number, row in enumerate(measures.to_pylist()):
             if (observed := row[expectation.kwargs["column"]]) is not None:
                 is_passed = number not in failed if failed else bool(result.success)
-                named = {"check_name": expectation.meta["name"], "description": expectation.description}
-                checks.append({**row, **named, "gate": gate, "is_passed": is_passed, "observed": float(observed)})
+                about = {name: row.get(name) for name in ("subject", "institution", "file_no")}
+                name, description = expectation.meta["name"], expectation.description
+                checks.append(Check(gate, name, is_passed, description, observed=float(observed), **about))
     return checks
 
 
 def name_failures(checks: list[Check]) -> str:
-    failed = [f"{c['subject']} failed {c['check_name']} ({c['description']})" for c in checks if not c["is_passed"]]
+    failed = [f"{c.subject} failed {c.check_name} ({c.description})" for c in checks if not c.is_passed]
     return "; ".join([*failed[:5], *[f"and {len(failed) - 5} more"] * (len(failed) > 5)])
 
 

@@ -11,33 +11,39 @@ from radevents.lake.home import Home
 from radevents.lake.manifest import result_path, shard_path
 from radevents.lake.parquet import read_table, write_table
 from radevents.pipeline.run import Run
+from radevents.pipeline.state import Corpus, Extraction, ShardJob, WantedModels
 
 MOST_TASKS = 512  # Airflow maps a task at most 1,024 times
 
 
 def plan(run: Run) -> list[str]:
     """When history is too long to extract again in one night, nights go on under the models in use until it is done."""
-    home, parent, shards, wanted = run.home, run.parent, run.draft("corpus").shards, run.load("models")
+    home, parent, shards, wanted = (
+        run.home,
+        run.parent,
+        run.load(Corpus).draft.shards,
+        run.load(WantedModels).fingerprints,
+    )
     new = [shard for shard in shards if shard not in parent.shards]
     behind = [shard for shard in parent.shards if wanted != parent.models and not _is_done(home, shard, wanted, wanted)]
     tonight, budget = [], run.settings.backfill_reports
-    can_wait = ModelStore(home.models).can_run(parent.models) and not run.load("erased")
+    can_wait = ModelStore(home.models).can_run(parent.models) and not run.has_erased
     for shard in behind:
         if budget > 0 or not can_wait:
             tonight.append(shard)
             budget -= shards[shard]
     shown = wanted if tonight == behind else parent.models
-    jobs = [(shard, [shown, wanted]) for shard in new] + [(shard, [wanted]) for shard in tonight]
+    jobs = [ShardJob(shard, [shown, wanted]) for shard in new] + [ShardJob(shard, [wanted]) for shard in tonight]
     tasks = {str(number): jobs[number::MOST_TASKS] for number in range(min(len(jobs), MOST_TASKS))}
-    run.save("extraction", {"shown": shown, "tasks": tasks, "reports": sum(shards[shard] for shard, _ in jobs)})
+    run.save(Extraction(shown, tasks, reports=sum(shards[job.shard] for job in jobs)))
     return list(tasks)
 
 
 def execute(run: Run, task: str) -> None:
-    for shard, model_sets in run.load("extraction")["tasks"][task]:
-        for fingerprints in model_sets:
-            if not _is_done(run.home, shard, fingerprints, fingerprints):
-                _extract(run.home, shard, fingerprints)
+    for job in run.load(Extraction).tasks[task]:
+        for fingerprints in job.model_sets:
+            if not _is_done(run.home, job.shard, fingerprints, fingerprints):
+                _extract(run.home, job.shard, fingerprints)
 
 
 def _extract(home: Home, shard: str, fingerprints: Fingerprints) -> None:

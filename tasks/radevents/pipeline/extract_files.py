@@ -11,12 +11,13 @@ import pyarrow.parquet as pq
 from radevents.errors import UnreadableFile, UsageError
 from radevents.extractors.all_tables import extract_tables
 from radevents.ingest.rows import CHUNK_ROWS
-from radevents.lake.catalog import REJECTS, stored_rows
 from radevents.lake.database import open_database
 from radevents.lake.home import Home, replacing
+from radevents.lake.schemas import REJECTS
+from radevents.lake.views import stored_rows
+from radevents.pipeline.arrivals import NUMBERED, forgotten_in, store_arrivals
 from radevents.pipeline.deliveries import named_deliveries
-from radevents.pipeline.ingest import NUMBERED, forgotten_in, store_arrivals
-from radevents.pipeline.train import models_of
+from radevents.pipeline.site_models import models_of
 from radevents.pipeline.versions import CURRENT, resolve_versions
 from radevents.settings import read_settings
 from radevents.tables import REPORTS
@@ -38,7 +39,7 @@ def extract_files(
         for delivery in deliveries:
             progress("Reading extracts", delivery.number, len(deliveries))
             target = scratch / f"{delivery.number}.parquet"
-            if problem := store_arrivals(delivery, settings, target, forgotten_in(home))["problem"]:
+            if problem := store_arrivals(delivery, settings, target, forgotten_in(home)).problem:
                 raise UnreadableFile(f"{delivery.name}: {problem}")
         progress("Reading extracts", 1, 1)
         connection = stack.enter_context(open_database(scratch))

@@ -6,7 +6,6 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 
@@ -15,6 +14,7 @@ from radevents.lake.home import Home
 from radevents.pipeline.deliveries import require_files
 from radevents.pipeline.publish import publish
 from radevents.pipeline.run import Run, begin
+from radevents.pipeline.state import Extraction, RunSummary
 from radevents.pipeline.steps import STEPS, Step
 
 Progress = Callable[[str, int, int], None]  # a title, parts done, parts in all
@@ -32,8 +32,8 @@ def run_nightly(
     first: Callable[[], object] = lambda: None,
     workers: int = 1,
     progress: Progress = lambda *_: None,
-) -> dict[str, Any]:
-    """Returns the run's row of `runs`. A second run on the same home waits its turn, and then calls `first`."""
+) -> RunSummary:
+    """Run every step and publish. A second run on the same home waits its turn, and then calls `first`."""
     require_files(files)  # a wrong call makes no home
     home.create()
     lock = FileLock(home.private / "run.lock")
@@ -50,9 +50,9 @@ def run_nightly(
             for step in STEPS:
                 _execute(run, step, workers, progress)
         progress("Publishing", 0, 1)
-        record = publish(run)
+        summary = publish(run)
         progress("Publishing", 1, 1)
-        return record
+        return summary
     finally:
         lock.release()
 
@@ -60,7 +60,8 @@ def run_nightly(
 def _execute(run: Run, step: Step, workers: int, progress: Progress) -> None:
     parts: list[tuple[str, ...]] = [(part,) for part in step.plan(run)] if step.is_mapped else [()]
     progress(step.title, 0, len(parts))
-    if min(workers, len(parts)) > 1 and run.load("extraction", {}).get("reports", 0) >= WORTH_A_POOL:
+    extraction = run.find(Extraction)
+    if min(workers, len(parts)) > 1 and extraction and extraction.reports >= WORTH_A_POOL:
         # Forking would copy DuckDB's threads' locks.
         with ProcessPoolExecutor(min(workers, len(parts)), multiprocessing.get_context("spawn")) as pool:
             for done, future in enumerate(as_completed(pool.submit(step.execute, run, *p) for p in parts), 1):

@@ -1,47 +1,53 @@
 """The last step: commit the run's data if it passed, and its record whatever happened."""
 
 import shutil
-from datetime import UTC, date, datetime
+from dataclasses import asdict, fields
+from datetime import UTC, datetime
 from typing import Any
 
 import pyarrow as pa
 
 from radevents.errors import RadeventsError
-from radevents.lake.catalog import QUALITY_CHECKS, RUNS
 from radevents.lake.manifest import Manifest, read_manifest, write_manifest
 from radevents.lake.parquet import read_table, write_table
+from radevents.lake.schemas import QUALITY_CHECKS, RUNS
 from radevents.lake.warehouse import publishing_lock, remove_models_not_in, sweep, write_warehouse
 from radevents.pipeline.expectations import name_failures
 from radevents.pipeline.run import Run
+from radevents.pipeline.state import Approved, Corpus, Erasure, Failure, Marts, Plan, RowCounts, RunSummary
 
-COUNTS = ("rows_loaded", "rows_duplicate", "rows_superseded", "rows_rejected", "reports_changed")
+CHECKING_STEPS = ("check_input", "build_corpus", "build_marts", "check_output")
 
 
-def publish(run: Run) -> dict[str, Any]:
-    """Returns the run's row of `runs`, with the monitors' alerts and how many files were still being written."""
-    home = run.home
+def publish(run: Run) -> RunSummary:
+    """Commit, write the warehouse, and clear away what the run and old versions no longer need."""
+    home, plan, marts = run.home, run.find(Plan), run.find(Marts)
     with publishing_lock(home):
         current = read_manifest(home)
         records = [row for path in current.paths(home, "runs") for row in read_table(path).to_pylist()]
         record = next((row for row in records if row["run_id"] == run.id), None)
         if record is None:  # else this is a retry after the commit
-            if not run.load("plan"):
+            if not plan:
                 raise RadeventsError("the run was ended by `radevents forget`: run again")
             record, current = _commit(run, current)
         write_warehouse(home, current)
-        record |= {
-            "alerts": name_failures(run.load("monitor_checks", [])),
-            "waiting": run.load("plan", {}).get("waiting"),
-        }
         if record["status"] == "failed":
             _discard(run, current)
-        elif erased := run.load("erased"):
+        elif run.has_erased:
             remove_models_not_in(home, current)
-            for name in erased:
+            for name in run.load(Erasure).requests:
                 (home.requests / name).unlink(missing_ok=True)
         shutil.rmtree(run.folder, ignore_errors=True)
         sweep(home)
-    return record
+    return RunSummary(
+        run.id,
+        record["status"],
+        record["message"],
+        record["files"],
+        RowCounts(**{count.name: record[count.name] for count in fields(RowCounts)}),
+        alerts=name_failures(marts.monitors if marts else []),
+        waiting_files=plan.waiting_files if plan else 0,
+    )
 
 
 def _discard(run: Run, current: Manifest) -> None:
@@ -53,31 +59,30 @@ def _discard(run: Run, current: Manifest) -> None:
 
 
 def _commit(run: Run, current: Manifest) -> tuple[dict[str, Any], Manifest]:
-    plan = run.load("plan")
-    checks = [c for step in ("input", "corpus", "mart", "output") for c in run.load(f"{step}_checks", [])]
+    plan, checks = run.plan, run.checks(*CHECKING_STEPS)
     record = {
         "run_id": run.id,
-        "run_date": date.fromisoformat(plan["day"]),
-        "started_at": datetime.fromisoformat(plan["started_at"]),
+        "run_date": plan.day,
+        "started_at": plan.started_at,
         "finished_at": datetime.now(UTC).replace(tzinfo=None),
-        "files": len(plan["deliveries"]),
+        "files": len(plan.deliveries),
         "rows_read": run.rows_read,
-        **dict.fromkeys(COUNTS, 0),
+        **asdict(RowCounts()),
     }
     manifest = current
-    if not run.load("passed"):
-        record |= {"status": "failed", "message": run.load("error", "a step did not finish")}
-    elif current.version != plan["parent"]:
+    if not (approved := run.find(Approved)):
+        record |= {"status": "failed", "message": (run.find(Failure) or Failure("a step did not finish")).message}
+    elif current.version != plan.parent_version:
         record |= {"status": "failed", "message": "another run published first, so run this one again"}
     else:
-        manifest, failures = run.draft("passed"), name_failures(checks)
+        manifest, failures = approved.draft, name_failures(checks)
         record |= {
-            **run.load("counts", {}),
+            **asdict(run.load(Corpus).counts),
             "status": "partial" if failures else "succeeded",
             "message": failures or None,
         }
-        checks += run.load("monitor_checks")
-    for table, rows in ((RUNS, [record]), (QUALITY_CHECKS, [{**check, "run_id": run.id} for check in checks])):
+        checks += run.load(Marts).monitors
+    for table, rows in ((RUNS, [record]), (QUALITY_CHECKS, [{**asdict(check), "run_id": run.id} for check in checks])):
         parts = [*map(read_table, current.paths(run.home, table.name)), table.from_rows(rows)]
         write_table(run.published(table.name), pa.concat_tables(parts, promote_options="default"))
         manifest.files[table.name] = [run.home.relative(run.published(table.name))]

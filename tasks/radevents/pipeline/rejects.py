@@ -6,13 +6,15 @@ import duckdb
 import pyarrow as pa
 
 from radevents.ingest.contract import ARRIVALS
-from radevents.ingest.vocabulary import COLUMNS
-from radevents.lake.catalog import REJECTS, current_rows, stored_rows
 from radevents.lake.manifest import Manifest
 from radevents.lake.parquet import write_query
-from radevents.pipeline.ingest import FIRST_READ
-from radevents.pipeline.run import REFUSED_ROWS, Run
+from radevents.lake.schemas import REFUSED_ROWS, REJECTS
+from radevents.lake.views import current_rows, stored_rows
+from radevents.pipeline.arrivals import FIRST_READ
+from radevents.pipeline.run import Run
+from radevents.pipeline.state import Check, FileRead
 from radevents.tables import TEXT
+from radevents.vocabulary import COLUMNS
 
 REFUSED = """
     select tonight.* replace (row_outcomes.reason as reason), files.* exclude (file_no)
@@ -29,7 +31,7 @@ def define_files(run: Run, connection: duckdb.DuckDBPyConnection) -> list[dict[s
             "file_no": d.number,
             "source_file": d.name,
             "sender": d.institution,
-            "file_key": run.load(f"file-{d.number}")["key"],
+            "file_key": run.load(FileRead, d.number).key,
             "run_id": run.id,
         }
         for d in run.deliveries
@@ -44,11 +46,11 @@ def define_files(run: Run, connection: duckdb.DuckDBPyConnection) -> list[dict[s
 def store_rejects(run: Run, connection: duckdb.DuckDBPyConnection, draft: Manifest) -> None:
     """Reading a file again replaces its rows. A replay that fails as a whole leaves them as they were."""
     home, files, deliveries = run.home, define_files(run, connection), run.deliveries
-    failed = [check for check in run.load("input_checks") if not check["is_passed"]]
+    failed = run.failed_input_checks
     unreplayed = {
-        check["file_no"]
+        check.file_no or 0
         for check in failed
-        if deliveries[check["file_no"]].replays and check["check_name"] != "some_row_is_usable"
+        if deliveries[check.file_no or 0].replays and check.check_name != "some_row_is_usable"
     }
     connection.execute(
         "create or replace table reread as select file_key from files where file_no not in (select unnest(?::int[]))",
@@ -59,9 +61,9 @@ def store_rejects(run: Run, connection: duckdb.DuckDBPyConnection, draft: Manife
             draft.quarantined.pop(files[delivery.number]["file_key"], None)
     whole_files = []
     for check in failed:
-        delivery, file = deliveries[check["file_no"]], files[check["file_no"]]
+        delivery, file = deliveries[check.file_no or 0], files[check.file_no or 0]
         if not delivery.replays:
-            whole_files.append({**file, "institution": check["institution"], "reason": _reason(check)})
+            whole_files.append({**file, "institution": check.institution, "reason": _reason(check)})
             draft.quarantined[file["file_key"]] = [delivery.paths, delivery.name, delivery.institution]
     connection.register("whole_files", REJECTS.from_rows(whole_files))
     replayed = [key for delivery in deliveries if (key := delivery.replays)]
@@ -100,6 +102,6 @@ def store_rejects(run: Run, connection: duckdb.DuckDBPyConnection, draft: Manife
         draft.files[table] = [home.relative(path)]
 
 
-def _reason(check: dict[str, str]) -> str:
-    is_unreadable = check["check_name"] == "file_is_readable"
-    return check["description"] if is_unreadable else f"set aside by {check['check_name']}: {check['description']}"
+def _reason(check: Check) -> str:
+    is_unreadable = check.check_name == "file_is_readable"
+    return check.description if is_unreadable else f"set aside by {check.check_name}: {check.description}"

@@ -5,71 +5,103 @@ import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
+
+from pydantic import TypeAdapter
 
 from radevents.lake.home import Home, replacing
 from radevents.lake.manifest import Manifest, read_manifest
 from radevents.lake.parquet import read_table
 from radevents.pipeline.deliveries import Delivery, inbox_deliveries, named_deliveries
+from radevents.pipeline.state import Check, Checks, Erasure, FileRead, Plan
 from radevents.settings import Settings, read_settings
-from radevents.tables import BIG, TEXT, Columns
 
-REFUSED_ROWS: Columns = {
-    **dict.fromkeys(
-        ("file_key", "source_file", "sender", "member", "institution", "patient_id", "report_key", "sent"), (TEXT, "")
-    ),
-    **dict.fromkeys(("line", "row"), (BIG, "")),
-}
+Record = TypeVar("Record")
+_adapter = cache(TypeAdapter)
 
 
 @dataclass(frozen=True)
 class Run:
+    """One run on a home. Its id is all that a step needs to find what the steps before it left."""
+
     home: Home
     id: str
     scratch: Path | None = None  # for a rehearsal, which leaves the home alone
 
     @property
     def folder(self) -> Path:
+        """The run's private folder, which is removed when it has published."""
         return self.scratch or self.home.runs / self.id
 
     @property
     def settings(self) -> Settings:
+        """The home's settings."""
         return read_settings(self.home.settings)
+
+    @cached_property
+    def plan(self) -> Plan:
+        """What was settled when the run began."""
+        return self.load(Plan)
 
     @property
     def parent(self) -> Manifest:
         """The version that this run builds on."""
-        return read_manifest(self.home, self.load("plan")["parent"])
+        return read_manifest(self.home, self.plan.parent_version)
 
     @property
     def deliveries(self) -> list[Delivery]:
-        return [Delivery(**delivery) for delivery in self.load("plan")["deliveries"]]
+        """The files to read, in their order of arrival."""
+        return self.plan.deliveries
 
     @property
     def rows_read(self) -> int:
-        return sum(self.load(f"file-{delivery.number}", {"rows": 0})["rows"] for delivery in self.deliveries)
+        """How many rows the readers have counted so far."""
+        return sum(read.rows for delivery in self.deliveries if (read := self.find(FileRead, delivery.number)))
+
+    @property
+    def has_erased(self) -> bool:
+        """Whether this run has erased a patient, so that nothing worked out before it can be relied on."""
+        return bool((erasure := self.find(Erasure)) and erasure.requests)
+
+    def checks(self, *steps: str) -> list[Check]:
+        """The checks that those steps have made."""
+        return [check for step in steps if (made := self.find(Checks, step)) for check in made.checks]
+
+    @property
+    def failed_input_checks(self) -> list[Check]:
+        """Each sets aside what one institution sent in one file."""
+        return [check for check in self.checks("check_input") if not check.is_passed]
 
     def arrivals(self, delivery: Delivery) -> Path:
+        """Where a delivery's rows lie once they are read."""
         return self.folder / "arrivals" / f"{delivery.number}.parquet"
 
     def published(self, table: str) -> Path:
+        """This run's file of a table that analysts may read."""
         return self.home.published / table / f"{self.id}.parquet"
 
     def private(self, table: str) -> Path:
+        """This run's file of a table that only the owner may read."""
         return self.home.private / table / f"{self.id}.parquet"
 
-    def save(self, name: str, value: Any) -> None:
-        with replacing(self.folder / f"{name}.json") as draft:
-            draft.write_text(json.dumps(value, default=asdict), encoding="utf-8")
+    def save(self, record: object, part: object = "") -> None:
+        """Leave a record of pipeline/state.py for later steps. `part` tells several of one kind apart."""
+        with replacing(self._record_path(type(record), part)) as draft:
+            draft.write_text(json.dumps(asdict(record), default=str), encoding="utf-8")  # type: ignore[call-overload]
 
-    def load(self, name: str, default: Any = None) -> Any:
-        path = self.folder / f"{name}.json"
-        return json.loads(path.read_text(encoding="utf-8")) if path.exists() else default
+    def find(self, kind: type[Record], part: object = "") -> Record | None:
+        """The record of that kind, if a step has saved one."""
+        return self.load(kind, part) if self._record_path(kind, part).exists() else None
 
-    def draft(self, step: str) -> Manifest:
-        """The next manifest, as that step left it."""
-        return Manifest(**self.load(step))
+    def load(self, kind: type[Record], part: object = "") -> Record:
+        """The record of that kind, which an earlier step must have saved."""
+        saved = json.loads(self._record_path(kind, part).read_text(encoding="utf-8"))
+        return _adapter(kind).validate_python(saved)  # type: ignore[arg-type]
+
+    def _record_path(self, kind: type, part: object) -> Path:
+        return self.folder / f"{kind.__name__}{part}.json"
 
 
 def begin(
@@ -99,15 +131,14 @@ def begin(
         deliveries = [replace(d, number=n) for n, d in enumerate([*_replays(home, parent, deliveries), *deliveries])]
     run = Run(home, f"{started:%Y%m%dT%H%M%S}-{os.urandom(3).hex()}", scratch)
     day = day or (date.today() if reads_inbox or not parent.as_of else date.fromisoformat(parent.as_of))
-    plan = {"parent": parent.version, "day": day.isoformat(), "started_at": started.isoformat()}
-    run.save("plan", {**plan, "deliveries": deliveries, "inbox": inbox, "waiting": waiting})
+    run.save(Plan(parent.version, day, started, deliveries, inbox, waiting))
     return run
 
 
 def _replays(home: Home, parent: Manifest, fresh: list[Delivery]) -> list[Delivery]:
     """Files that were set aside, if they are still there, and the refused rows of all others."""
-    present = {key: found for key, found in parent.quarantined.items() if all(Path(path).exists() for path in found[0])}
-    deliveries = [Delivery(0, *found) for found in present.values()]
+    present = {key: file for key, file in parent.quarantined.items() if all(Path(path).exists() for path in file[0])}
+    deliveries = [Delivery(0, *file) for file in present.values()]
     for path in parent.paths(home, "refused_rows"):
         files = (
             read_table(path, ["file_key", "source_file", "sender"])

@@ -2,7 +2,7 @@
 
 A run is begin, then STEPS, then publish, which runs whatever became of the others. Each step is the module of its name,
 with a function `execute(run)`. A mapped step has `plan(run)`, which lists its parts, and `execute(run, part)`. Steps
-share nothing but the run's folder, and give the same result when they are tried again.
+do not import each other. They pass on the records of state.py, and give the same result when tried again.
 """
 
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from typing import Any
 
 from radevents.errors import RadeventsError, describe
 from radevents.pipeline.run import Run
+from radevents.pipeline.state import Failure
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Step:
             with without_report_text():
                 return getattr(import_module(f"{__package__}.{self.name}"), function)(run, *part)
         except RadeventsError as error:
-            run.save("error", f"{self.name}: {error}")
+            run.save(Failure(f"{self.name}: {error}"))
             raise
 
 

@@ -2,7 +2,7 @@
 
 import duckdb
 
-from radevents.lake.catalog import plain_sql
+from radevents.lake.dbt_catalog import plain_sql
 from radevents.pipeline.patients import patient_links
 from radevents.settings import Settings
 from radevents.tables import REPORTS

@@ -9,9 +9,9 @@ from typing import Any
 import duckdb
 
 from radevents.errors import UsageError
-from radevents.lake.catalog import stored_rows, warehouse_views
 from radevents.lake.home import Home
 from radevents.lake.manifest import Manifest
+from radevents.lake.views import stored_rows, warehouse_views
 from radevents.snapshots.pseudonyms import Key
 from radevents.tables import TEXT
 

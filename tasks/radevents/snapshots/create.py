@@ -14,11 +14,11 @@ from radevents.errors import UsageError
 from radevents.extractors import EXTRACTORS
 from radevents.extractors.store import Fingerprints, ModelStore, digest
 from radevents.labels.store import LabelStore
-from radevents.lake.catalog import warehouse_views
 from radevents.lake.database import open_database
 from radevents.lake.home import Home
 from radevents.lake.journal import now
 from radevents.lake.manifest import Manifest, read_manifest
+from radevents.lake.views import warehouse_views
 from radevents.pipeline.nightly import Progress
 from radevents.settings import read_settings
 from radevents.snapshots.card import write_card

@@ -128,7 +128,7 @@ def label_settings(home: Home) -> dict[str, Any]:
     """The site's own tasks, as the manifest holds them."""
     return {
         name: {"labels": task.classes, "modalities": task.modalities, "body_regions": task.body_regions}
-        for name, task in read_settings(home.settings).tasks.items()
+        for name, task in read_settings(home.settings).site_tasks.items()
     }
 
 

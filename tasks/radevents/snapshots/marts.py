@@ -14,9 +14,10 @@ import yaml
 
 from radevents.bundled import DBT
 from radevents.extractors import FLAGS
-from radevents.lake.catalog import dbt_tables, stored_rows
 from radevents.lake.database import parquet
+from radevents.lake.dbt_catalog import dbt_tables
 from radevents.lake.parquet import write_query, write_table
+from radevents.lake.views import stored_rows
 from radevents.snapshots.pseudonyms import Key
 from radevents.tables import TEXT
 

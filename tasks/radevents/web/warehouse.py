@@ -8,9 +8,10 @@ from typing import Any
 import pyarrow as pa
 
 import radevents
-from radevents.lake.catalog import dbt_tables, stored_rows, stored_tables
+from radevents.lake.dbt_catalog import dbt_tables
 from radevents.lake.decisions import SCHEMA, latest_decisions
 from radevents.lake.home import Home
+from radevents.lake.views import stored_rows, stored_tables
 
 Row = dict[str, Any]
 
@@ -58,7 +59,7 @@ class Warehouse:
     def extract(self, reports: Any) -> dict[str, list[Row]]:
         """In memory, with the home's own models. A read-only copy has none, and gets the starter models."""
         from radevents.api import extract_reports
-        from radevents.pipeline.train import models_of
+        from radevents.pipeline.site_models import models_of
 
         with self._extracting:
             if not self._models and not self.is_read_only:

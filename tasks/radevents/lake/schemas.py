@@ -1,17 +1,5 @@
-"""Every table of a home, and the SQL that reads it from a manifest's files."""
+"""The tables that the platform itself stores, besides those of the extractors and of dbt."""
 
-import re
-from collections.abc import Sequence
-from functools import cache
-from pathlib import Path
-
-import yaml
-
-from radevents.bundled import DBT
-from radevents.extractors import FLAGS, OUTPUTS
-from radevents.lake.database import parquet
-from radevents.lake.home import Home
-from radevents.lake.manifest import Manifest
 from radevents.tables import BIG, BOOL, DATE, FLOAT, INT, REPORT_KEY, REPORTS, TEXT, TIME, Columns, Table
 
 SQL_TYPES = {
@@ -126,73 +114,9 @@ MODEL_SCORES = Table(
         "scored_at": (TIME, "When, in UTC."),
     },
 )
-REFERENCE = re.compile(r"\{\{ (ref\(|var\(|source\('\w+', )'(\w+)'\) \}\}")
-
-
-@cache
-def dbt_tables(materialized: str = "table") -> dict[str, Table]:
-    """The dbt models that are published, as their YAML describes them."""
-    arrow_types = {name: kind for kind, name in SQL_TYPES.items()}
-    files = (
-        yaml.load(path.read_text(encoding="utf-8"), yaml.CSafeLoader) for path in sorted(DBT.glob("models/*/*.yml"))
-    )
-    return {
-        model["name"]: Table(
-            model["name"],
-            model["description"].strip(),
-            {c["name"]: (arrow_types[c["data_type"]], c["description"].strip()) for c in model["columns"]},
-        )
-        for file in files
-        for model in file.get("models", [])
-        if "published" in (config := model.get("config", {})).get("tags", [])
-        and config.get("materialized", "table") == materialized
-    }
-
-
-def plain_sql(model: str, **numbers: int) -> str:
-    """A model that uses no Jinja but ref, source and var, for use without dbt."""
-    source = next(DBT.glob(f"models/*/{model}.sql")).read_text(encoding="utf-8")
-    return REFERENCE.sub(lambda found: str(numbers.get(found[2], 0)) if found[1] == "var(" else found[2], source)
-
-
-def stored_tables() -> dict[str, Table]:
-    return {
-        "reports": REPORTS,
-        **OUTPUTS,
-        **dbt_tables(),
-        **{t.name: t for t in (REPORT_VERSIONS, REJECTS, RUNS, QUALITY_CHECKS, MODELS, MODEL_SCORES)},
-    }
-
-
-def stored_rows(columns: Columns, paths: Sequence[Path]) -> str:
-    """SQL for the files' rows. With no file, or one that lacks a newer column, it still has every column."""
-    blank = ", ".join(f'null::{SQL_TYPES[kind]} as "{name}"' for name, (kind, _) in columns.items())
-    rows = f"select {blank} where false" + (f" union all by name from {parquet(paths)}" if paths else "")
-    names = ", ".join(f'"{name}"' for name in columns)
-    return f"select {names} from ({rows})"
-
-
-def current_rows(home: Home, manifest: Manifest, table: Table, paths: Sequence[Path] | None = None) -> str:
-    """SQL for a table's rows, or those in some of its files, less the ones of superseded reports."""
-    paths = manifest.paths(home, table.name) if paths is None else paths
-    superseded = manifest.paths(home, SUPERSEDED.name)
-    if table.name not in ("reports", "corpus_folds", *OUTPUTS) or not superseded:
-        return stored_rows(table.columns, paths)
-    rows = stored_rows({**table.columns, **REVISION}, paths)
-    hidden = "" if "revision" in table.columns else " exclude (revision)"
-    return f"select *{hidden} from ({rows}) anti join {parquet(superseded)} using (report_key, revision)"
-
-
-def warehouse_views(home: Home, manifest: Manifest) -> dict[str, tuple[Table, str]]:
-    views = {name: (table, current_rows(home, manifest, table)) for name, table in stored_tables().items()}
-    sentences, query = views["sentences"]
-    for flag in FLAGS:
-        query = (
-            f"select s.*, f.report_key is not null as {flag} from ({query}) s left join ({views.pop(flag)[1]}) f"
-            " on s.report_key = f.report_key and s.sentence_no = f.sentence_no"
-        )
-    columns = {**sentences.columns, **{flag: (BOOL, comment) for flag, comment in FLAGS.items()}}
-    views["sentences"] = Table(sentences.name, sentences.comment, columns), query
-    return views | {
-        name: (table, plain_sql(name, **manifest.view_settings)) for name, table in dbt_tables("view").items()
-    }
+REFUSED_ROWS: Columns = {
+    **dict.fromkeys(
+        ("file_key", "source_file", "sender", "member", "institution", "patient_id", "report_key", "sent"), (TEXT, "")
+    ),
+    **dict.fromkeys(("line", "row"), (BIG, "")),
+}

@@ -1,0 +1,89 @@
+"""Read one delivery into a Parquet file of arrivals: its rows under the extract contract, numbered in order."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import groupby, islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from radevents.errors import UnreadableFile
+from radevents.ingest.contract import ARRIVALS, conform, key_of
+from radevents.ingest.files import read_files
+from radevents.ingest.forgotten import Forgotten
+from radevents.ingest.rows import Rows, as_rows
+from radevents.lake.home import Home
+from radevents.lake.journal import Journal
+from radevents.lake.parquet import write_parts
+from radevents.lake.schemas import REPORT_VERSIONS
+from radevents.pipeline.deliveries import Delivery
+from radevents.pipeline.state import FileRead
+from radevents.settings import Settings
+from radevents.tables import INT, Columns
+
+FIRST_READ: Columns = {name: REPORT_VERSIONS.columns[name] for name in ("first_revision", "first_file_no")}
+NUMBERS: Columns = {"file_no": (INT, "The file's place in its run's order of arrival."), **FIRST_READ}
+NUMBERED: Columns = {**ARRIVALS.columns, **NUMBERS}
+
+
+def forgotten_in(home: Home) -> Forgotten:
+    """The patients whose rows are kept out of the home."""
+    marks = [mark for record in Journal(home, "forgotten").read() for mark in record["marks"]]
+    return Forgotten(home.secret() if marks else b"", marks)
+
+
+def store_arrivals(
+    delivery: Delivery,
+    settings: Settings,
+    target: Path,
+    forgotten: Forgotten,
+    read_before: dict[str, tuple[int, int]] | None = None,
+) -> FileRead:
+    """Returns how many rows the reader found and in which columns, or why the file is refused."""
+    paths, source = [*map(Path, delivery.paths)], settings.source(delivery.institution)
+    outcome = FileRead(delivery.replays or _file_key(delivery))
+    target.parent.mkdir(exist_ok=True)
+
+    def read() -> Iterator[Rows]:
+        count = 0
+        for rows in _refused_rows(delivery) if delivery.replays else read_files(paths, source, target.parent):
+            count += len(rows.numbers)
+            outcome.mapping |= rows.mapping
+            yield rows
+        outcome.rows = count
+
+    parts = conform(read, delivery.institution, settings, forgotten=forgotten)
+    numbers = [pa.scalar(n, INT) for n in (delivery.number, *(read_before or {}).get(outcome.key, (None, None)))]
+    schema = pa.schema([*ARRIVALS.schema, *(pa.field(name, INT) for name in NUMBERS)])
+    numbered = (pa.table([*part.columns, *(pa.repeat(n, len(part)) for n in numbers)], schema=schema) for part in parts)
+    try:
+        write_parts(target, schema, numbered)
+        if not delivery.replays and _file_key(delivery) != outcome.key:
+            target.unlink()
+            raise UnreadableFile("it changed while it was read")
+    except UnreadableFile as problem:
+        outcome.rows, outcome.problem = 0, str(problem)
+    return outcome
+
+
+def _refused_rows(delivery: Delivery) -> Iterator[Rows]:
+    wanted = [("file_key", "==", delivery.replays)]
+    kept = pq.read_table(delivery.paths[0], filters=wanted, partitioning=None).to_pylist()
+    for member, group in groupby(sorted(kept, key=lambda row: row["row"]), lambda row: row["member"] or ""):
+        refused = list(group)
+        places, sent = (row["row"] for row in refused), ((row["line"], json.loads(row["sent"])) for row in refused)
+        for rows in as_rows(((line, row["cells"], row["problem"]) for line, row in sent), {}):
+            rows.member, rows.places = member, list(islice(places, len(rows.numbers)))
+            yield rows
+
+
+def _file_key(delivery: Delivery) -> str:
+    parts = [delivery.institution]
+    for path in map(Path, delivery.paths):
+        parts.append(path.name * delivery.name.endswith("*"))
+        with suppress(OSError), path.open("rb") as file:
+            parts[-1] += hashlib.file_digest(file, "sha256").hexdigest()
+    return key_of(*parts)
