@@ -1,0 +1,89 @@
+"""A home and a snapshot that release 0.1.0 wrote open whole. released/make_fixture.py says how they were made."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+import radevents
+from conftest import Site
+from radevents.labels.store import LabelStore
+from radevents.lake.home import Home
+
+
+def unpack(folder):
+    with tarfile.open(Path(__file__).parent / "released" / "release_0_1_0.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return Site(folder), json.loads((folder / "expected.json").read_text())
+
+
+def assert_shows(path, table, expected, columns=None):
+    """The table has these rows and no others. It may have gained columns."""
+    columns = columns or list(expected[0] if expected else ["*"])
+    names = ", ".join(name if name == "*" else f'"{name}"' for name in columns)
+    with radevents.connect(path) as connection:
+        rows = connection.sql(f"select {names} from {table}").to_arrow_table().to_pylist()
+    shown, wanted = (sorted(json.dumps([row[c] for c in columns], default=str) for row in r) for r in (rows, expected))
+    assert shown == wanted, table
+
+
+@pytest.fixture(scope="module")
+def upgraded(tmp_path_factory):
+    site, expected = unpack(tmp_path_factory.mktemp("upgraded"))
+    site.run("--date", "2026-06-02")
+    assert site.sql("select status, message from runs order by started_at desc limit 1")[0][0] != "failed"
+    return site, expected["home"]
+
+
+def test_a_released_snapshot_opens_whole(tmp_path):
+    site, expected = unpack(tmp_path)
+    assert site.command("snapshot", "verify", "cohort") == 0
+    for table, rows in expected["snapshot"].items():
+        assert_shows(site.home / "snapshots" / "cohort", table, rows)
+    for form in ("omop", "csv", "brat"):
+        assert site.command("snapshot", "export", "cohort", "--format", form, "--out", tmp_path / form) == 0
+
+
+@pytest.mark.parametrize("table", ["reports", "report_versions", "corpus_folds"])
+def test_the_first_night_keeps_every_report(upgraded, table):
+    site, expected = upgraded
+    assert_shows(site.home, table, expected[table])
+
+
+def test_the_first_night_keeps_the_record_of_runs_and_rejects(upgraded):
+    site, expected = upgraded
+    assert {row["run_id"] for row in expected["runs"]} < {run_id for (run_id,) in site.sql("select run_id from runs")}
+    assert_shows(site.home, "rejects", expected["rejects"], ["source_file", "row", "institution"])
+
+
+def test_decisions_stay_with_their_steps(upgraded):
+    site, expected = upgraded
+    decided = [row for row in expected["follow_ups"] if row["status"] in ("closed", "dismissed")]
+    assert len(decided) == 4
+    columns = ["follow_up_key", "report_key", "status", "decided_by", "decided_at"]
+    assert_shows(site.home, "follow_ups where status in ('closed', 'dismissed')", decided, columns)
+    query = (
+        "select report_id, status.status from follow_ups status join reports using (report_key) order by 1, due_date"
+    )
+    assert site.sql(query) == [
+        *[("R1", "closed"), ("R2", "dismissed"), ("R3", "overdue"), ("R4", "closed"), ("R4", "due")],
+        *[("R5", "closed"), ("R7", "completed")],
+    ]
+
+
+def test_labels_still_count(upgraded):
+    labels = LabelStore(Home(upgraded[0].home))
+    values = {task: sorted(x.value for x in labels.current(task)) for task in ("pna", "recommendation", "certainty")}
+    assert values == {
+        "pna": ["none", "probable"],
+        "recommendation": ["recommendation"],
+        "certainty": ["probably_positive"],
+    }
+
+
+def test_an_upgraded_home_makes_a_snapshot_with_the_same_pseudonyms(upgraded):
+    site, _ = upgraded
+    assert site.command("snapshot", "create", "later") == 0
+    earlier = json.loads((site.folder / "expected.json").read_text())["snapshot"]["reports"]
+    assert_shows(site.home / "snapshots" / "later", "reports", earlier, ["report_key", "patient_key", "report_time"])
