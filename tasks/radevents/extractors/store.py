@@ -4,13 +4,13 @@ Starter models hold nothing of any site, and are cached for all of a user's home
 the site's settings and data files, and with each part that the site has labels for trained again.
 """
 
-import hashlib
 import json
 import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from functools import cache, lru_cache, partial
 from importlib.metadata import version
@@ -22,6 +22,7 @@ from filelock import FileLock
 from radevents.errors import RadeventsError
 from radevents.extractors import EXTRACTORS
 from radevents.extractors.declaration import FOLDER, Extractor, Task
+from radevents.extractors.source_version import code_version, data_version, digest
 from radevents.text.labels import Label
 
 Options = Mapping[str, Mapping[str, Any]]  # extractor -> setting -> a value, or the path of a data file
@@ -29,57 +30,78 @@ Fingerprints = dict[str, str]  # extractor -> fingerprint
 
 
 def cache_folder() -> Path:
+    """Where the starter models are kept, for all of a user's homes."""
     default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "radevents"
     return Path(os.environ.get("RADEVENTS_CACHE") or default)
 
 
 @cache
-def code_version(name: str) -> str:
-    """A hash of the source that decides an extractor's output, so that no change can go unnoticed."""
-    package = FOLDER.parent
-    folders = (EXTRACTORS[name].folder, package / "learn", package / "text")
-    files = [
-        FOLDER / "batch.py",
-        FOLDER / "training_data.py",
-        *(path for f in folders for path in sorted(f.glob("*.py"))),
-    ]
-    return digest([*(path.read_bytes() for path in files), *(str(t.schema) for t in EXTRACTORS[name].tables)])
+def source_versions() -> dict[str, dict[str, str]]:
+    """For each extractor, hashes of its code, data files and starter labels. They take a second, and so are cached."""
+    folders = [FOLDER, FOLDER.parent / "text", FOLDER.parent / "learn"]
+    files = [*sorted(FOLDER.parent.glob("*.py")), *(path for folder in folders for path in _files_in(folder))]
+    cached = cache_folder() / f"sources-{digest(path.read_bytes() for path in files)}.json"
+    with suppress(OSError, ValueError):
+        return json.loads(cached.read_text(encoding="utf-8"))
+    shared = [path for path in files if path.suffix != ".py" and FOLDER not in path.parents]
+    versions = {}
+    for name, extractor in EXTRACTORS.items():
+        own = [path for path in _files_in(extractor.folder) if path not in extractor.starter_files()]
+        versions[name] = {
+            "code_version": code_version(path for path in own if path.suffix == ".py"),
+            "data": data_version([*shared, *(path for path in own if path.suffix != ".py")]),
+            "starter_labels": data_version(extractor.starter_files()),
+        }
+    with suppress(OSError):
+        cached.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        cached.write_text(json.dumps(versions), encoding="utf-8")
+    return versions
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("[!.]*.*") if "__pycache__" not in path.parts)
 
 
 class ModelStore:
+    """A folder of trained models: the user's cache, or a home's own."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
     def path(self, name: str, fingerprint: str) -> Path:
+        """The folder of one extractor's model."""
         return self.folder / f"{name}-{fingerprint}"
 
     def card(self, name: str, fingerprint: str) -> dict[str, Any]:
+        """What a model was made from."""
         return _read_card(self.path(name, fingerprint))
 
     def can_run(self, fingerprints: Fingerprints) -> bool:
         """Whether these are models of all extractors, and were made by the code that is installed."""
         return fingerprints.keys() == EXTRACTORS.keys() and all(
-            self.path(*model).exists() and self.card(*model)["code_version"] == code_version(model[0])
-            for model in fingerprints.items()
+            self.path(name, fingerprint).exists()
+            and self.card(name, fingerprint)["code_version"] == source_versions()[name]["code_version"]
+            for name, fingerprint in fingerprints.items()
         )
 
     def load(self, name: str, fingerprint: str) -> Any:
+        """An extractor's Model, ready to apply."""
         return _load(name, self.path(name, fingerprint), json.dumps(self.card(name, fingerprint)["options"]))
 
     def load_all(self, fingerprints: Fingerprints) -> dict[str, Any]:
+        """Each extractor's Model, by its name."""
         return {name: self.load(name, fingerprint) for name, fingerprint in fingerprints.items()}
 
     def starter_models(self) -> Fingerprints:
+        """The models that the starter labels give. Those that are missing are trained."""
         fingerprints: Fingerprints = {}
         for name, extractor in EXTRACTORS.items():
             data = sorted(extractor.folder.glob("*.toml"))
             card = {
                 "extractor": name,
-                "code_version": code_version(name),
+                **source_versions()[name],
                 "options": {key: allowed[0] for key, allowed in extractor.options.items()},
                 "upstream": {needed: fingerprints[needed] for needed in extractor.needs},
-                "data": digest(path.read_bytes() for path in data),
-                "starter_labels": digest(path.read_bytes() for path in extractor.starter_files()),
             }
             fingerprints[name] = card["fingerprint"] = digest([json.dumps(card)])
             self._install(name, fingerprints[name], partial(self._train_starter, extractor, card, data))
@@ -111,7 +133,7 @@ class ModelStore:
                 "upstream": {needed: fingerprints[needed] for needed in extractor.needs},
             }
             if data:
-                card["site_data"] = digest(path.read_bytes() for path in data.values())
+                card["site_data"] = data_version(data.values())
             if own:
                 card["site_labels"] = {
                     t.name: [len(some), digest(label.id for label in some)] for t, some in own.items()
@@ -196,10 +218,3 @@ def _write_card(folder: Path, card: Mapping[str, Any]) -> None:
 @lru_cache(maxsize=32)
 def _load(name: str, folder: Path, options: str) -> Any:
     return EXTRACTORS[name].code().Model(folder, json.loads(options))
-
-
-def digest(parts: Iterable[bytes | str]) -> str:
-    whole = hashlib.sha256()
-    for part in parts:
-        whole.update(hashlib.sha256(part.encode() if isinstance(part, str) else part).digest())
-    return whole.hexdigest()[:12]

@@ -7,7 +7,8 @@ import duckdb
 
 from radevents.extractors import EXTRACTORS, OUTPUTS
 from radevents.extractors.asthma.criteria import read_criteria
-from radevents.extractors.store import ModelStore, digest
+from radevents.extractors.source_version import digest
+from radevents.extractors.store import ModelStore
 from radevents.lake.dbt_catalog import dbt_tables
 from radevents.lake.decisions import latest_decisions
 from radevents.lake.journal import Journal

@@ -12,7 +12,8 @@ from pathlib import Path
 from radevents.bundled import DBT
 from radevents.errors import UsageError
 from radevents.extractors import EXTRACTORS
-from radevents.extractors.store import Fingerprints, ModelStore, digest
+from radevents.extractors.source_version import digest
+from radevents.extractors.store import Fingerprints, ModelStore
 from radevents.labels.store import LabelStore
 from radevents.lake.database import open_database
 from radevents.lake.home import Home

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from radevents.errors import describe
 from radevents.extractors.declaration import Task
-from radevents.extractors.store import digest
+from radevents.extractors.source_version import digest
 from radevents.labels.comparing import headline, tallies
 from radevents.labels.store import HELD_OUT_FOLD, LabelStore, without_repeats
 from radevents.lake.journal import Journal, Record, now

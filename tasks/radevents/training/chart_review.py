@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from radevents.errors import UsageError
-from radevents.extractors.store import digest
+from radevents.extractors.source_version import digest
 from radevents.ingest.small_tables import read_small_table
 from radevents.lake.database import open_warehouse
 from radevents.lake.home import Home

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from radevents.extractors.store import digest
+from radevents.extractors.source_version import digest
 from radevents.labels.comparing import arcs, entities, headline, tallies
 from radevents.labels.exporting import rationale
 from radevents.lake.home import Home
