@@ -37,6 +37,13 @@ class Table:
     def build(self, columns: Mapping[str, Any]) -> pa.Table:
         return pa.table({name: columns[name] for name in self.columns}, schema=self.schema)
 
+    def pad(self, stored: pa.Table) -> pa.Table:
+        """Add, as NULL, the columns that an earlier release did not write."""
+        for field in self.schema:
+            if field.name not in stored.column_names:
+                stored = stored.append_column(field, pa.nulls(len(stored), field.type))
+        return stored
+
     def from_rows(self, rows: Sequence[Mapping[str, Any]]) -> pa.Table:
         return pa.Table.from_pylist(rows, schema=self.schema)
 
@@ -61,6 +68,12 @@ REPORTS = Table(
         "diagnosis": (TEXT, "The reason for the order."),
         "report_type": (TEXT, "radiology or note."),
         "language": (TEXT, "en or sv."),
+        "radiologist": (TEXT, "Who read the exam."),
+        "ordering_provider": (TEXT, "Who ordered it."),
+        "sex": (TEXT, "The patient's: F, M or O (other). NULL when not known."),
+        "age_years": (INT, "The patient's age at the exam, in whole years."),
+        "death_date": (DATE, "When the patient died, if any row or message of theirs has said so."),
+        "kept_columns": (TEXT, "The further columns that the settings keep, as a JSON object."),
         "text": (TEXT, "The report, with any addenda appended. All offsets point into it."),
     },
     key=("report_key",),

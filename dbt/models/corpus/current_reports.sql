@@ -99,6 +99,12 @@ joined as (
         sent.diagnosis,
         sent.report_type,
         sent.language,
+        sent.radiologist,
+        sent.ordering_provider,
+        sent.sex,
+        sent.age_years,
+        sent.death_date,
+        sent.kept_columns,
         -- Some systems send the report again with each addendum, so only what is new is appended.
         if(gathered.texts is null, sent.text, list_reduce(
             list_prepend(sent.text, gathered.texts),

@@ -29,7 +29,8 @@ from radevents.vocabulary import CODED, COLUMNS, plain, spellings_of_codes
 
 LONGEST_TEXT = 1_000_000
 LONGEST_BODY = 20_000_000  # as RTF or HTML
-UNHASHED = ("report_clock", "line_no", "patient_name", "birth_date")
+PEOPLE = ("radiologist", "ordering_provider", "sex", "age_years", "death_date")
+UNHASHED = ("report_clock", "line_no", "patient_name", "birth_date", *PEOPLE)
 KEY_LENGTH = 20
 LONGEST_TIME = 60
 DEFAULTS = {"status": "final", "report_type": "radiology", "language": "en"}
@@ -172,6 +173,17 @@ def _conform(
         refuse(f"{name} is not a date", (v and not pair[0] for v, pair in zip(columns[name], pairs, strict=True)))
         columns[name], columns["updated_utc"] = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
 
+    def day_of(value: str | None) -> Any:
+        return (moment := times_of(value)[0]) and moment.date()
+
+    columns["death_date"], columns["kept_columns"] = _each_distinct(day_of, columns["death_date"]), [None] * count
+    births = _each_distinct(lambda v: v and not NUMERIC.search(v) and day_of(v), columns["birth_date"])
+    columns["age_years"] = [
+        at.year - born.year - ((at.month, at.day) < (born.month, born.day))
+        if born and at
+        else (int(age) if age and age.isdecimal() and len(age) < 4 else None)
+        for born, at, age in zip(births, columns["report_time"], columns["age_years"], strict=True)
+    ]
     places = columns["institution"] = [value or institution for value in columns["institution"]]
     said = zip(*(map(str, columns[name]) for name in COLUMNS if name not in UNHASHED), strict=True)
     columns["version_key"] = [key_of(*parts) for parts in said]

@@ -26,6 +26,8 @@ PLACES = {
     "department": "PV1-3",
     "diagnosis": "OBR-31.2 OBR-31 OBR-13 DG1-3.2",
     "birth_date": "PID-7",
+    "sex": "PID-8",
+    "death_date": "PID-29",
 }
 SEGMENT = re.compile(r"[A-Z][A-Z0-9]{2}")
 KNOWN_SEGMENTS = frozenset(VOCABULARY["hl7"]["segments"].split())

@@ -22,7 +22,8 @@ from radevents.vocabulary import plain
 
 FOLDS = 5
 REPORTS = """
-    select r.* replace (report_time::varchar as report_time, updated_time::varchar as updated_time), fold,
+    select r.* exclude (death_date)
+        replace (report_time::varchar as report_time, updated_time::varchar as updated_time), fold,
         (select list([start_char, end_char] order by sentence_no) from sentences s where s.report_key = r.report_key)
             as spans
     from reports r join corpus_folds using (report_key) where report_id in (select unnest(?))

@@ -36,7 +36,9 @@ def stored_tables() -> dict[str, Table]:
 def stored_rows(columns: Columns, paths: Sequence[Path]) -> str:
     """SQL for the files' rows. With no file, or one that lacks a newer column, it still has every column."""
     blank = ", ".join(f'null::{SQL_TYPES[kind]} as "{name}"' for name, (kind, _) in columns.items())
-    rows = f"select {blank} where false" + (f" union all by name from {parquet(paths)}" if paths else "")
+    rows = f"select {blank} where false" + (
+        f" union all by name from {parquet(paths, ', union_by_name = true')}" if paths else ""
+    )
     names = ", ".join(f'"{name}"' for name in columns)
     return f"select {names} from ({rows})"
 

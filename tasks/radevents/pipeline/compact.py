@@ -41,8 +41,8 @@ def _merge_shards(run: Run, draft: Manifest, shards: list[str]) -> None:
         connection.execute("set preserve_insertion_order = true")
 
         def merge(paths: list[Path], target: Path) -> int:
-            rows = parquet(paths, ", filename = true, file_row_number = true")
-            names = ", ".join(f'"{name}"' for name in pq.read_schema(paths[0]).names)
+            rows = parquet(paths, ", filename = true, file_row_number = true, union_by_name = true")
+            names = "stored.* exclude (filename, file_row_number)"
             order = "order by parse_filename(filename), file_row_number"
             return write_query(target, connection, f"select {names} from {rows} as stored{live} {order}")
 

@@ -12,6 +12,7 @@ from radevents.lake.manifest import result_path, shard_path
 from radevents.lake.parquet import read_table, write_table
 from radevents.pipeline.run import Run
 from radevents.pipeline.state import Corpus, Extraction, ShardJob, WantedModels
+from radevents.tables import REPORTS
 
 MOST_TASKS = 512  # Airflow maps a task at most 1,024 times
 
@@ -49,7 +50,7 @@ def execute(run: Run, task: str) -> None:
 def _extract(home: Home, shard: str, fingerprints: Fingerprints) -> None:
     from radevents.extractors.batch import Batch
 
-    batch, store = Batch(read_table(shard_path(home, shard))), ModelStore(home.models)
+    batch, store = Batch(REPORTS.pad(read_table(shard_path(home, shard)))), ModelStore(home.models)
     for name, fingerprint in fingerprints.items():
         paths = _paths(home, shard, name, fingerprint)
         if _is_done(home, shard, [name], fingerprints):

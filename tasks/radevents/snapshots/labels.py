@@ -160,7 +160,7 @@ def _label(row: dict[str, Any]) -> Label:
     return Label.from_json(
         {
             **said,
-            "report": {column: row[column] for column in REPORTS.columns},
+            "report": {column: row.get(column) for column in REPORTS.columns},
             "start": row["start_char"],
             "end": row["end_char"],
             "marks": json.loads(row["marks"]),

@@ -24,7 +24,8 @@ def output_of(task: Task) -> str:
 
 def draw(trials: Trials, items: str) -> list[Label]:
     query = f"""
-        select reports.* replace (report_time::varchar as report_time, updated_time::varchar as updated_time),
+        select reports.* exclude (death_date)
+            replace (report_time::varchar as report_time, updated_time::varchar as updated_time),
             start_char, end_char, fold
         from ({items}) join reports using (report_key) join corpus_folds using (report_key)
         order by report_key, start_char

@@ -144,6 +144,7 @@ def _question(context: RequestContext, label_store: LabelStore, task: Task, key:
         raise HTTPException(404, "The warehouse has no such prediction. A later run may have replaced it.")
     said = found[0]
     report |= {name: report[name] and str(report[name]) for name in ("report_time", "updated_time")}
+    report.pop("death_date", None)  # a label is kept as JSON, and has no use for it
     fold = rows("select max(fold) as fold from corpus_folds where report_key = $key", key=key)[0]["fold"]
     label = Label(task.name, report, start, said["end_char"], fold=fold)
     label = next((earlier for earlier in label_store.current(task.name) if earlier.item == label.item), label)
