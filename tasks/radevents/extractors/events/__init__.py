@@ -96,9 +96,27 @@ SENTENCE_CUES = Table(
     },
     key=("report_key", "start_char"),
 )
+MEASUREMENTS = Table(
+    "measurements",
+    "One row per measurement in a sentence. For the size of a lesion use findings, which joins its mentions.",
+    {
+        **SENTENCE_KEY,
+        "event_no": (INT, "The event of this sentence that it belongs to. NULL when there is none."),
+        "quantity": (
+            TEXT,
+            "In millimetres: size, prior_size, solid_size, part_size (such as a wall), retracted_size or distance."
+            " Else attenuation (HU), uptake (SUV), percent, series or image.",
+        ),
+        "value": (FLOAT, "Its value: the longest of several dimensions, and the upper end of a range."),
+        "mean_mm": (FLOAT, "The mean of its two longest dimensions, when it has several."),
+        "short_axis_mm": (FLOAT, "Its short axis, when the text names one."),
+        **SPAN,
+    },
+    key=("report_key", "start_char", "quantity"),
+)
 EXTRACTOR = Extractor(
     "events",
-    (EVENTS, REPORT_FINDINGS, FURTHER_FINDINGS, SENTENCE_CUES, ENTITIES),
+    (EVENTS, REPORT_FINDINGS, FURTHER_FINDINGS, MEASUREMENTS, SENTENCE_CUES, ENTITIES),
     tasks=(
         Task("events", "events", "trees", tuple(TYPES.values()), RELATIONS, (*map(str.title, trees.CHANGES), "Hedge")),
         Task("certainty", "events", "span", LEVELS, is_ordered=True),

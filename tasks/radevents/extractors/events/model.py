@@ -19,12 +19,13 @@ from radevents.extractors.events.findings import report_findings
 from radevents.extractors.events.forest import SentenceFeatures, TreeModel
 from radevents.extractors.events.gold import as_labels, gold_entities
 from radevents.extractors.events.headings import read_headings
-from radevents.extractors.events.measures import Measures
 from radevents.extractors.events.organs import Organs
 from radevents.extractors.events.own_schema import OwnSchema
 from radevents.extractors.events.referring import carry_back
 from radevents.extractors.events.repeats import Repeats
 from radevents.extractors.events.rows import event_rows, name_concepts, split_at_slashes, tuple_columns
+from radevents.extractors.events.sides import Sides
+from radevents.extractors.events.sizes import Sizes
 from radevents.extractors.events.swedish import SwedishMentions
 from radevents.extractors.events.training import read_lexicons, train
 from radevents.extractors.events.tuples import ATTR, DHEAD, TYPE_NAMES
@@ -46,12 +47,11 @@ class Model:
         self.folder, self.trees = folder, TreeModel.load(folder)
         self.changes, self.hedges = Classifier.load(folder / "changes"), Classifier.load(folder / "hedges")
         self.assessors = {language: Assessor(folder, language, some) for language, some in cues.items()}
-        self.concepts, self.measures = (
-            Concepts(folder, self.lexicon, read_toml(folder / "words.toml")["words"]["anatomy"]),
-            Measures(self.lexicon),
-        )
+        words = read_toml(folder / "words.toml")["words"]
+        self.concepts = Concepts(folder, self.lexicon, words["anatomy"])
+        self.sides, self.sizes = Sides(self.lexicon), Sizes(read_toml(folder / "measures.toml"), words)
         self.organs = Organs(self.lexicon["organs"])
-        self.swedish = SwedishMentions(self.lexicon, self.concepts, self.measures)
+        self.swedish = SwedishMentions(self.lexicon, self.concepts, self.sides)
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
         doc_index, parts = batch.tokens.doc_index[batch.sentences.firsts], []
@@ -67,7 +67,8 @@ class Model:
             name: pa.concat_tables([table.empty, *(part[name] for part in parts if name in part)])
             for name, table in EXTRACTOR.outputs.items()
         }
-        events = tables["events"] = carry_back(batch, tables["events"], self.lexicon["referring"]["openings"])
+        events, tables["measurements"] = self.sizes.add_to(batch, tables["events"])
+        events = tables["events"] = carry_back(batch, events, self.lexicon["referring"]["openings"])
         said = tables["sentence_cues"]
         is_uncertain = batch.sentences_in(said.filter(pc.equal(said["kind"], "speculation")))
         is_uncertain |= batch.sentences_in(events.select([0, 1]).filter(pc.equal(events["assertion"], "speculated")))
@@ -119,7 +120,8 @@ class Model:
         mentions = forest.spans.take(subjects)
         seen = scopes.around(mentions)
         tree = analysis.tree_traits(scopes, subjects, seen)
-        columns = tuple_columns(analysis, self.measures, features)
+        columns = tuple_columns(analysis, self.lexicon, features)
+        columns["laterality"] = self.sides.of_events(analysis)
         parts = which, spans = split_at_slashes(analysis)
         columns = {name: column.take(which) for name, column in columns.items()}
         columns["concept"] = name_concepts(batch, analysis, self.concepts, parts, subjects, is_aspect)

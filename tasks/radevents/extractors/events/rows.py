@@ -15,9 +15,7 @@ from radevents.extractors.events.assessing import Assessor
 from radevents.extractors.events.certainty import Scopes
 from radevents.extractors.events.concepts import Concepts
 from radevents.extractors.events.forest import SentenceFeatures
-from radevents.extractors.events.measures import Measures
 from radevents.extractors.events.repeats import may_be_chest
-from radevents.extractors.events.sides_and_sizes import sides_and_sizes
 from radevents.extractors.events.tuples import ATTR, LOC, REF, VAL
 from radevents.extractors.sections import ORDER_SECTIONS
 from radevents.learn.distinct import each_distinct
@@ -30,17 +28,19 @@ NEW, INCREASED, DECREASED, STABLE, RESOLVED = range(1, 6)  # places in CHANGES, 
 POSSIBLE = LEVELS.index("possibly_positive")
 
 
-def tuple_columns(analysis: Analysis, measures: Measures, features: SentenceFeatures) -> dict[str, Any]:
+def tuple_columns(analysis: Analysis, lexicon: Mapping[str, Any], features: SentenceFeatures) -> dict[str, Any]:
     tokens, tuples, types = analysis.tokens, analysis.tuples, analysis.forest.types
+
+    partial, levels = (set(lexicon["not_changes"][name].split()) for name in ("partial", "of"))
 
     def in_cos(is_wanted: np.ndarray) -> np.ndarray:
         """Or just before it."""
         return np.append(analysis.over_entities(np.maximum, is_wanted | np.roll(is_wanted, 1)), False)[tuples.cos]
 
     change = CHANGE_OF[analysis.changes[tuples.cos]]
-    change[(change == RESOLVED) & in_cos(tokens.where(measures.partial.__contains__))] = DECREASED
+    change[(change == RESOLVED) & in_cos(tokens.where(partial.__contains__))] = DECREASED
     change[(tuples.cos_negations >= 0) & (change != NEW)] = STABLE  # "not increased", "has not resolved"
-    is_level = tokens.where(measures.levels.__contains__)[analysis.forest.spans.ends[tuples.anchors] - 1]
+    is_level = tokens.where(levels.__contains__)[analysis.forest.spans.ends[tuples.anchors] - 1]
     is_dated = analysis.over_events(np.maximum, types == REF) | in_cos(tokens.equal_to("interval"))
     change[is_level & ~is_dated & np.isin(change, (INCREASED, DECREASED))] = 0
     again = analysis.gathered(np.maximum, features.is_phrase("again"), REF)
@@ -54,7 +54,6 @@ def tuple_columns(analysis: Analysis, measures: Measures, features: SentenceFeat
             for name, kind in (("val", VAL), ("loc", LOC), ("ref", REF))
         },
         "change": np.where((change == 0) & again, STABLE, change),
-        **sides_and_sizes(analysis, measures, features),
     }
 
 
@@ -140,7 +139,7 @@ def event_rows(
         "cue": assessor.cue_words(scopes, mentions, seen, level),
         "change": pa.array([None, *CHANGES]).take(change),
         "laterality": pa.array([None, *SIDES]).take(columns["laterality"]),
-        "size_mm": pa.array(columns["size_mm"], mask=columns["size_mm"] == 0),
+        "size_mm": pa.nulls(len(level)),  # sizes.py fills it
         "is_present": is_now & (level <= POSSIBLE),
         "is_existing": level < len(LEVELS) - 1,
         "is_plausible": level < len(LEVELS) - 2,

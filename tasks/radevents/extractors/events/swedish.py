@@ -1,4 +1,4 @@
-"""Events for Swedish: mentions of listed terms. With no tree, a side, size or change goes to the nearest mention."""
+"""Events for Swedish: mentions of listed terms. With no tree, a side or change goes to the nearest mention."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,16 +11,16 @@ from radevents.extractors.events import CHANGES
 from radevents.extractors.events.assessing import NEGATING
 from radevents.extractors.events.certainty import Scopes
 from radevents.extractors.events.concepts import Concepts
-from radevents.extractors.events.measures import Measures
 from radevents.extractors.events.rows import NEW, STABLE
+from radevents.extractors.events.sides import Sides
 from radevents.text.lexicon import Lexicon
 
 FARTHEST = 8  # tokens
 
 
 class SwedishMentions:
-    def __init__(self, lexicon: Mapping[str, Any], concepts: Concepts, measures: Measures) -> None:
-        self.concepts, self.measures = concepts, measures
+    def __init__(self, lexicon: Mapping[str, Any], concepts: Concepts, sides: Sides) -> None:
+        self.concepts, self.sides = concepts, sides
         self.changes = Lexicon({name: lexicon["changes"].get(name, "") for name in CHANGES})
 
     def find(self, batch: Batch, scopes: Scopes) -> tuple[Ranges, dict[str, Any]]:
@@ -49,7 +49,6 @@ class SwedishMentions:
             "is_alternative": np.zeros(len(concepts), bool),
             "kind": ["observation"] * len(concepts),
             "concept": pa.array(self.concepts.swedish.names).take(concepts),
-            "laterality": nearest(self.measures.sides(tokens), np.bitwise_or, clauses),
-            "size_mm": nearest(self.measures.sizes(tokens), np.maximum, sentences),
+            "laterality": nearest(self.sides.of_tokens(tokens), np.bitwise_or, clauses),
             "change": nearest(changes, np.maximum, sentences),
         }

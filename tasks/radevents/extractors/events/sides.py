@@ -1,0 +1,85 @@
+"""Find the words that name a side, and give each event of a tree its side.
+
+A side is a place in SIDES, from 1, so that the bitwise union of left and right is bilateral. 0 is no side.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from radevents.extractors.events import SIDES
+from radevents.extractors.events.analysis import Analysis
+from radevents.extractors.events.attributes import ALTERNATIVES
+from radevents.extractors.events.tuples import ATTR, REF
+from radevents.text.lexicon import Lexicon
+from radevents.text.tokens import Gap, Shape, Tokens
+
+BILATERAL = SIDES.index("bilateral") + 1
+FARTHEST = 6  # entities between a finding and a side that the parser gave to none
+
+
+class Sides:
+    """The words, phrases and letters that name a side."""
+
+    def __init__(self, lexicon: Mapping[str, Any]) -> None:
+        self.words = {word: n for n, side in enumerate(SIDES, 1) for word in lexicon["sides"][side].split()}
+        self.phrases = Lexicon({name: lexicon["side_phrases"][name] for name in ("none", *SIDES)})
+        self.letters = {letter: SIDES.index(side) + 1 for letter, side in lexicon["side_letters"]["sides"].items()}
+        self.before_initial = set(lexicon["side_letters"]["not_after"].split())
+
+    def of_tokens(self, tokens: Tokens) -> np.ndarray:
+        """The side that each token names."""
+        phrases = self.phrases.find(tokens)[0]
+        sides = np.where(phrases > 0, phrases - 1, tokens.look_up(self.words))
+        letters = tokens.look_up(self.letters)
+        for at in np.flatnonzero((letters > 0) & (phrases == 0)).tolist():
+            sides[at] = letters[at] * self._is_side_letter(tokens, at)
+        return sides
+
+    def _is_side_letter(self, tokens: Tokens, at: int) -> bool:
+        """True of "R hip", and not of "2 L of oxygen", "L4", "L-spine", "R/O" or "Dr. R. Lee"."""
+        before = tokens.lower[tokens.ids[at - 1]] if tokens.gaps[at] < Gap.LINE else ""
+        is_last = at + 1 == len(tokens) or tokens.gaps[at + 1] >= Gap.LINE
+        after = "" if is_last else tokens.lower[tokens.ids[at + 1]]
+        is_joined = not is_last and tokens.gaps[at + 1] == Gap.NONE and after not in ",;:)"
+        is_joined &= after != "." or before not in ("the", "on")
+        is_volume = before[:1].isdigit() and (tokens.gaps[at] == Gap.NONE or after in ("of", "o", "nc", "oxygen", ""))
+        return tokens.shapes[at] != Shape.LOWER and not (is_joined or is_volume or before in self.before_initial)
+
+    def _of_entities(self, analysis: Analysis) -> np.ndarray:
+        """The side in each entity's words, or in a word just before it that the tagger left out."""
+        sides, (firsts, ends) = self.of_tokens(analysis.tokens), analysis.forest.spans
+        is_left_out = (firsts > np.append(0, ends[:-1])) & (analysis.tokens.gaps[firsts] < Gap.LINE)
+        return analysis.over_entities(np.bitwise_or, sides) | sides[firsts - 1] * is_left_out
+
+    def of_events(self, analysis: Analysis) -> np.ndarray:
+        """The side of each event: that of its own words, else one that it shares with a neighbour."""
+        forest, tuples = analysis.forest, analysis.tuples
+        of_entities = self._of_entities(analysis) * (forest.types != REF)
+        sides = analysis.over_events(np.bitwise_or, of_entities)
+        is_finding = forest.types[tuples.anchors] == ATTR
+        # A diagnosis takes no side that was not given to it.
+        lacking = np.flatnonzero(is_finding & (sides == 0) & (tuples.dheads < 0))
+
+        is_taken = forest.types == ATTR
+        is_taken[tuples.members[is_finding[tuples.member_events]]] = True
+        # "The lungs are clear bilaterally, without effusion" gives the effusion no side.
+        is_taken[tuples.members[of_entities[tuples.members] == BILATERAL]] = True
+        loose = np.flatnonzero((of_entities != 0) & ~is_taken)
+        if len(loose) and len(lacking):
+            anchors = tuples.anchors[lacking]
+            after = np.searchsorted(anchors, loose)
+            options = np.stack([np.maximum(after - 1, 0), np.minimum(after, len(anchors) - 1)])
+            is_beside = forest.sentences[anchors[options]] == forest.sentences[loose]
+            gaps = np.where(is_beside, abs(anchors[options] - loose), FARTHEST + 1)
+            nearest = lacking[options[gaps.argmin(axis=0), np.arange(len(loose))]]
+            is_given = gaps.min(axis=0) <= FARTHEST
+            np.bitwise_or.at(sides, nearest[is_given], of_entities[loose[is_given]])
+
+        # "Left basal atelectasis or consolidation" are two names for one place.
+        is_alternative = np.isin(np.append(analysis.coordination, 0)[tuples.coordinators], ALTERNATIVES)
+        is_alternative &= is_finding & (tuples.negations < 0)
+        shared = np.zeros(len(forest.types) + 1, sides.dtype)
+        np.bitwise_or.at(shared, tuples.coordinators[is_alternative], sides[is_alternative])
+        return np.where(is_alternative & (sides == 0), shared[tuples.coordinators], sides)

@@ -1,0 +1,95 @@
+"""Measurements and sides in running text."""
+
+import random
+
+import pytest
+
+import radevents
+from radevents.extractors.events import EXTRACTOR
+from radevents.extractors.events.measures import Measures
+from radevents.text.lexicon import read_toml
+
+MEASURES = Measures(read_toml(EXTRACTOR.folder / "measures.toml"))
+
+
+def read(text, header=""):
+    return ", ".join(f"{m.quantity} {max(m.values):g}" for m in MEASURES.read(text, header))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Nodule, length / width: 12 / 8 mm.", "size 12"),
+        ("A 2 1/2 cm cyst, a ½ cm cyst and a two centimeter cyst.", "size 25, size 5, size 20"),
+        ("A .8 cm nodule and a 1,5 cm cyst.", "size 8, size 15"),
+        ("Mass 31*24 mm, node 4x9mm, cyst 8 mm x 1.2 cm.", "size 31, size 9, size 12"),
+        ("It is 3.1 cm AP by 4.4 cm transverse.", "size 44"),
+        ("It is 3 cm in length and 2 cm in width.", "size 30"),
+        ("Nodules ranging from 3 to 8 mm.", "size 8"),
+        ("It grew from 5 to 9 mm.", "prior_size 5, size 9"),
+        ("Nodule 5 mm -> 9 mm.", "prior_size 5, size 9"),
+        ("It has increased to 9 mm from 5 mm.", "size 9, prior_size 5"),
+        ("Once 22 mm, the nodule is now 15 mm.", "prior_size 22, size 15"),
+        ("The previously seen 6 mm nodule in the lingula now measures 9 mm.", "prior_size 6, size 9"),
+        ("The previously seen 6 mm nodule is stable.", "size 6"),
+        ("The cyst was 13 mm.", "size 13"),
+        ("The cyst is 13 mm (was 8 mm).", "size 13, prior_size 8"),
+        ("Lesion, 2 cm (1.4 cm on the CT).", "size 20, prior_size 14"),
+        ("On the prior study it measured 7 mm.", "prior_size 7"),
+        ("It has grown by 4 mm.", ""),
+        ("Cysts measure 9 and 16 mm, previously 7 and 12 mm.", "size 9, size 16, prior_size 7, prior_size 12"),
+        ("A 6 mm mass at 2:00, 3 cm from the nipple.", "size 6, distance 30"),
+        ("Fracture with 4 mm of dorsal displacement.", "distance 4"),
+        ("A 15 mm nodule with a 4 mm solid component.", "size 15, solid_size 4"),
+        ("The nodule is 8 mm, not 8 cm.", "size 8, retracted_size 80"),
+        ("5 mm slices, 60 cm/s, 1.2 cm2, 40 mmHg, 300 mm3, 1234 mm, 12 @ 400 window.", ""),
+        ("Nodule of -5 HU, SUVmax 3.2 (series 4, image 81).", "attenuation -5, uptake 3.2, series 4, image 81"),
+        ("A 50-69% stenosis (3/120).", "percent 69, series 3, image 120"),
+    ],
+)
+def test_each_number_is_read_as_what_it_is(text, expected):
+    assert read(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("header", "expected"),
+    [
+        ("Lesion | Prior | Current", "prior_size 9, size 12"),
+        ("Lesion | Today | Previous", "size 9, prior_size 12"),
+        ("Lesion | Size | Prior size", "size 9, prior_size 12"),
+        ("Lesion | 1/5/2025 | 11/3/2024", "size 9, prior_size 12"),
+    ],
+)
+def test_a_tables_header_says_which_size_is_the_earlier(header, expected):
+    assert read("Liver | 9 mm | 12 mm", header) == expected
+
+
+def test_a_size_is_its_longest_dimension_however_it_is_written():
+    draw = random.Random(0)
+    for _ in range(300):
+        sizes, joiner = (
+            [draw.randint(1, 199) for _ in range(draw.randint(1, 3))],
+            draw.choice(["x", " x ", " by ", "*"]),
+        )
+        unit, scale = draw.choice([("mm", 1), (" MM", 1), ("-cm", 10), (" centimeters", 10)])
+        text = joiner.join(f"{size / scale:g}" for size in sizes) + unit
+        assert read(f"Mass of {text}.") == f"size {max(sizes)}", text
+
+
+BOUND = {
+    "R pleural effusion, L pneumothorax.": [("right", None), ("left", None)],
+    "B/L pleural effusions.": [("bilateral", None)],
+    "Effusion on 2 L of oxygen.": [(None, None)],
+    "Middle lobe atelectasis.": [("right", None)],
+    "A 9 mm cyst in the left hepatic lobe.": [(None, 9)],
+    "A 4 mm left renal stone and a 22 mm right renal cyst.": [("left", 4), ("right", 22)],
+    "A nodule with adjacent atelectasis measures 8 mm.": [(None, 8), (None, None)],
+    "Small gallstones, and the common duct measures 5 mm.": [(None, None)],
+}
+
+
+def test_a_side_and_a_size_go_to_their_own_finding():
+    tables = radevents.extract(list(BOUND))
+    events = [event for event in tables["events"].to_pylist() if event["concept"]]
+    for key, (text, expected) in zip(tables["reports"]["report_key"].to_pylist(), BOUND.items(), strict=True):
+        assert [(e["laterality"], e["size_mm"]) for e in events if e["report_key"] == key] == expected, text
