@@ -159,8 +159,7 @@ class Measures:
             return "distance"
         if says("retracted"):
             return "retracted_size"
-        # "from" ends a distance in "8 mm from 5 mm" and in "3 cm from a 5 mm nodule" alike.
-        if says("prior_size") and not (previous and previous.quantity == "distance" and len(before.split()) < 3):
+        if says("prior_size"):
             return "other" if previous and previous.quantity in ("solid_size", "part_size") else "prior_size"
         if says("solid_size"):
             return "solid_size"
