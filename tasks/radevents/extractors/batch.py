@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from radevents.learn.distinct import distinct_rows
-from radevents.learn.ranges import rank_in_group
+from radevents.learn.ranges import rank_in_group, spread
 from radevents.tables import ENTITIES, REPORTS, Table
 from radevents.text.markup import LabelledReport, Span
 from radevents.text.tokens import Tokens
@@ -69,9 +69,21 @@ class Batch:
         places = np.array([(n, s.start, s.end) for n, some in enumerate(spans) for s in some], np.int64).reshape(-1, 3)
         return Ranges(*self.tokens.covering(*places.T)), np.array([s.label for some in spans for s in some], object)
 
+    def labels_of(self, sentences: Ranges, labelled: Sequence[LabelledReport], marks: str, default: str) -> np.ndarray:
+        """The label of the mark over each sentence's middle token. Where only part of a report is labelled, None."""
+        marked, labels = self.locate([getattr(report, marks) for report in labelled])
+        label_at = np.array([None if report.is_partial else default for report in labelled], object)
+        label_at = label_at[self.tokens.doc_index]
+        label_at[spread(*marked)[0]] = np.repeat(labels, marked.ends - marked.firsts)
+        return label_at[(sentences.firsts + sentences.ends - 1) // 2]
+
     @cached_property
     def sentences(self) -> Ranges:
         return self.ranges_of(self.tables["sentences"])
+
+    def has_role(self, *roles: str) -> np.ndarray:
+        """For each sentence, whether its role is one of these."""
+        return pc.is_in(self.tables["sentences"]["role"], pa.array(roles)).to_numpy()
 
     @cached_property
     def unique_sentences(self) -> tuple[np.ndarray, np.ndarray]:

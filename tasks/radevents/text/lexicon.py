@@ -1,8 +1,9 @@
 """Word lists, read from TOML: each key names a class, and its value lists words, with _ for a space in a phrase."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from string import ascii_lowercase
 from typing import Any
 
 import numba
@@ -15,10 +16,19 @@ def read_toml(path: Path) -> dict[str, Any]:
     return tomllib.loads(path.read_text(encoding="utf-8-sig"))
 
 
+def misspellings(word: str) -> set[str]:
+    """The word with one letter after its first added, dropped, changed, or swapped with the next."""
+    cuts = [(word[:at], word[at:]) for at in range(1, len(word) + 1)]
+    dropped = {head + tail[1:] for head, tail in cuts}
+    swapped = {head + tail[1:2] + tail[:1] + tail[2:] for head, tail in cuts}
+    typed = {head + letter + tail[skip:] for head, tail in cuts for letter in ascii_lowercase for skip in (0, 1)}
+    return (dropped | swapped | typed) - {word}
+
+
 class Lexicon:
     """Finds the longest phrase at each place, in any letter case. A phrase in two classes belongs to the first."""
 
-    def __init__(self, classes: Mapping[str, str]) -> None:
+    def __init__(self, classes: Mapping[str, str], often_misspelt: Iterable[str] = ()) -> None:
         self.names = ["", *classes]
         entries = [(entry, n) for n, listed in enumerate(classes.values(), 1) for entry in listed.split()]
         tokens = Tokens([entry.replace("_", " ") for entry, _ in entries])
@@ -35,6 +45,7 @@ class Lexicon:
         self._targets = np.array([steps[step] for step in sorted(steps)], np.int32)
         self._first = np.array([steps.get(word, 0) for word in range(len(self._words) + 1)], np.int32)
         self._classes = np.array([class_at.get(node, 0) for node in range(len(steps) + 1)], np.int32)
+        self._words = {typo: self._words[word] for word in often_misspelt for typo in misspellings(word)} | self._words
 
     def find(self, tokens: Tokens, breaks: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Each token's class as an index into names, and the length of the phrase that starts at it, or 0."""

@@ -14,6 +14,7 @@ MARK = re.compile(
     r"|\[(?P<words>[^\[\]|]+)\|(?P<type>\w+)\]|(?P<stray>[{}]|\|(?:\w+\]|[A-Z]))",
     re.S,
 )
+BLOCKS = ("reference", "administrative")  # marks around whole sentences or lines, which may hold other marks
 
 
 class Span(NamedTuple):
@@ -32,6 +33,7 @@ class LabelledReport:
     text: str = ""
     sections: list[Span] = field(default_factory=list)
     sentences: list[Span] = field(default_factory=list)
+    blocks: list[Span] = field(default_factory=list)
     entities: list[Span] = field(default_factory=list)
     classes: dict[str, str] = field(default_factory=dict)
     is_partial: bool = False  # whether the sentences that have no mark are unlabelled, and not negative
@@ -58,24 +60,24 @@ def parse_markup(source: str, name: str = "markup") -> list[LabelledReport]:
 
 def _strip_marks(marked: str, report: LabelledReport) -> None:
     text, position = "", 0
-    opened: tuple[int, str] | None = None
+    opened: list[tuple[int, str]] = []
     starts: list[tuple[int, str]] = []
     for mark in MARK.finditer(marked):
         text, position = text + marked[position : mark.start()], mark.end()
         if mark["section"]:
             starts.append((len(text), mark["section"]))
-        elif mark["open"] and not opened:
-            opened = len(text), mark["open"]
+        elif mark["open"] and all(label in BLOCKS and mark["open"] not in BLOCKS for _, label in opened):
+            opened.append((len(text), mark["open"]))
         elif mark["close"] and opened:
-            report.sentences.append(Span(opened[0], len(text), opened[1]))
-            opened = None
+            start, label = opened.pop()
+            (report.blocks if label in BLOCKS else report.sentences).append(Span(start, len(text), label))
         elif mark["words"]:
             report.entities.append(Span(len(text), len(text) + len(mark["words"]), mark["type"]))
             text += mark["words"]
         else:
             raise UsageError(f"{report.origin}: '{mark[0]}' has no partner, or stands inside a mark of its own kind")
     if opened:
-        raise UsageError(f"{report.origin}: '<{opened[1]}>' is never closed")
+        raise UsageError(f"{report.origin}: '<{opened[-1][1]}>' is never closed")
     report.text = text + marked[position:]
     ends = [*(start for start, _ in starts[1:]), len(report.text)]
     report.sections = [Span(start, end, label) for (start, label), end in zip(starts, ends, strict=False)]

@@ -1,6 +1,12 @@
-"""Sentence boundaries. List markers belong to no sentence."""
+"""Split text into sentences, by rule.
+
+Reports are hard-wrapped, listed, typed in capitals or in lower case, and often lack full stops, so the rules weigh
+each stop, line end and wide gap by the words around it. List markers belong to no sentence.
+"""
 
 from collections.abc import Mapping
+from enum import IntEnum
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -8,31 +14,62 @@ import numpy as np
 from radevents.text.tokens import Gap, Shape, Tokens
 
 # The lexicon's classes, then what the splitter works out for itself: one bit each.
-CLASSES = ("stop", "closer", "bullet", "marker_end", "colon", "abbreviation", "weak_abbreviation", "open_ended", "lead")
-STOP, CLOSER, BULLET, MARKER_END, COLON, ABBREVIATION, WEAK_ABBREVIATION, OPEN_ENDED, LEAD, LETTER = (
-    1 << bit for bit in range(len(CLASSES) + 1)
+CLASSES = (
+    *("stop", "closer", "bullet", "marker_end", "colon", "abbreviation", "weak_abbreviation", "short_modifier"),
+    *("opener", "open_ended", "often_open_ended", "lead", "list_opener"),
 )
+STOP, CLOSER, BULLET, MARKER_END, COLON, ABBREVIATION, WEAK_ABBREVIATION, SHORT_MODIFIER = (1 << n for n in range(8))
+OPENER, OPEN_ENDED, OFTEN_OPEN_ENDED, LEAD, LIST_OPENER, LETTER = (1 << n for n in range(8, len(CLASSES) + 1))
 NARROWEST_WRAP, USUAL_WRAP = 35, 70
+LONGEST_LABEL = 8  # tokens
+
+
+class Boundary(IntEnum):
+    """What the caller knows of the place before a token."""
+
+    UNKNOWN = 0
+    NEVER = 1
+    ALWAYS = 2
+
+
+class Marker(IntEnum):
+    """What opens an item of a list."""
+
+    NONE = 0
+    NUMBER = 1
+    LETTER = 2
+    BULLET = 3
+
+
+class Sentences(NamedTuple):
+    """Ranges of tokens, each with the list marker before it."""
+
+    firsts: np.ndarray
+    ends: np.ndarray
+    markers: np.ndarray
+    leads: np.ndarray  # the marker's first token, else the sentence's
 
 
 class SentenceSplitter:
+    """Splits by the word classes of a lexicon."""
+
     def __init__(self, lexicon: Mapping[str, str]) -> None:
         self._bits: dict[str, int] = {}
         for bit, name in enumerate(CLASSES):
             for word in lexicon[name].split():
                 self._bits[word] = self._bits.get(word, 0) | 1 << bit
 
-    def split(self, tokens: Tokens, firsts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Split ranges of tokens, such as the bodies of sections, into ranges that are sentences."""
+    def split(self, tokens: Tokens, firsts: np.ndarray, ends: np.ndarray, boundaries: np.ndarray) -> Sentences:
+        """Split ranges of tokens, such as the bodies of sections. Each token has a Boundary before it."""
         bits = [self._bits.get(word, 0) | LETTER * (len(word) == 1 and word.isalpha()) for word in tokens.lower]
         numbers = [int(word) if word.isdecimal() and len(word) < 3 else 0 for word in tokens.lower]
         flags, values = np.array(bits, np.int32)[tokens.ids], np.array(numbers, np.int32)[tokens.ids]
-        return _split(flags, values, tokens.shapes, tokens.gaps, _wrapped(tokens), firsts, ends)
+        return Sentences(*_split(flags, values, tokens.shapes, tokens.gaps, wrapped(tokens), boundaries, firsts, ends))
 
 
-def _wrapped(tokens: Tokens) -> np.ndarray:
+def wrapped(tokens: Tokens) -> np.ndarray:
     """True for a token that starts a line because it would hardly have fitted on the line before."""
-    wrapped = np.zeros(len(tokens), bool)
+    is_wrapped = np.zeros(len(tokens), bool)
     firsts = np.flatnonzero(tokens.gaps >= Gap.LINE)
     if len(firsts):
         lengths = tokens.ends[np.append(firsts[1:], len(tokens)) - 1] - tokens.starts[firsts]
@@ -40,8 +77,64 @@ def _wrapped(tokens: Tokens) -> np.ndarray:
         np.maximum.at(widths, tokens.doc_index[firsts], lengths)
         later = firsts[1:]
         needed = lengths[:-1] + 1 + tokens.ends[later] - tokens.starts[later]
-        wrapped[later] = needed > 0.85 * np.minimum(widths[tokens.doc_index[later]], USUAL_WRAP)
-    return wrapped
+        is_wrapped[later] = needed > 0.85 * np.minimum(widths[tokens.doc_index[later]], USUAL_WRAP)
+    return is_wrapped
+
+
+@numba.njit(cache=True)
+def _marker_length(
+    flags: np.ndarray, values: np.ndarray, shapes: np.ndarray, gaps: np.ndarray, at: int, end: int
+) -> int:
+    """Of "-", "1.", "2)", "(3)" or "a)"."""
+    if at + 1 < end and flags[at] & BULLET and (gaps[at + 1] or shapes[at + 1] != Shape.NUMBER.value):
+        return int(gaps[at + 1] > 0 or not flags[at + 1] & BULLET)  # "---" is a ruler
+    item = at + (shapes[at] == Shape.SYMBOL.value)
+    if item + 2 >= end or gaps[item + 1] or not flags[item + 1] & MARKER_END:
+        return 0
+    if not values[item] and not (flags[item] & LETTER and gaps[item + 2]):
+        return 0
+    return item + 2 - at
+
+
+@numba.njit(cache=True)
+def _starts_label(flags: np.ndarray, shapes: np.ndarray, gaps: np.ndarray, at: int, end: int, longest: int) -> bool:
+    """Whether a colon follows soon on the line. One between two numbers is a time or a ratio."""
+    for ahead in range(at + 1, min(at + longest + 1, end)):
+        if gaps[ahead] >= Gap.LINE.value or flags[ahead] & STOP:
+            break
+        if flags[ahead] & COLON:
+            is_after_number = shapes[ahead - 1] == Shape.NUMBER.value
+            return not (is_after_number and ahead + 1 < end and not gaps[ahead + 1])
+    return False
+
+
+@numba.njit(cache=True)
+def _stops_before(flags: np.ndarray, shapes: np.ndarray, gaps: np.ndarray, at: int, start: int) -> bool:
+    stop = at - 1
+    while stop > start and flags[stop] & CLOSER and not gaps[stop]:
+        stop -= 1
+    if stop == start or not flags[stop] & STOP or flags[at] & STOP or (flags[at] & CLOSER and not gaps[at]):
+        return False
+    word, shape = flags[stop - 1], shapes[at]
+    if shape == Shape.SYMBOL.value and flags[at] & (OPEN_ENDED | COLON) and not flags[at] & BULLET:
+        return False
+    if not flags[stop] & MARKER_END:  # "?" also stands before a doubted word
+        return not gaps[stop] or (gaps[at] > 0 and shape != Shape.LOWER.value)
+    if not gaps[at]:  # "apex.There", but neither "e.g" nor ".5 cm"
+        is_shortened = word & (LETTER | ABBREVIATION) or (word & SHORT_MODIFIER and shape != Shape.TITLE.value)
+        return not is_shortened and not (shape == Shape.NUMBER.value and gaps[stop])
+    if gaps[stop] or stop < at - 1:
+        return True
+    if word & ABBREVIATION:
+        return False
+    if word & LETTER and stop - 2 >= start and flags[stop - 2] & STOP:  # "p.m.", "Dr. A."
+        is_aside = stop - 4 >= start and flags[stop - 4] & OPEN_ENDED  # ", e.g."
+        return shape == Shape.TITLE.value and not gaps[stop - 1] and not is_aside
+    if word & SHORT_MODIFIER:
+        return shape == Shape.TITLE.value or flags[at] & OPENER > 0 or gaps[at] >= Gap.BLANK_LINE.value
+    if word & LETTER and shape == Shape.LOWER.value and shapes[stop - 1] != Shape.LOWER.value:  # "R. lung", "E. coli"
+        return flags[at] & OPENER > 0
+    return not word & WEAK_ABBREVIATION or shape in (Shape.TITLE.value, Shape.UPPER.value)
 
 
 @numba.njit(cache=True)
@@ -50,90 +143,74 @@ def _split(
     values: np.ndarray,
     shapes: np.ndarray,
     gaps: np.ndarray,
-    wrapped: np.ndarray,
+    is_wrapped: np.ndarray,
+    boundaries: np.ndarray,
     firsts: np.ndarray,
     ends: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    def marker_length(at: int, end: int) -> int:
-        """Of "-", "1.", "2)", "(3)" or "a)"."""
-        if at + 1 < end and flags[at] & BULLET and (gaps[at + 1] or shapes[at + 1] != Shape.NUMBER.value):
-            return 1
-        item = at + (shapes[at] == Shape.SYMBOL.value)
-        if item + 2 >= end or gaps[item + 1] or not flags[item + 1] & MARKER_END:
-            return 0
-        if not values[item] and not (flags[item] & LETTER and gaps[item + 2]):
-            return 0
-        return item + 2 - at
-
-    def starts_label(at: int, end: int) -> bool:
-        for ahead in range(at + 1, min(at + 5, end)):
-            if gaps[ahead] >= Gap.LINE.value or shapes[ahead - 1] == Shape.NUMBER.value or flags[ahead] & STOP:
-                break
-            if flags[ahead] & COLON:
-                return True
-        return False
-
-    def stops_before(at: int, start: int) -> bool:
-        stop = at - 1
-        while stop > start and flags[stop] & CLOSER and not gaps[stop]:
-            stop -= 1
-        if stop == start or not flags[stop] & STOP or flags[at] & STOP or (flags[at] & CLOSER and not gaps[at]):
-            return False
-        word = flags[stop - 1]
-        if shapes[at] == Shape.SYMBOL.value and flags[at] & (OPEN_ENDED | COLON) and not flags[at] & BULLET:
-            return False
-        if not gaps[at]:  # "apex.There", but neither "e.g" nor ".5 cm"
-            return not word & (LETTER | ABBREVIATION) and not (shapes[at] == Shape.NUMBER.value and gaps[stop])
-        if not flags[stop] & MARKER_END:  # "?" and "!" also stand before a doubted word
-            return not gaps[stop] or shapes[at] != Shape.LOWER.value
-        if gaps[stop] or stop < at - 1:
-            return True
-        if word & ABBREVIATION:
-            return False
-        if word & LETTER and stop - 2 >= start and flags[stop - 2] & STOP:  # "p.m.", "Dr. A."
-            return shapes[at] == Shape.TITLE.value and not gaps[stop - 1]
-        return not word & WEAK_ABBREVIATION or shapes[at] in (Shape.TITLE.value, Shape.UPPER.value)
-
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     def line_ends_before(at: int, start: int, end: int) -> bool:
         before = flags[at - 1]
-        is_item = marker_length(at, end) > 0
-        if is_item and not (values[at] and wrapped[at] and shapes[at + 2] != Shape.NUMBER.value and values[at] > 9):
-            return not (before & OPEN_ENDED and values[at] and wrapped[at])
+        is_item = _marker_length(flags, values, shapes, gaps, at, end) > 0
+        if is_item and not (values[at] > 9 and is_wrapped[at] and shapes[at + 2] != Shape.NUMBER.value):
+            return not (before & OPEN_ENDED and values[at] and is_wrapped[at])
+        is_label = _starts_label(flags, shapes, gaps, at, end, 4 if is_wrapped[at] else LONGEST_LABEL)
+        if before & flags[at - 2] & BULLET or (flags[at] & BULLET and at + 1 < end and flags[at + 1] & BULLET):
+            return True  # at a ruler
         if before & COLON:
-            return starts_label(at, end)
-        if before & OPEN_ENDED or (before & STOP and flags[at - 2] & ABBREVIATION):
-            return False
+            return is_label or (flags[at - 2] & LIST_OPENER > 0 and not is_wrapped[at])
+        if before & STOP and flags[at - 2] & (ABBREVIATION | SHORT_MODIFIER):
+            return is_label
+        if before & OPEN_ENDED:  # but "Class A" and "Ascites: -" are whole
+            return is_label and not is_wrapped[at] and shapes[at] != Shape.LOWER.value
+        if before & OFTEN_OPEN_ENDED and not is_label:
+            is_whole = at - 1 == start or flags[at - 2] & COLON
+            return not is_wrapped[at] and (
+                shapes[at] == Shape.TITLE.value or (is_whole and shapes[at] != Shape.LOWER.value)
+            )
         if shapes[at] == Shape.LOWER.value and shapes[start] != Shape.LOWER.value:
             return False
         if flags[at] & LEAD and shapes[at] != Shape.TITLE.value:
             return False
-        return shapes[at] == Shape.TITLE.value or starts_label(at, end) or not wrapped[at]
+        return shapes[at] == Shape.TITLE.value or is_label or not is_wrapped[at]
 
-    found, count = np.empty((2, len(flags)), np.int64), 0
+    def ends_before(at: int, start: int, end: int, item: int) -> bool:
+        if boundaries[at]:
+            return boundaries[at] == Boundary.ALWAYS.value
+        if flags[at - 1] & (STOP | CLOSER) and _stops_before(flags, shapes, gaps, at, start):
+            return True
+        goes_on = flags[at - 1] & OPEN_ENDED > 0
+        if gaps[at] == Gap.BLANK_LINE.value:  # which may only be double spacing
+            is_loose = (is_wrapped[at] or goes_on) and shapes[at] != Shape.TITLE.value
+            return not is_loose or line_ends_before(at, start, end)
+        if gaps[at] == Gap.LINE.value:
+            return line_ends_before(at, start, end)
+        if item and values[at] == item + 1 and gaps[at] and not goes_on:  # the next item of a list that runs on
+            return _marker_length(flags, values, shapes, gaps, at, end) > 0
+        if gaps[at] == Gap.WIDE.value and shapes[at] != Shape.LOWER.value:  # lines that an export has joined
+            is_whole = not goes_on and not flags[at - 1] & (COLON | STOP)
+            is_new = shapes[at] == Shape.TITLE.value or flags[at] & OPENER > 0
+            return (is_whole and is_new) or _starts_label(flags, shapes, gaps, at, end, 4)
+        return False
+
+    sentences, count = np.empty((4, len(flags)), np.int64), 0
     for body in range(len(firsts)):
         at, end, item = firsts[body], ends[body], 0
         while at < end:
-            length = marker_length(at, end)
+            lead, marker = at, Marker.NONE.value
+            length = _marker_length(flags, values, shapes, gaps, at, end)
             if length:
-                item = max(values[at], values[at + 1] * (length == 3)) or item
-                at += length
+                number = max(values[at], values[at + 1] * (length == 3))
+                marker = Marker.NUMBER.value if number else Marker.BULLET.value if length == 1 else Marker.LETTER.value
+                item, at = number or item, at + length
             start, has_word = at, False
             while at < end:
                 has_word |= shapes[at] != Shape.SYMBOL.value
                 at += 1
-                if at == end or stops_before(at, start):
-                    break
-                if gaps[at] == Gap.BLANK_LINE.value:  # which may only be double spacing
-                    if not wrapped[at] or shapes[at] == Shape.TITLE.value or line_ends_before(at, start, end):
-                        break
-                elif gaps[at] == Gap.LINE.value:
-                    if line_ends_before(at, start, end):
-                        break
-                elif item and values[at] == item + 1 and gaps[at] and not flags[at - 1] & OPEN_ENDED:
-                    if marker_length(at, end):  # the next item of a list that runs on
-                        break
-                elif gaps[at] == Gap.WIDE.value and shapes[at] != Shape.LOWER.value and starts_label(at, end):
+                if at == end or ends_before(at, start, end, item):
                     break
             if has_word:
-                found[0, count], found[1, count], count = start, at, count + 1
-    return found[0, :count].copy(), found[1, :count].copy()
+                sentences[0, count], sentences[1, count] = start, at
+                sentences[2, count], sentences[3, count] = marker, lead
+                count += 1
+    kept = sentences[:, :count].copy()
+    return kept[0], kept[1], kept[2], kept[3]

@@ -1,5 +1,6 @@
 """Split a batch of texts into tokens, held as columns. A text is never changed, so offsets stay true."""
 
+import copy
 import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
@@ -15,7 +16,14 @@ from radevents.learn.ranges import bounds_of, group_bounds
 
 SPACE, NEWLINE, LETTER, DIGIT, SYMBOL = range(5)
 POINT, COMMA, APOSTROPHE, CURLY_APOSTROPHE, CR, LF = map(ord, ".,'\u2019\r\n")
+TAB, FORM_FEED = map(ord, "\t\f")
 NUMERAL = re.compile(r"\d+")
+# White space as an export leaves it: escaped for JSON, HL7 or Excel, or as HTML.
+ESCAPED_SPACE = re.compile(
+    r"(?P<line>(?:\\{1,2}r)?\\{1,2}n|\\r|\\\.(?:br|sp)\\|(?:\\X0D\\)?\\X(?:0D)?0A\\|\\X0D\\"
+    r"|(?i:<br ?/?>|</(?:p|div|li)>))"
+    r"|\\t|_x000D_|&nbsp;|(?i:<(?:p|div|li)>|</?(?:b|i|u|ul|ol|em|strong)>)"
+)
 
 
 class Gap(IntEnum):
@@ -43,7 +51,8 @@ class Tokens:
     def __init__(self, texts: Sequence[str]) -> None:
         self.texts = texts
         joined = "".join(texts)
-        points = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
+        readable = "".join(map(_unescape, texts)) if _may_hold_escapes(joined) else joined
+        points = self._points = np.frombuffer(readable.encode("utf-32-le", "surrogatepass"), np.uint32)
         classes = np.zeros(int(points.max(initial=0)) + 1, np.uint8)
         for point in [*range(min(128, len(classes))), *np.unique(points[points > 127]).tolist()]:
             classes[point] = _character_class(chr(point))
@@ -97,6 +106,23 @@ class Tokens:
         for derived in ("lower", "_lower_array", "forms", "shapes"):
             vars(self).pop(derived, None)
 
+    def without(self, is_dropped: np.ndarray) -> "Tokens":
+        """The other tokens, which keep their offsets. A quoted range still holds the dropped text that lies in it."""
+        kept = copy.copy(self)
+        for column in ("_starts", "_ends", "starts", "ends", "doc_index", "gaps", "ids"):
+            setattr(kept, column, getattr(self, column)[~is_dropped])
+        for derived in ("shapes", "_byte_spans"):
+            vars(kept).pop(derived, None)
+        kept.bounds = group_bounds(kept.doc_index, len(self.texts))
+        kept.gaps[np.diff(kept.doc_index, prepend=-1) != 0] = Gap.START
+        return kept
+
+    def columns_of(self, which: np.ndarray) -> np.ndarray:
+        """How many characters stand before each of these tokens on its line."""
+        line_starts = np.append(0, np.flatnonzero(self._points == LF) + 1)
+        starts = self._starts[which]
+        return np.minimum(starts - line_starts[np.searchsorted(line_starts, starts, "right") - 1], self.starts[which])
+
     def covering(self, doc_index: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The ranges of tokens that spans of characters touch."""
         shift = self._text_starts[doc_index]
@@ -118,6 +144,17 @@ class Tokens:
             return self._starts, self._ends
         places = np.append(np.flatnonzero(self._bytes >> 6 != 0b10), len(self._bytes))  # of each character's first
         return places[self._starts], places[self._ends]
+
+
+def _may_hold_escapes(text: str) -> bool:
+    return any(sign in text for sign in "\\<&_")
+
+
+def _unescape(text: str) -> str:
+    """The text with white space of the same length in place of each escape, so that offsets hold."""
+    if not _may_hold_escapes(text):
+        return text
+    return ESCAPED_SPACE.sub(lambda escape: ("\n" if escape["line"] else " ").rjust(len(escape[0])), text)
 
 
 def _shape(word: str) -> int:
@@ -148,10 +185,12 @@ def _split(
             start, kind = at, classes[points[at]]
             at += 1
             if kind == SPACE:
-                spaces += 1
+                spaces += 1 + (points[start] == TAB)
                 continue
             if kind == NEWLINE:
-                lines += not (points[start] == CR and at < end and points[at] == LF)
+                # A new page goes on from the last line, and opens no paragraph.
+                is_new_page = points[start] == FORM_FEED
+                lines = 1 if is_new_page else lines + (not (points[start] == CR and at < end and points[at] == LF))
                 continue
             while kind != SYMBOL and at < end:
                 point = points[at]

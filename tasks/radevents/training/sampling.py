@@ -17,6 +17,8 @@ def output_of(task: Task) -> str:
         return f"{WHOLE} semi join (from report_labels where task = {literal(task.name)}) using (report_key)"
     if task.extractor == "recommendations":
         return ADVISED if task.has_values else f"{WHOLE} semi join recommendations using (report_key)"
+    if task.name == "role":
+        return "select report_key, start_char, end_char from sentences"
     if task.kind == "links":
         return f"{WHOLE} semi join temporal_events using (report_key)"
     return MENTIONS if task.has_values else f"{WHOLE} where language = 'en'"

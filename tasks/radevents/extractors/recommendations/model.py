@@ -24,7 +24,7 @@ from radevents.extractors.recommendations.assessments import find_assessments
 from radevents.extractors.recommendations.features import Cues, Features
 from radevents.extractors.recommendations.templates import Templates
 from radevents.extractors.recommendations.training import train
-from radevents.extractors.sections import ORDER_SECTIONS
+from radevents.extractors.sections import ORDER_SECTIONS, REFERENCE
 from radevents.extractors.training_data import EvaluationBatch
 from radevents.learn.classifier import Classifier
 from radevents.learn.tagger import Tagger
@@ -127,7 +127,11 @@ class Model:
         doc_index = batch.tokens.doc_index[batch.sentences.firsts]
         is_read = batch.reports_where("language", "en") & batch.reports_where("report_type", "radiology")
         opens = (np.diff(features.sections, prepend=-1) != 0) | (np.diff(doc_index, prepend=-1) != 0)
-        return is_read[doc_index] & ~(opens & features.is_in(np.arange(len(doc_index)), *ORDER_SECTIONS))
+        return (
+            is_read[doc_index]
+            & ~batch.has_role(REFERENCE)
+            & ~(opens & features.is_in(np.arange(len(doc_index)), *ORDER_SECTIONS))
+        )
 
     def _recommendations(
         self,

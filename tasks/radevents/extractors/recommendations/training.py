@@ -8,7 +8,6 @@ from radevents.extractors.recommendations.features import Cues, Features
 from radevents.extractors.recommendations.templates import Templates
 from radevents.extractors.training_data import TrainingData, as_reports, require_classes
 from radevents.learn.classifier import Classifier
-from radevents.learn.ranges import spread
 from radevents.learn.tagger import Tagger, bio_tags
 from radevents.text.lexicon import Lexicon, read_toml
 from radevents.text.markup import read_markup
@@ -26,12 +25,7 @@ def train(training: TrainingData) -> int:
     _mask_words(batch.tokens, cues, batch.tokens.bounds[originals])
     features = Features(batch, cues)
 
-    # Each of the splitter's sentences takes the label of its middle token.
-    marked, labels = batch.locate([report.sentences for report in labelled])
-    is_partial = np.array([report.is_partial for report in labelled])
-    label_at = np.where(is_partial[batch.tokens.doc_index], None, OTHER)  # type: ignore[call-overload]
-    label_at[spread(*marked)[0]] = np.repeat(labels, marked.ends - marked.firsts)
-    marks = label_at[(batch.sentences.firsts + batch.sentences.ends - 1) // 2]
+    marks = batch.labels_of(batch.sentences, labelled, "sentences", OTHER)
     is_advice = np.isin(marks, (*CRITICALITIES, ADVICE))
     entities, types = batch.locate([report.entities for report in labelled])
 

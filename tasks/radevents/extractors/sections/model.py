@@ -1,160 +1,143 @@
-"""Find sections in two learned steps (which lines begin one, then what each is), and split them into sentences."""
+"""Train and apply the stages in their order: layout, sections, sentences, boilerplate, outline."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.declaration import Task
-from radevents.extractors.sections import CATEGORIES, CLOSING_SECTIONS, ORDER_SECTIONS, SECTIONS, SENTENCES
-from radevents.extractors.sections.lines import Lines, find_lines
-from radevents.extractors.training_data import EvaluationBatch, TrainingData, as_reports
-from radevents.learn.ranges import group_bounds, rank_in_group
-from radevents.learn.tagger import Column, Tagger
+from radevents.extractors.sections import ADMINISTRATIVE, CATEGORIES, ROLES, SECTIONS, SENTENCES, STATEMENT
+from radevents.extractors.sections.boilerplate import CLASSES, BoilerplateModel, Passages, choose
+from radevents.extractors.sections.finder import SectionFinder, train_finder
+from radevents.extractors.sections.layout import Layout, Page
+from radevents.extractors.training_data import EvaluationBatch, TrainingData, as_reports, require_classes
 from radevents.text.labels import Label
 from radevents.text.lexicon import Lexicon, read_toml
-from radevents.text.markup import read_markup
+from radevents.text.markup import LabelledReport, read_markup
 from radevents.text.sentences import SentenceSplitter
-from radevents.text.tokens import Gap, Tokens
-
-FINDINGS = CATEGORIES.index("findings")
-CLOSING_WITHIN = 15  # tokens
 
 
-def train(training: TrainingData) -> int:
-    folder, site = (
-        training.folder,
-        [replace(report, sections=report.entities) for report in as_reports(training.weighted)],
-    )
-    labelled = [*read_markup(training.starter), *site]
-    batch = Batch.of_labelled(labelled)
-    tokens, headers = batch.tokens, Lexicon(read_toml(folder / "lexicon.toml")["headers"])
-    gold, categories = batch.locate([report.sections for report in labelled])
-    lines = find_lines(tokens, headers)
-    begins = np.isin(lines.firsts, gold.firsts) | (rank_in_group(tokens.doc_index[lines.firsts]) == 0)
-    tags = np.where(begins, "begin", "inside").tolist()
-    Tagger.train(*_features(tokens, lines, headers), tags, l2=0.5).save(folder / "sections_boundaries")
-    sections = _join(lines, begins, len(tokens))
-    tags = categories[np.searchsorted(gold.firsts, sections.firsts, "right") - 1].tolist()
-    Tagger.train(*_features(tokens, sections, headers), tags, l2=0.5).save(folder / "sections")
-    return len(labelled)
+class Split(NamedTuple):
+    """A batch's sections and sentences, before the sentences have roles."""
+
+    page: Page
+    sections: Ranges
+    categories: np.ndarray
+    passages: Passages
+    section_of: np.ndarray  # each sentence
 
 
 class Model:
+    """Gives `sections` and `sentences`, and leaves the batch with only the tokens that are to be read."""
+
     def __init__(self, folder: Path, options: Mapping[str, str]) -> None:
-        lexicon = read_toml(folder / "lexicon.toml")
-        self.headers, self.splitter = Lexicon(lexicon["headers"]), SentenceSplitter(lexicon["sentences"])
-        self.closings = Lexicon(lexicon["closings"])
-        self.named = np.array([CATEGORIES.index(name) if name in CATEGORIES else -1 for name in self.headers.names])
-        self.boundaries, self.categories = Tagger.load(folder / "sections_boundaries"), Tagger.load(folder / "sections")
+        self.folder, self.lexicon, layout = (
+            folder,
+            read_toml(folder / "lexicon.toml"),
+            read_toml(folder / "layout.toml"),
+        )
+        self.layout = Layout(layout, self.lexicon["sentences"]["open_ended"])
+        self.splitter, self.cues = SentenceSplitter(self.lexicon["sentences"]), Lexicon(layout["boilerplate_cues"])
+
+    @cached_property
+    def finder(self) -> SectionFinder:
+        """Loaded at first use, since training needs the rules before there are weights."""
+        return SectionFinder(self.folder, self.lexicon)
+
+    @cached_property
+    def boilerplate(self) -> BoilerplateModel:
+        """Loaded at first use, as the finder is."""
+        return BoilerplateModel.load(self.cues, self.folder / "role")
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
-        tokens = batch.tokens
-        sections, categories = self._sections(tokens, batch.reports_where("language", "en"))
-        # An unknown label may be an organ or a finding, so it stays in its sentence.
-        bodies = np.where(sections.header_classes > 0, sections.header_ends, sections.firsts)
-        sentences = Ranges(*self.splitter.split(tokens, bodies, sections.ends))
-        names = pa.array(CATEGORIES).take(categories)
+        """The two tables."""
+        split = self.split(batch)
+        sentences, names = split.passages.sentences, pa.array(CATEGORIES).take(split.categories)
+        roles = np.array([ROLES.index(name) for name in CLASSES])[choose(self._role_probabilities(batch, split))]
+        fields = self.layout.read_fields(split.page, sentences)
         return {
-            "sections": batch.build(SECTIONS, Ranges(sections.firsts, sections.ends), section=names),
+            "sections": batch.build(SECTIONS, split.sections, section=names),
             "sentences": batch.build(
                 SENTENCES,
-                sentences,
+                Ranges(sentences.firsts, sentences.ends),
                 token_count=sentences.ends - sentences.firsts,
-                sentence_no=rank_in_group(tokens.doc_index[sentences.firsts]),
-                section=names.take(np.searchsorted(sections.firsts, sentences.firsts, "right") - 1),
+                section=names.take(split.section_of),
+                **self.layout.describe(split.page, sentences, fields, split.section_of, roles),
             ),
         }
 
     def predict(self, task: Task, items: EvaluationBatch) -> list[Label]:
-        sections, categories = self._sections(items.batch.tokens, items.batch.reports_where("language", "en"))
-        marks = items.marks_in(Ranges(sections.firsts, sections.ends), [CATEGORIES[n] for n in categories])
-        return [label.answered(marks=some) for label, some in zip(items.labels, marks, strict=True)]
+        """What `apply` publishes, as labels."""
+        items = EvaluationBatch(items.labels, [self])
+        batch = items.batch
+        if task.name == "sections":
+            sections = batch.tables["sections"]
+            marks = items.marks_in(batch.ranges_of(sections), sections["section"].to_pylist())
+            return [label.answered(marks=marked) for label, marked in zip(items.labels, marks, strict=True)]
+        fresh = Batch(batch.reports)
+        probabilities = self._role_probabilities(fresh, self.split(fresh))[items.sentences]
+        return [
+            label.answered(value=CLASSES[chosen], probability=float(row[chosen]))
+            for label, row, chosen in zip(items.labels, probabilities, choose(probabilities), strict=True)
+        ]
 
-    def _sections(self, tokens: Tokens, is_english: np.ndarray) -> tuple[Lines, np.ndarray]:
-        lines = find_lines(tokens, self.headers)
-        doc_index, begin = tokens.doc_index[lines.firsts], self.boundaries.labels.index("begin")
-        is_main = (
-            np.isin(self.named[lines.header_classes], [FINDINGS, CATEGORIES.index("impression")]) & lines.has_colon
-        )
-        begins = self.boundaries.apply(*_features(tokens, lines, self.headers), np.where(is_main, begin, -1)) == begin
-        has_header = begins & (lines.hints > 0) & (lines.header_ends > lines.firsts)
-        is_read = (np.bincount(doc_index[has_header], minlength=len(is_english)) > 0) & is_english
-        # In another language only the lexicon's headers count.
-        begins = np.where(is_english[doc_index], begins & is_read[doc_index], self.named[lines.header_classes] >= 0)
-        sections = _join(lines, begins | (rank_in_group(doc_index) == 0), len(tokens))
+    def prepare(self, batch: Batch) -> Page:
+        """Read the layout that comes before sections, and drop from the batch the tokens that are not to be read."""
+        page = self.layout.prepare(batch.tokens)
+        batch.tokens = page.tokens
+        return page
 
-        learned = np.array([CATEGORIES.index(label) for label in self.categories.labels])
-        named, label_of = self.named[sections.header_classes], np.full(len(CATEGORIES) + 1, -1)
-        label_of[learned] = np.arange(len(learned))
-        categories = learned[self.categories.apply(*_features(tokens, sections, self.headers), label_of[named])]
-        categories = np.select([named >= 0, is_read[tokens.doc_index[sections.firsts]]], [named, categories], FINDINGS)
-        is_kept = self._settle_unnamed(tokens, sections, categories)
-        return _join(sections, is_kept, len(tokens)), categories[is_kept]
+    def split(self, batch: Batch) -> Split:
+        """Find the sections, and the sentences in each."""
+        page = self.prepare(batch)
+        sections, categories = self.finder.find(page, batch.reports_where("language", "en"))
+        # An unknown label may be an organ or a finding, so it stays in its sentence.
+        has_header = sections.header_classes > 0
+        bodies = np.where(has_header, sections.header_ends, sections.firsts)
+        sentences = self.splitter.split(page.tokens, bodies, sections.ends, page.boundaries)
+        section_of = np.searchsorted(sections.firsts, sentences.firsts, "right") - 1
+        follows_header = has_header[section_of] & (np.diff(section_of, prepend=-1) != 0)
+        passages = Passages(page.tokens, sentences, categories[section_of], follows_header)
+        return Split(page, Ranges(sections.firsts, sections.ends), categories, passages, section_of)
 
-    def _settle_unnamed(self, tokens: Tokens, sections: Lines, categories: np.ndarray) -> np.ndarray:
-        """Which sections stand. A paragraph that no header names goes on with the section before it, unless it closes
-        the report, or starts the findings of a report that has no header for them."""
-        doc_index = tokens.doc_index[sections.firsts]
-        is_named = (sections.hints > 0) & (sections.header_ends > sections.firsts)
-        # "Comparison:" in the middle of a line of findings does not make the rest of them the order.
-        is_order = np.isin(categories, [CATEGORIES.index(name) for name in ("comparison", "technique")])
-        is_aside = is_order & (np.roll(categories, 1) == FINDINGS) & (tokens.gaps[sections.firsts] < Gap.LINE)
-        categories[is_aside] = FINDINGS
-        is_named &= ~is_aside
-        is_kept = is_named | (rank_in_group(doc_index) == 0)
-        if is_kept.all():
-            return is_kept
-        closings = np.append(0, np.cumsum(self.closings.find(tokens)[0] > 0))
-        closes = closings[np.minimum(sections.firsts + CLOSING_WITHIN, sections.ends)] > closings[sections.firsts]
-        has_findings = np.bincount(doc_index[is_named & (categories == FINDINGS)], minlength=len(tokens.texts)) > 0
-        for at in np.flatnonzero(~is_kept).tolist():
-            before, own = CATEGORIES[categories[at - 1]], CATEGORIES[categories[at]]
-            if not (closes[at] and own in CLOSING_SECTIONS):
-                starts_findings = before in ORDER_SECTIONS and not has_findings[doc_index[at]]
-                categories[at] = FINDINGS if starts_findings and own != before else categories[at - 1]
-                if before in CLOSING_SECTIONS and own not in CLOSING_SECTIONS:  # the report goes on after a remark
-                    categories[at] = FINDINGS
-            is_kept[at] = categories[at] != categories[at - 1]
-        return is_kept
+    def _role_probabilities(self, batch: Batch, split: Split) -> np.ndarray:
+        """The model has learned from English radiology reports, so any other text is all statements."""
+        firsts, certain = split.passages.sentences.firsts, np.eye(len(CLASSES))
+        probabilities = self.boilerplate.probabilities(split.passages)
+        is_read = batch.reports_where("language", "en") & batch.reports_where("report_type", "radiology")
+        probabilities[~is_read[batch.tokens.doc_index[firsts]]] = certain[CLASSES.index(STATEMENT)]
+        probabilities[split.page.is_page_break[firsts]] = certain[CLASSES.index(ADMINISTRATIVE)]
+        return probabilities
 
 
-def _join(lines: Lines, begins: np.ndarray, token_count: int) -> Lines:
-    """Sections, as the lines that begin them, stretched to the next."""
-    chosen = Lines(*(column[begins] for column in lines))
-    return chosen._replace(ends=np.append(chosen.firsts[1:], token_count)[: len(chosen.firsts)])
+def train(training: TrainingData) -> int:
+    """Train the section finder or the boilerplate model. Returns how many reports or sentences it saw."""
+    model, starter, site = Model(training.folder, {}), read_markup(training.starter), as_reports(training.weighted)
+    if training.task.name == "role":
+        return _train_roles(model, [*starter, *(replace(report, blocks=report.sentences) for report in site)])
+    labelled = [*starter, *(replace(report, sections=report.entities) for report in site)]
+    batch = Batch.of_labelled(labelled)
+    page = model.prepare(batch)
+    sections, categories = batch.locate([report.sections for report in labelled])
+    train_finder(training.folder, model.lexicon, page, sections.firsts, categories)
+    return len(labelled)
 
 
-def _features(tokens: Tokens, parts: Lines, headers: Lexicon) -> tuple[dict[str, Column], np.ndarray]:
-    """Of lines or of whole sections, and the bounds of each report among them."""
-    doc_index = tokens.doc_index[parts.firsts]
-    bounds = group_bounds(doc_index, len(tokens.texts))
-    kinds = np.where(parts.has_colon, 2, parts.header_ends > parts.firsts)
-    rank = rank_in_group(doc_index)
-    bodies = np.maximum(parts.header_ends, parts.heads)
-
-    def word(at: np.ndarray, limit: np.ndarray) -> Column:
-        values = np.where(at < limit, tokens.ids[np.minimum(at, parts.ends - 1)] + 1, 0)
-        return Column(values, lambda value: [tokens.forms[value - 1] if value else ""])
-
-    def header_class(value: int) -> list[str]:
-        name = headers.names[value // 3]
-        return [name, f"{name} {value % 3}", f"known {bool(name)} {value % 3}"]
-
-    columns = {
-        "header_class": Column(parts.header_classes * 3 + kinds, header_class, (-1, 0, 1)),
-        "hint": Column(parts.hints * 3 + kinds, header_class),
-        "first": word(parts.heads, parts.ends),
-        "second": word(parts.heads + 1, parts.ends),
-        "header_last": word(np.maximum(parts.header_ends - 2, 0), np.where(parts.has_colon, parts.ends, 0)),
-        **{f"body_{n}": word(bodies + n, parts.ends) for n in range(3)},
-        "last": word(parts.ends - 1, parts.ends)._replace(offsets=(-1, 0)),
-        "layout": Column(tokens.gaps[parts.firsts] * 3 + kinds, offsets=(0, 1)),
-        "case": Column(tokens.shapes[parts.heads] * 3 + kinds),
-        "length": Column(np.log2(parts.ends - bodies + 1).astype(np.int64), offsets=(-1, 0)),
-        "position": Column(np.minimum(rank, 3) * 3 + np.minimum(np.diff(bounds)[doc_index] - rank - 1, 2)),
-    }
-    return columns, bounds
+def _train_roles(model: Model, labelled: Sequence[LabelledReport]) -> int:
+    batch = Batch.of_labelled(labelled)
+    passages = model.split(batch).passages
+    labels = batch.labels_of(Ranges(*passages.sentences[:2]), labelled, "blocks", STATEMENT)
+    marked_files = {report.origin.split(":")[0] for report in labelled if report.blocks}
+    is_old = np.array([report.origin.split(":")[0] not in marked_files for report in labelled])
+    doc_index = batch.tokens.doc_index[passages.sentences.firsts]
+    labels[is_old[doc_index] & ~np.isin(passages.categories, [1, 2, 3, 5])] = None
+    require_classes("role", labels)
+    texts = {report.text: number for number, report in enumerate(labelled)}
+    groups = np.array([texts[report.text] for report in labelled])[doc_index]
+    BoilerplateModel.train(model.cues, passages, labels, groups).save(model.folder / "role")
+    return int(np.count_nonzero(labels))

@@ -1,0 +1,159 @@
+"""Tell reference and administrative text from what a report says of its patient.
+
+A first classifier reads each sentence's words. A second weighs that score with the scores of the lines around it and
+with the sentence's place in the report, since a pasted block is a run of lines. How often a text recurs is no feature:
+real advice comes from macros too.
+"""
+
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from radevents.extractors.sections import ADMINISTRATIVE, CATEGORIES, ORDER_SECTIONS, REFERENCE, STATEMENT
+from radevents.learn.classifier import Channel, Classifier
+from radevents.learn.distinct import distinct_rows
+from radevents.learn.weights import load_weights, save_weights
+from radevents.text.lexicon import Lexicon
+from radevents.text.sentences import Sentences
+from radevents.text.tokens import Gap, Tokens
+
+CLASSES = (STATEMENT, REFERENCE, ADMINISTRATIVE)
+# Taking real advice for reference text is the worst error, so reference text must be far likelier than not.
+LOWEST_PROBABILITY = {REFERENCE: 0.7, ADMINISTRATIVE: 0.6}
+FOLDS = 3
+REACH = 4  # sentences to each side
+STEM_LENGTH = 5
+
+
+class Passages(NamedTuple):
+    """The sentences of a batch, with what is known of their places."""
+
+    tokens: Tokens
+    sentences: Sentences
+    categories: np.ndarray  # of each one's section
+    follows_header: np.ndarray
+
+
+class BoilerplateModel(NamedTuple):
+    """The two classifiers, and the word classes that the first reads."""
+
+    cues: Lexicon
+    words: Classifier
+    weights: np.ndarray  # [context feature, class]
+
+    @classmethod
+    def train(cls, cues: Lexicon, passages: Passages, labels: np.ndarray, groups: np.ndarray) -> Self:
+        """A label is one of CLASSES, or None. Sentences of one group, such as a report, stay in one fold."""
+        from sklearn.linear_model import LogisticRegression
+
+        channels, is_known = _channels(cues, passages.tokens, passages.sentences), labels.astype(bool)
+
+        def fit(is_used: np.ndarray) -> Classifier:
+            which = np.flatnonzero(is_used)
+            chosen = {name: channel.take(which) for name, channel in channels.items()}
+            return Classifier.train(chosen, labels[which].tolist(), strength=3)
+
+        # The second classifier must learn how far to trust the first on text that the first has not seen.
+        words, folds = fit(is_known), groups % FOLDS
+        odds = _log_odds(words, channels)
+        for fold in range(FOLDS):
+            if set(labels[is_known & (folds != fold)]) == set(words.labels):
+                odds[folds == fold] = _log_odds(fit(is_known & (folds != fold)), channels)[folds == fold]
+        context = _context(passages, odds)
+        second = LogisticRegression(C=1, fit_intercept=False, solver="newton-cholesky")
+        second.fit(context[is_known], labels[is_known])
+        learned = second.coef_ if len(second.classes_) > 2 else np.vstack([0 * second.coef_, second.coef_])
+        weights = np.zeros((context.shape[1], len(CLASSES)), np.float32)
+        weights[0] = -50  # the constant feature, for a class that has no label
+        weights[:, [CLASSES.index(name) for name in second.classes_]] = learned.T
+        return cls(cues, words, weights)
+
+    def probabilities(self, passages: Passages) -> np.ndarray:
+        """As [sentence, class]."""
+        tokens, sentences = passages.tokens, passages.sentences
+        firsts, which = distinct_rows(tokens.column(sentences.firsts, sentences.ends))
+        channels = _channels(self.cues, tokens, Sentences(*(column[firsts] for column in sentences)))
+        scores = np.einsum("sf,fc->sc", _context(passages, _log_odds(self.words, channels)[which]), self.weights)
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def save(self, stem: Path) -> None:
+        """Write both classifiers' weights."""
+        self.words.save(stem)
+        save_weights(stem.with_name(f"{stem.name}_context"), {"labels": CLASSES}, {"weights": self.weights})
+
+    @classmethod
+    def load(cls, cues: Lexicon, stem: Path) -> Self:
+        """Read what `save` wrote."""
+        return cls(cues, Classifier.load(stem), load_weights(stem.with_name(f"{stem.name}_context"))[1]["weights"])
+
+
+def choose(probabilities: np.ndarray) -> np.ndarray:
+    """Each sentence's place in CLASSES."""
+    reference, administrative = (probabilities[:, CLASSES.index(name)] for name in (REFERENCE, ADMINISTRATIVE))
+    is_reference = reference >= LOWEST_PROBABILITY[REFERENCE]
+    is_administrative = reference + administrative >= LOWEST_PROBABILITY[ADMINISTRATIVE]
+    is_administrative &= administrative > reference
+    return np.select([is_reference, is_administrative], [CLASSES.index(REFERENCE), CLASSES.index(ADMINISTRATIVE)], 0)
+
+
+def _channels(cues: Lexicon, tokens: Tokens, sentences: Sentences) -> dict[str, Channel]:
+    firsts, ends = sentences.firsts, sentences.ends
+    classes, lengths = cues.find(tokens)
+    stems = [form[:STEM_LENGTH] for form in tokens.forms]
+    return {
+        "words": Channel(tokens.ids, tokens.forms, firsts, ends, longest=2, weight=0.7),
+        "stems": Channel(tokens.ids, stems, firsts, ends, weight=0.5),
+        "cues": Channel(np.where(lengths > 0, classes, 0), cues.names, firsts, ends, longest=3),
+    }
+
+
+def _log_odds(words: Classifier, channels: dict[str, Channel]) -> np.ndarray:
+    """Of reference and of administrative text, each against a statement."""
+    scores = words.scores(channels)
+    of = {
+        name: scores[:, words.labels.index(name)] if name in words.labels else scores.min(axis=1) - 9
+        for name in CLASSES
+    }
+    return np.stack([of[REFERENCE] - of[STATEMENT], of[ADMINISTRATIVE] - of[STATEMENT]], axis=1).clip(-9, 9)
+
+
+def _context(passages: Passages, odds: np.ndarray) -> np.ndarray:
+    """As [sentence, feature]: its own odds, those of its neighbours in the paragraph, and its place."""
+    tokens, sentences, categories, follows_header = passages
+    gaps, count = tokens.gaps[sentences.leads], len(odds)
+    at, doc_index = np.arange(count), tokens.doc_index[sentences.firsts]
+    # Each of these is bounded, so that no neighbour can outweigh a sentence's own words.
+    leaning = 1 / (1 + np.exp(-odds / 2 - 0.5))
+    totals = np.vstack([np.zeros((1, 2)), np.cumsum(leaning, axis=0, dtype=float)])
+
+    def run_bounds(starts_run: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        bounds, run = np.append(np.flatnonzero(starts_run), count), np.cumsum(starts_run) - 1
+        return bounds[run], bounds[run + 1]
+
+    def mean(first: np.ndarray, end: np.ndarray) -> list[np.ndarray]:
+        return [*((totals[end] - totals[first]) / np.maximum(end - first, 1)[:, None]).T, end == first]
+
+    starts_report = np.diff(doc_index, prepend=-1) != 0
+    starts_paragraph = starts_report | follows_header | (gaps > Gap.LINE)
+    (top, bottom), (report_top, report_bottom) = run_bounds(starts_paragraph), run_bounds(starts_report)
+    line_top, _ = run_bounds(starts_paragraph | (gaps == Gap.LINE))
+    is_order = np.isin(categories, [CATEGORIES.index(name) for name in ORDER_SECTIONS])
+    is_findings = categories == CATEGORIES.index("findings")
+    is_closing = ~is_order & ~is_findings
+    columns = [
+        np.ones(count),
+        *(odds.T / 3),
+        *leaning.T,
+        *mean(np.maximum(at - 1, top), at),
+        *mean(at + 1, np.minimum(at + 2, bottom)),
+        *mean(np.maximum(at - REACH, top), at)[:2],
+        *mean(at + 1, np.minimum(at + 1 + REACH, bottom))[:2],
+        *mean(top, np.minimum(top + 1, at))[:2],
+        *mean(line_top, np.minimum(line_top + 1, at))[:2],
+        *mean(np.maximum(top - 1, report_top), top),
+        *(is_order, is_closing, is_closing & follows_header[line_top], is_closing & follows_header[top]),
+        *(bottom == report_bottom, sentences.markers > 0, gaps >= Gap.LINE),
+    ]
+    return np.stack(columns, axis=1, dtype=np.float32)

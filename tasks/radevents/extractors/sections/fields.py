@@ -1,0 +1,186 @@
+"""Read what each sentence is by its own form: a name alone, a name and its value, or neither."""
+
+import re
+from collections.abc import Mapping
+from enum import IntEnum
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from radevents.extractors.sections import ANSWERS
+from radevents.learn.distinct import each_distinct
+from radevents.text.lexicon import Lexicon
+from radevents.text.sentences import Sentences, wrapped
+from radevents.text.tokens import Gap, Shape, Tokens
+
+LONGEST_NAME = 14  # tokens
+LONGEST_HEADING = 9  # tokens, for a name with no colon
+NO_ANSWER = -1
+WORD = re.compile(r"[^\W\d_]+(?:-de-sac)?|\d+")
+SPINAL_LEVEL = re.compile(r"\b[ctls]\d\d?(?:\s?[-/\u2013]\s?[ctls]?\d\d?)?\b")
+DASHES = frozenset("-\u2013\u2014=")
+
+
+class Kind(IntEnum):
+    """What a name stands for, from the widest to the narrowest."""
+
+    NONE = 0
+    REGION = 1
+    ORGAN = 2
+    SIDE = 3
+    ITEM = 4
+    OTHER = 5
+    PROPERTY = 6
+
+
+class Name(NamedTuple):
+    """What the words before a colon, or alone on a line, are."""
+
+    kind: Kind
+    has_side: bool
+    is_capitals: bool
+
+
+class Fields(NamedTuple):
+    """For each sentence. Ranges are of tokens, and are empty where there is no such part."""
+
+    name_firsts: np.ndarray
+    name_ends: np.ndarray
+    value_firsts: np.ndarray
+    answers: np.ndarray  # in ANSWERS, or NO_ANSWER
+    kinds: np.ndarray
+    has_side: np.ndarray
+    is_capitals: np.ndarray
+
+
+class Answers(NamedTuple):
+    """The places where an answer such as "None seen" stands whole."""
+
+    firsts: np.ndarray
+    values: np.ndarray  # in ANSWERS
+    is_last: np.ndarray  # whether its line or sentence ends with it
+
+
+class FieldReader:
+    """Finds names, values and answers by the words of layout.toml."""
+
+    def __init__(self, lexicon: Mapping[str, Any]) -> None:
+        self.answers = Lexicon({name: lexicon["answers"][name] for name in (*ANSWERS, "filler")})
+        self.words = {
+            name: set(words.split()) for part in ("names", "phrases") for name, words in lexicon[part].items()
+        }
+        self.place_words = set.union(*(self.words[name] for name in ("region", "organ", "side", "narrowing")))
+        self.numbered_item = re.compile(
+            rf"(?:\b(?:{'|'.join(sorted(self.words['item']))})\s*(?:#|no\.?|number)?|^#)\s*(?:\d\d?|\b[a-f])\s*(?:$|[(,])"
+        )
+        self.read_name = lru_cache(maxsize=4096)(self._read_name)
+
+    def find_answers(self, tokens: Tokens) -> Answers:
+        """Those that could be a value: after a colon, question mark, dash, wide gap or line end."""
+        is_line = np.append(tokens.gaps >= Gap.LINE, True)
+        classes, lengths = self.answers.find(tokens, is_line[:-1])
+        firsts = np.flatnonzero((lengths > 0) & (classes <= len(ANSWERS)))
+        is_set_off = (
+            (tokens.gaps[firsts] >= Gap.WIDE) & (tokens.shapes[firsts] != Shape.LOWER) & ~wrapped(tokens)[firsts]
+        )
+        firsts = firsts[is_set_off | tokens.where({":", "?", *DASHES}.__contains__)[firsts - 1]]
+        ends, lengths = firsts + lengths[firsts], np.append(lengths, 0)
+        for _ in range(2):  # "None seen today"
+            ends = ends + lengths[ends] * ~is_line[ends]
+        signs = np.append(tokens.look_up({".": 1, ",": 2, ";": 2, "(": 2, **dict.fromkeys(DASHES, 3)}), 0)[ends]
+        gaps, shapes = np.append(tokens.gaps, Gap.START)[ends], np.append(tokens.shapes, Shape.SYMBOL)[ends]
+        # "No" at the end of a wrapped line is the start of "No effusion".
+        goes_on = (gaps == Gap.LINE) & (shapes == Shape.LOWER) & (tokens.shapes[firsts] != Shape.LOWER)
+        is_last = (signs == 1) | ((gaps >= Gap.WIDE) & ~goes_on)
+        is_whole = is_last | (signs == 2) | ((signs == 3) & (gaps > Gap.NONE))
+        return Answers(firsts[is_whole], classes[firsts[is_whole]] - 1, is_last[is_whole])
+
+    def read(self, tokens: Tokens, sentences: Sentences, answers: Answers) -> Fields:
+        """A name ends at a colon, before an answer, or at a dash or line end if it names a place or an item."""
+        firsts, ends, count = sentences.firsts, sentences.ends, len(tokens)
+        gaps, shapes = np.append(tokens.gaps, Gap.START), np.append(tokens.shapes, Shape.SYMBOL)
+
+        def first_within(places: np.ndarray, longest: int) -> np.ndarray:
+            at = np.append(places, count)[np.searchsorted(places, firsts, "right")]
+            return np.where((at < ends) & (at - firsts <= longest), at, 0)
+
+        colons = np.flatnonzero(tokens.equal_to(":"))
+        colon = first_within(
+            colons[
+                (shapes[colons - 1] != Shape.NUMBER)
+                | (gaps[colons + 1] > Gap.NONE)
+                | (shapes[colons + 1] != Shape.NUMBER)
+            ],
+            LONGEST_NAME,
+        )
+        answer = first_within(answers.firsts[answers.is_last], LONGEST_NAME)
+        dashes = np.flatnonzero(tokens.where(DASHES.__contains__))
+        dash = first_within(dashes[gaps[dashes + 1] > Gap.NONE], LONGEST_HEADING)
+        is_alone = (gaps[sentences.leads] >= Gap.LINE) & (gaps[ends] >= Gap.LINE) & (ends - firsts <= LONGEST_HEADING)
+        is_alone &= ~tokens.equal_to(".")[ends - 1]
+        value_firsts = np.select([colon > 0, answer > 0, dash > 0, is_alone], [colon + 1, answer, dash + 1, ends], 0)
+
+        named = np.flatnonzero(value_firsts)
+        name_firsts, name_ends = firsts.copy(), firsts.copy()
+        name_firsts[named], name_ends[named] = _trim(tokens, firsts[named], value_firsts[named])
+        names, which = each_distinct(self.read_name, tokens.column(name_firsts[named], name_ends[named]))
+        traits = np.zeros((len(firsts), len(Name._fields)), np.int64)
+        traits[named] = np.array(names, np.int64).reshape(-1, len(Name._fields))[which]
+        kinds = traits[:, 0]
+
+        place = np.minimum(np.searchsorted(answers.firsts, value_firsts), len(answers.firsts))
+        is_answered = (
+            (np.append(answers.firsts, -1)[place] == value_firsts) & (value_firsts < ends) & (value_firsts > 0)
+        )
+        is_question = tokens.where({":", "?"}.__contains__)[value_firsts - 1]  # "Is there an effusion? No"
+        is_question &= ~tokens.where(self.words["denial"].__contains__)[firsts]
+        kinds[is_answered & is_question & (kinds == Kind.NONE)] = Kind.OTHER
+        kinds[(colon == 0) & ~is_answered & (kinds > Kind.ITEM) | (name_firsts >= name_ends)] = Kind.NONE
+        is_named = kinds > Kind.NONE
+        return Fields(
+            name_firsts,
+            np.where(is_named, name_ends, name_firsts),
+            np.where(is_named, value_firsts, ends),
+            np.where(is_answered & is_named, np.append(answers.values, NO_ANSWER)[place], NO_ANSWER),
+            kinds,
+            traits[:, 1] > 0,
+            traits[:, 2] > 0,
+        )
+
+    def _read_name(self, text: str) -> Name:
+        lower = text.lower()
+        without_levels, levels = SPINAL_LEVEL.subn("", re.sub(r"\(.*", "", lower) or lower)
+        words = WORD.findall(without_levels)
+        has_side = not self.words["side"].isdisjoint(words)
+        if (
+            not (words or levels)
+            or not self.words["verb"].isdisjoint(words)
+            or lower.split()[0] in self.words["denial"]
+        ):
+            kind = Kind.NONE
+        elif self.numbered_item.search(lower):
+            kind = Kind.ITEM
+        elif not self.place_words.issuperset(words):
+            is_property = words[-1] in self.words["property"] and self.words["organ"].isdisjoint(words)
+            kind = Kind.PROPERTY if is_property else Kind.OTHER
+        elif not self.words["region"].isdisjoint(words) and self.words["organ"].isdisjoint(words):
+            kind = Kind.REGION
+        elif levels or not self.words["organ"].isdisjoint(words) or not has_side:
+            kind = Kind.PROPERTY if len(words) == 1 and words[0] in self.words["property"] else Kind.ORGAN
+        else:
+            kind = Kind.SIDE
+        return Name(kind, has_side, text.isupper() and any(len(word) > 3 for word in words))
+
+
+def _trim(tokens: Tokens, firsts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Without the colon, and without decoration such as "**"."""
+    is_edge = tokens.where({":", "?", "*", "_", ".", "[", "]", *DASHES}.__contains__)
+    for _ in range(LONGEST_NAME):
+        is_loose_end = (firsts < ends) & is_edge[ends - 1]
+        ends = ends - is_loose_end
+        is_loose_start = (firsts < ends) & is_edge[np.minimum(firsts, len(tokens) - 1)]
+        firsts = firsts + is_loose_start
+        if not (is_loose_end | is_loose_start).any():
+            break
+    return firsts, ends
