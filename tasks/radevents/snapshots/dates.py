@@ -1,18 +1,25 @@
 """Read a date as it is written, and write another in the same form."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from typing import NamedTuple
 
 PART = re.compile(r"(?P<number>[0-9]+)(?P<nth>st|nd|rd|th|:[ae])?|[^\W\d_]+", re.I)
-LINKS = ("of", "last", "the", "den")
-CLOCK = re.compile(r"(?<=\d)T\d.*", re.I)
+LINKS = ("of", "last", "the", "den", "at", "in")
+CLOCK = re.compile(r"(?<=\d)T\d.*|\d\d?:\d\d[\d:.]*(?: ?[ap]\.?m\b)?(?: (?:UTC|[A-Z]{1,4}T)\b| ?[-+]\d{4})?", re.I)
+# Summer or winter time, after a time of day. Beside a shifted date it would tell the true season.
+ZONE = re.compile(
+    r"(?:\d:?\d\d|\d ?[AaPp]\.?[Mm]\.?|\d hrs|\d hours)(?P<zone> ?\(?(?:A?[ECMPAW][SD]T|[CEW]ES?T|BST|GMT|NZ[SD]T)\b\)?)"
+    r"|(?:T\d\d:\d\d|:\d\d:\d\d)(?:\.\d+)?(?P<offset> ?[-+](?:0\d|1[0-4]):?[03]0)(?![:\d])"
+)
 OLDEST_YEARS = 89
 DAYS_AHEAD = 183  # of a date with no year; one further ahead is last year's
-RANGE = re.compile(r"[^\W\d]\.? \d+\w*\s?[-\u2013]\s?\d\d?(?!\d)")
-WEEKDAY_BEFORE = re.compile(r"([^\W\d_]+)(?:,? (?:the |den )?| \()$")
+# A second day, which would be read as a year and so stay true: May 3-5, May 3, 5 and 5/3 & 15.
+SECOND_DAY = re.compile(r"[^\W\d]\.? ?\d+\w*\s?[-\u2013,/]\s?\d\d?(?!\d|:\d)|\d(?:th|[snr][td])?\s?[&+]|/\d+(?:-|, ?)\d\d?$")
+WEEKDAY_BEFORE = re.compile(r"([^\W\d_]+)(?:\.?,?\s{1,2}(?:(?:morning|afternoon|evening|night),? )?(?:the |den )?| \(| - )$")
+WEEKDAY_AFTER = re.compile(r",? {1,2}(?:\(|- |a )?([^\W\d_]+)")
 Months = Mapping[str, Sequence[str]]  # language -> names
 
 
@@ -23,7 +30,7 @@ class Written(NamedTuple):
 
 def read_date(text: str, order: str, near: date, months: Months) -> Written | None:
     """What is left unsaid is taken as the middle of the month, and as the year that `near` suggests."""
-    parts = [part for part in PART.finditer(CLOCK.sub("", text)) if part[0].lower() not in LINKS]
+    parts = [part for part in PART.finditer(CLOCK.sub(lambda clock: " " * len(clock[0]), text)) if part[0].lower() not in LINKS]
     sizes = [len(part["number"] or "") for part in parts]
     for roles in _readings(text, sizes, order):
         with suppress(ValueError):
@@ -42,7 +49,7 @@ def read_date(text: str, order: str, near: date, months: Months) -> Written | No
 def _readings(text: str, sizes: list[int], order: str) -> list[Sequence[str]]:
     if sizes in ([6], [8]):
         return [["ymd"]]
-    if max(sizes, default=5) > 4 or sizes.count(0) > 1 or RANGE.search(text):
+    if max(sizes, default=5) > 4 or sizes.count(0) > 1 or SECOND_DAY.search(CLOCK.sub("", text)):
         return []
     if len(sizes) == 3:
         orders = ["ymd"] if sizes[0] == 4 else [order.replace("ymd", "dmy") if sizes[2] == 4 else order, "mdy", "dmy"]
@@ -94,20 +101,27 @@ def shift_date(text: str, shift: timedelta, order: str, near: date, months: Mont
         else:
             new = str(day.day if role == "d" else day.month).zfill(2 * is_padded) + _nth(day.day, part["nth"])
         text = text[: part.start()] + new + text[part.end() :]
+    for start, end in reversed(time_zones(text)):
+        text = text[:start] + text[end:]
     return text
 
 
-def shift_weekday(
-    text: str, date_start: int, shift: timedelta, weekdays: Sequence[Sequence[str]]
-) -> tuple[int, int, str] | None:
-    """The weekday that stands before a date, and its replacement. Left true, it would give part of the shift away."""
-    if found := WEEKDAY_BEFORE.search(text, max(0, date_start - 20), date_start):
+def time_zones(text: str) -> list[tuple[int, int]]:
+    """The spans that tell whether a time of day was in summer time."""
+    return [zone.span(str(zone.lastgroup)) for zone in ZONE.finditer(text)]
+
+
+def shift_weekdays(
+    text: str, start: int, end: int, shift: timedelta, weekdays: Sequence[Sequence[str]]
+) -> Iterator[tuple[int, int, str]]:
+    """The weekdays beside a date, with their replacements. Left true, one would give part of the shift away."""
+    for word in filter(None, (WEEKDAY_BEFORE.search(text, max(0, start - 32), start), WEEKDAY_AFTER.match(text, end))):
+        said = word[1].lower()
         for names in weekdays:
             for number, name in enumerate(names):
-                if (said := found[1].lower()) in (name, name[:3], f"{name}en"):
+                if said == f"{name}en" or (len(said) > 2 and name.startswith(said)):
                     new = names[(number + shift.days) % 7]
-                    return *found.span(1), _cased(new[:3] if len(said) == 3 else new + said[len(name) :], found[1])
-    return None
+                    yield *word.span(1), _cased(new[:3] if len(said) < len(name) else new + said[len(name) :], word[1])
 
 
 def _cased(name: str, like: str) -> str:

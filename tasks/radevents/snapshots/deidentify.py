@@ -1,15 +1,18 @@
 """De-identify rows of `reports`. A snapshot's other tables are extracted from these, and so agree with them."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from itertools import starmap
 from typing import Any, NamedTuple
 
 from radevents.extractors.phi.model import Model, without_overlaps
-from radevents.extractors.phi.patterns import Found
-from radevents.snapshots.dates import shift_date, shift_weekday
+from radevents.extractors.phi.patterns import Identifier
+from radevents.snapshots.dates import shift_date, shift_weekdays, time_zones
 from radevents.snapshots.known_identifiers import Known, fold, places
+from radevents.snapshots.staff import STAFF_COLUMNS, Staff
 from radevents.snapshots.pseudonyms import Key
 
 Row = dict[str, Any]
@@ -37,7 +40,8 @@ class Rules:
     today: date  # for a report with no time
     also: Sequence[str] = ()
     date_orders: Mapping[str, str] = field(default_factory=dict)  # by institution
-    marked: Mapping[str, Sequence[Found]] = field(default_factory=dict, repr=False)  # text -> what people marked in it
+    marked: Mapping[str, Sequence[Identifier]] = field(default_factory=dict, repr=False)  # text -> what people marked in it
+    staff: Staff = field(default_factory=Staff, repr=False)
 
 
 def deidentify(rows: Sequence[Row], rules: Rules, model: Model) -> list[Cleaned]:
@@ -47,14 +51,16 @@ def deidentify(rows: Sequence[Row], rules: Rules, model: Model) -> list[Cleaned]
     return [_clean(row, found, rules, model) for row in rows]
 
 
-def _clean(row: Row, found: Mapping[str, list[Found]], rules: Rules, model: Model) -> Cleaned:
+def _clean(row: Row, found: Mapping[str, list[Identifier]], rules: Rules, model: Model) -> Cleaned:
     key, words = rules.key, model.words
     ids = [own for own in (row.get("report_id"), row.get("patient_id"), *(row.get("ids") or ())) if own]
     shift, language = key.shift(row.get("patient_key"), row["report_key"]), row.get("language") or "en"
     order = rules.date_orders.get(row.get("institution") or "", "ymd" if language == "sv" else "mdy")
     times = {c: datetime.fromisoformat(str(row[c])) for c in TIMES if row.get(c)}
     near = times["report_time"].date() if "report_time" in times else rules.today
-    known = Known(words, row.get("names") or (), ids, row.get("births") or (), near)
+    staff = [row[column] for column in STAFF_COLUMNS if row.get(column)]
+    staff += rules.staff.named_in(row.get("text") or "", words)
+    known = Known(words, [*(row.get("names") or ()), *staff], ids, row.get("births") or (), near)
     new: Row = {column: row.get(column) for column in CODED} | {column: at + shift for column, at in times.items()}
     new |= {column: key.pseudonym(column, row.get(column)) for column in ("report_key", "patient_key", "institution")}
     new["report_id"] = key.pseudonym("report_id", row["report_key"])
@@ -68,7 +74,7 @@ def _clean(row: Row, found: Mapping[str, list[Found]], rules: Rules, model: Mode
             continue
         own = sorted(known.find(text), key=lambda one: (one.start - one.end, one))
         folded = fold(text)
-        own += [Found(*span, "unit") for sender in sorted(senders) for span in places(folded, sender)]
+        own += [Identifier(*span, "unit") for sender in sorted(senders) for span in places(folded, sender)]
         # An id or a name that looks like a date must not be shifted, since that would give the shift away.
         first = [one for one in own if one.type == "id" and one.end - one.start > 5]
         names = {one[:2] for one in own if one.type == "name"}
@@ -78,15 +84,14 @@ def _clean(row: Row, found: Mapping[str, list[Found]], rules: Rules, model: Mode
             if one.type == "date" and text[one.start : one.end].replace(" ", "").isalpha()
             if any(one.start <= start < one.end for start, _ in names)
         ]
-        edits[column] = []
+        edits[column], beside_dates = [], [Edit(*span, "") for span in time_zones(text)]
         for start, end, kind in without_overlaps(text, [*first, *found[text], *own, *rules.marked.get(text, ())]):
             moved = None
             if kind == "date" and not known.is_old_birth(text[start:end]):
                 moved = shift_date(text[start:end], shift, order, near, words.months, language)
-                weekday = shift_weekday(text, start, shift, words.weekdays)
-                if weekday and not (edits[column] and edits[column][-1].end > weekday[0]):
-                    edits[column].append(Edit(*weekday))
+                beside_dates += starmap(Edit, shift_weekdays(text, start, end, shift, words.weekdays))
             edits[column].append(Edit(start, end, moved or ("90+" if kind == "age" else f"[{kind.upper()}]")))
+        edits[column] = _with_those_that_fit(edits[column], beside_dates)
         new[column] = "".join(_pieces(text, edits[column]))
     # A ward's name has no sentence around it to show what it is.
     if (unit := row.get("department")) and (
@@ -94,6 +99,16 @@ def _clean(row: Row, found: Mapping[str, list[Found]], rules: Rules, model: Mode
     ):
         new["department"] = key.pseudonym("department", unit)
     return Cleaned(new, known, edits)
+
+
+def _with_those_that_fit(edits: list[Edit], further: Sequence[Edit]) -> list[Edit]:
+    """In order, and without those of the further edits that overlap another."""
+    edits = list(edits)
+    for edit in further:
+        at = bisect_left(edits, edit)
+        if all(other.end <= edit.start or edit.end <= other.start for other in edits[max(0, at - 1) : at + 1]):
+            edits.insert(at, edit)
+    return edits
 
 
 def _pieces(text: str, edits: Sequence[Edit]) -> Iterator[str]:

@@ -10,7 +10,7 @@ from datetime import date
 from functools import cache, lru_cache
 from itertools import pairwise
 
-from radevents.extractors.phi.patterns import Found
+from radevents.extractors.phi.patterns import Identifier
 from radevents.extractors.phi.words import Words
 from radevents.snapshots.dates import is_old, read_date
 
@@ -99,19 +99,19 @@ class Known:
         ids = {own for own in self.ids if len(own) > SHORTEST_ID and not self._is_word(own)}
         return ids | (self.names - self.wordlike - self.words.lists["eponym"])
 
-    def find(self, text: str) -> list[Found]:
+    def find(self, text: str) -> list[Identifier]:
         folded = fold(text)
         return [
-            *(Found(*span, "id") for own in self.ids for span in places(folded, own) if self._is_id(folded, *span)),
-            *(Found(*span, "date") for birth in self.births for span in places(folded, birth)),
+            *(Identifier(*span, "id") for own in self.ids for span in places(folded, own) if self._is_id(folded, *span)),
+            *(Identifier(*span, "date") for birth in self.births for span in places(folded, birth)),
             *(
-                Found(*span, "date")
+                Identifier(*span, "date")
                 for birth in self.old_births
                 for span in places(folded, str(birth.year))
                 if self._is_id(folded, *span)
             ),
             *(
-                Found(*span, "name")
+                Identifier(*span, "name")
                 for name in self.names
                 for form in ([name] if name in self.wordlike or self._is_word(f"{name}s") else [name, f"{name}s"])
                 for span in places(folded, form, _is_cased)
@@ -120,7 +120,7 @@ class Known:
             *self._respelled(text),
         ]
 
-    def _respelled(self, text: str) -> Iterator[Found]:
+    def _respelled(self, text: str) -> Iterator[Identifier]:
         """Where the text has the accents or the apostrophe, and the extract has not."""
         if self.names and NOT_PLAIN.search(text):
             distinct = self.names - self.wordlike
@@ -128,7 +128,7 @@ class Known:
                 if not (word[0].isascii() and word[0].isalpha()) and fold(word[0]) not in self.names:
                     names = _spellings(word[0], self.words) & distinct
                     if any(self._is_name(text, name, *word.span()) for name in names):
-                        yield Found(*word.span(), "name")
+                        yield Identifier(*word.span(), "name")
 
     def _is_id(self, folded: str, start: int, end: int) -> bool:
         after, own = UNIT_AFTER.match(folded, end), folded[start:end]

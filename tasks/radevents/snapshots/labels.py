@@ -13,7 +13,7 @@ import duckdb
 import pyarrow as pa
 
 from radevents.extractors.phi.model import Model
-from radevents.extractors.phi.patterns import Found
+from radevents.extractors.phi.patterns import Identifier
 from radevents.labels.store import LabelStore
 from radevents.lake.home import Home
 from radevents.lake.journal import Journal
@@ -47,10 +47,10 @@ LABELS = Table(
 )
 
 
-def marked_identifiers(label_store: LabelStore) -> dict[str, list[Found]]:
-    marked: dict[str, list[Found]] = defaultdict(list)
+def marked_identifiers(label_store: LabelStore) -> dict[str, list[Identifier]]:
+    marked: dict[str, list[Identifier]] = defaultdict(list)
     for label in label_store.current("phi"):
-        marked[label.text] += [Found(*mark[:3]) for mark in label.marks]
+        marked[label.text] += [Identifier(*mark[:3]) for mark in label.marks]
     return marked
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,9 @@ import pyarrow as pa
 
 from radevents.extractors.batch import Batch
 from radevents.extractors.declaration import Task
-from radevents.extractors.phi.patterns import Found, Patterns
+from radevents.extractors.phi.clinical_text import ClinicalText
+from radevents.extractors.phi.people import People
+from radevents.extractors.phi.patterns import Identifier, Patterns
 from radevents.extractors.phi.words import Words, learn_ordinary_words
 from radevents.extractors.training_data import EvaluationBatch, TrainingData, as_reports
 from radevents.learn.tagger import Tagger, bio_tags
@@ -21,6 +23,7 @@ from radevents.text.tokens import Gap, Tokens
 PROPER = ("name", "unit", "place", "organisation")
 # In the letters of patterns.toml: what follows an eponym, and what goes on from a unit or a town.
 EPONYM = re.compile(rb"(?:-[GFPCN])?[OBU]?E")
+INTRODUCING = (b"a", b"i", b"T", b"v")  # "at", "from", a title, "paged"
 # Words, years, ranges, fractions and blood pressures.
 NO_DATE = re.compile(
     r"\D*|\d{1,4}(?:-\D+)?|\d{1,3}-\d{1,3}|\d{4}-\d{4}|1/[234]|\d+/(?:3[2-9]|[4-9]\d)|(?:\d{3}|[4-9]\d)/\d+|[\d.,]{1,5}"
@@ -64,6 +67,14 @@ class Model:
         return Patterns(self.folder, self.words)
 
     @cached_property
+    def people(self) -> People:
+        return People(self.folder, self.words)
+
+    @cached_property
+    def clinical_text(self) -> ClinicalText:
+        return ClinicalText(self.folder)
+
+    @cached_property
     def tagger(self) -> Tagger:
         return Tagger.load(self.folder / "phi")
 
@@ -77,30 +88,36 @@ class Model:
             for label, owner in zip(items.labels, items.doc_index.tolist(), strict=True)
         ]
 
-    def find(self, texts: Sequence[str], also: Collection[str] = ()) -> list[list[Found]]:
+    def find(self, texts: Sequence[str], also: Collection[str] = ()) -> list[list[Identifier]]:
         """For each text its identifiers, in order."""
         tokens = Tokens(texts)
-        found: list[list[Found]] = [[] for _ in texts]
+        by_text: list[list[Identifier]] = [[] for _ in texts]
         if not len(tokens):
-            return found
-        for owner, one in self.patterns.in_characters(tokens):
-            found[owner].append(one)
+            return by_text
+        candidates = list(self.patterns.in_characters(tokens))
         for first, end, kind in [*self._in_tokens(tokens), *self._on_request(tokens, also)]:
-            found[tokens.doc_index[first]].append(Found(int(tokens.starts[first]), int(tokens.ends[end - 1]), kind))
-        return [without_overlaps(text, some) for text, some in zip(texts, found, strict=True)]
+            span = int(tokens.starts[first]), int(tokens.ends[end - 1])
+            candidates.append((int(tokens.doc_index[first]), Identifier(*span, kind)))
+        for text_no, candidate in candidates:
+            if not self.clinical_text.holds(text := texts[text_no], candidate):
+                is_date = candidate.type == "date"
+                by_text[text_no].append(self.patterns.whole_date(text, candidate) if is_date else candidate)
+        for text_no, name in self.people.find(tokens):
+            by_text[text_no].append(name)
+        return [without_overlaps(text, spans) for text, spans in zip(texts, by_text, strict=True)]
 
-    def _in_tokens(self, tokens: Tokens) -> Iterator[Found]:
+    def _in_tokens(self, tokens: Tokens) -> Iterator[Identifier]:
         letters, columns = self.words.read(tokens)
         line = letters.tobytes()
         line_ends = np.append(np.flatnonzero(tokens.gaps >= Gap.LINE), len(tokens))
-        tagged = map(Found, *(column.tolist() for column in self.tagger.spans(columns, tokens.bounds)))
-        believed = (one for one in tagged if self._is_credible(tokens, line, one))
+        tagged = map(Identifier, *(column.tolist() for column in self.tagger.spans(columns, tokens.bounds)))
+        believed = (one for one in map(partial(_before_label, tokens), tagged) if self._is_credible(tokens, line, one))
         for first, end, kind in [*self.patterns.in_sequences(tokens, letters), *believed]:
             limit = line_ends[np.searchsorted(line_ends, end)]
             rest = REST_OF_A_PLACE.match(line, end, limit) if kind in ("unit", "place") else None
-            yield Found(first, rest.end() if rest else end, kind)
+            yield Identifier(first, rest.end() if rest else end, kind)
 
-    def _is_credible(self, tokens: Tokens, line: bytes, found: Found) -> bool:
+    def _is_credible(self, tokens: Tokens, line: bytes, found: Identifier) -> bool:
         first, end, kind = found
         written = "".join(tokens.words[n] for n in tokens.ids[first:end])
         if SPINAL_LEVEL.fullmatch(written):
@@ -112,6 +129,8 @@ class Model:
             if (goes_on and EPONYM.match(line, end)) or (kind != "unit" and line[end - 1 : end] == b"E"):
                 return False
             if kind != "name" and not line[first:end].strip(b"O"):  # a title, such as an exam's
+                return False
+            if self._is_clinical(tokens, found, line[first - 1 : first] in INTRODUCING):
                 return False
             # Any word has a capital at the start of a sentence.
             opens = tokens.gaps[first] == Gap.START or line[first - 2 : first] in (b"x.", b"c.")
@@ -128,31 +147,56 @@ class Model:
             return end - first < 9 and (b"M" in line[first:end] or not NO_DATE.fullmatch(written))
         return sum(map(str.isdigit, written)) > 2 and not NO_CODE.fullmatch(written)
 
-    def _on_request(self, tokens: Tokens, also: Collection[str]) -> Iterator[Found]:
+    def _is_clinical(self, tokens: Tokens, span: Identifier, is_introduced: bool) -> bool:
+        """Whether it has only abbreviations, eponyms and ordinary words, and nothing marks it as a proper name."""
+        (first, end, kind), words, lists = span, self.words, self.words.lists
+        written = [tokens.words[n] for n in tokens.ids[first:end] if tokens.words[n].isalpha()]
+        special = [word for word in written if word in words.abbreviations or word.lower() in lists["eponym"]]
+        others = {word.lower() for word in written if word not in special}
+        is_named = any(word.lower() in lists["given"] or word.lower() in lists["family"] for word in written)
+        if is_named or not others <= words.ordinary or not others.isdisjoint(words.cue_of):
+            return False
+        has_special = any(len(word) > 1 for word in special)
+        if is_introduced:
+            return has_special and set(written) <= words.abbreviations
+        return has_special or "".join(written).isupper() or (kind == "name" and bool(others))
+
+    def _on_request(self, tokens: Tokens, also: Collection[str]) -> Iterator[Identifier]:
         if also:
             classes, lengths = self.words.on_request.find(tokens)
             for at in np.flatnonzero(lengths).tolist():
                 if (kind := self.words.on_request.names[classes[at]]) in also:
-                    yield Found(at, at + int(lengths[at]), kind)
+                    yield Identifier(at, at + int(lengths[at]), kind)
 
 
-def without_overlaps(text: str, found: Sequence[Found]) -> list[Found]:
+def _before_label(tokens: Tokens, span: Identifier) -> Identifier:
+    """Without the label of the next field on its line, which a wide gap sets apart."""
+    wide = np.flatnonzero(tokens.gaps[span.start + 1 : span.end] == Gap.WIDE)
+    is_label = len(wide) and span.end < len(tokens) and tokens.words[tokens.ids[span.end]] == ":"
+    return span._replace(end=span.start + 1 + int(wide[-1])) if is_label else span
+
+
+def without_overlaps(text: str, found: Sequence[Identifier]) -> list[Identifier]:
     """The earlier in the list keeps its extent, and a later one keeps whatever words are left of it."""
     if len(found) < 2:
         return list(found)
-    taken, kept = bytearray(len(text)), list[Found]()
+    taken, kept = bytearray(len(text)), list[Identifier]()
     for start, end, kind in found:
         for free in re.finditer(b"\0+", taken[start:end]):
             if words := re.compile(r"\w(?:.*\w)?", re.S).search(text, start + free.start(), start + free.end()):
                 is_whole = len(free[0]) == end - start
                 is_between_dates = kind == "date" and free.start() > 0 and start + free.end() < end
                 if not (is_between_dates and words[0].isalpha() and words[0].islower()):
-                    kept.append(Found(start, end, kind) if is_whole else Found(*words.span(), kind))
+                    kept.append(Identifier(start, end, kind) if is_whole else Identifier(*words.span(), kind))
         taken[start:end] = b"\1" * (end - start)
-    joined: list[Found] = []
+    joined: list[Identifier] = []
     for one in sorted(kept):
         last = joined[-1] if joined else one
-        if joined and one.type == last.type in PROPER and not text[last.end : one.start].strip(" ,-"):
+        between = text[last.end : one.start].removeprefix("." * text[last.end - 1].isupper())  # after an initial
+        # Two pieces of one date are joined, and so masked: shifted apart, one of them would be misread.
+        is_torn = one.type == last.type == "date" and between in ("", "/", ".")
+        is_torn &= text[one.start : one.end].isdigit()
+        if joined and (is_torn or (one.type == last.type in PROPER and not between.strip(" ,-"))):
             joined[-1] = last._replace(end=one.end)
         else:
             joined.append(one)

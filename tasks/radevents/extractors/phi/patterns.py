@@ -1,7 +1,7 @@
 """Identifiers that have a form: of characters, as a date has, or of kinds of word, as "Dr. J. Lind" has."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,25 +11,40 @@ from radevents.extractors.phi.words import Words
 from radevents.text.lexicon import read_toml
 from radevents.text.tokens import Gap, Shape, Tokens
 
+YEAR = re.compile(r"\d{4}")
 LONGEST_LEAD = 12  # tokens of a code or an e-mail address before its first digit or its @
 
 
-class Found(NamedTuple):
+class Identifier(NamedTuple):
+    """A span of a text, and what kind of identifier it is."""
+
     start: int
     end: int
     type: str
 
 
+def expand(regex: str, parts: Mapping[str, str]) -> str:
+    """With each {NAME} replaced by the part of that name."""
+    return re.sub(r"\{([A-Z_]+)\}", lambda part: expand(parts[part[1]], parts), regex)
+
+
 class Patterns:
+    """The patterns and sequences of patterns.toml."""
+
     def __init__(self, folder: Path, words: Words) -> None:
         given = read_toml(folder / "patterns.toml")
-        self.cues = words.lists["month"] | words.lists["label"] | words.lists["telling"]
+        self.cues = words.lists["month"] | words.lists["label"] | words.lists["spelt_out"]
         listed = [(group["type"], regex) for group in given["patterns"] for regex in group["regex"]]
         whole = "|".join(regex.replace("<it>", f"<{kind}_{n}>") for n, (kind, regex) in enumerate(listed))
-        self.characters = re.compile(re.sub(r"\{([A-Z_]+)\}", lambda part: given["parts"][part[1]], whole), re.I)
+        self.characters = re.compile(expand(whole, given["parts"]), re.I)
+        self.date_before, self.date_after = (
+            re.compile(expand(given["date_edges"][side], given["parts"]), re.I) for side in ("before", "after")
+        )
+        self.initials = re.compile(given["initials"], re.M)
+        self.ordinary = words.ordinary
         self.sequences = [(g["type"], re.compile(regex.encode())) for g in given["sequences"] for regex in g["regex"]]
 
-    def in_characters(self, tokens: Tokens) -> Iterator[tuple[int, Found]]:
+    def in_characters(self, tokens: Tokens) -> Iterator[tuple[int, Identifier]]:
         """Tried only where one can start, which is many times faster than a search."""
         is_tried = (tokens.shapes == Shape.NUMBER) | tokens.where("@".__eq__)
         at = np.flatnonzero(is_tried)
@@ -38,15 +53,36 @@ class Patterns:
             is_tried[at] = True
         at = np.flatnonzero(is_tried | tokens.where(self.cues.__contains__))
         reached, match = (0, 0), self.characters.match
-        for place in zip(tokens.doc_index[at].tolist(), tokens.starts[at].tolist(), strict=True):
-            if place >= reached and (found := match(tokens.texts[place[0]], place[1])):
-                name, reached = str(found.lastgroup), (place[0], found.end())
-                yield place[0], Found(*found.span(name), name.partition("_")[0])
+        for text_no, start in zip(tokens.doc_index[at].tolist(), tokens.starts[at].tolist(), strict=True):
+            text = tokens.texts[text_no]
+            while (text_no, start) >= reached and (matched := match(text, start)):
+                name, reached = str(matched.lastgroup), (text_no, matched.end())
+                yield text_no, Identifier(*matched.span(name), name.partition("_")[0])
+                if text.startswith(",", matched.end()):  # in "3/14/2025,4/16/2025" no token starts after the comma
+                    start = matched.end() + 1
+        yield from self._typists_initials(tokens)
 
-    def in_sequences(self, tokens: Tokens, letters: np.ndarray) -> Iterator[Found]:
+    def _typists_initials(self, tokens: Tokens) -> Iterator[tuple[int, Identifier]]:
+        is_mark = tokens.where({"/", ":"}.__contains__) & (np.roll(tokens.gaps, -1) == Gap.NONE)
+        at = np.flatnonzero(np.roll(is_mark, -1) & (tokens.shapes < Shape.NUMBER))
+        for text_no, start in zip(tokens.doc_index[at].tolist(), tokens.starts[at].tolist(), strict=True):
+            matched = self.initials.match(tokens.texts[text_no], start)
+            if matched and not any(part in self.ordinary for part in re.split("[/:]", matched[0].lower())[1:]):
+                yield text_no, Identifier(*matched.span(), "name")
+
+    def whole_date(self, text: str, date: Identifier) -> Identifier:
+        """With the further days and the year that belong to it. One left true beside a shifted date shows the shift."""
+        start, end, _ = date
+        if not any(map(str.isalpha, text[start:end])) and len(re.findall(r"\d+", text[start:end])) > 2:
+            return date
+        before = self.date_before.search(text, max(0, start - 40), start) if text[start].isdigit() else None
+        after = None if YEAR.search(text, start, end) else self.date_after.match(text, end)
+        return Identifier(before.start() if before else start, after.end() if after else end, "date")
+
+    def in_sequences(self, tokens: Tokens, letters: np.ndarray) -> Iterator[Identifier]:
         """As ranges of tokens, none of which crosses a line's end."""
         breaks = np.flatnonzero(tokens.gaps >= Gap.LINE)
         line, token_at = np.insert(letters, breaks, ord("|")).tobytes(), np.insert(np.arange(len(letters)), breaks, 0)
         for kind, pattern in self.sequences:
-            for found in pattern.finditer(line):
-                yield Found(int(token_at[found.start("it")]), int(token_at[found.end("it") - 1]) + 1, kind)
+            for match in pattern.finditer(line):
+                yield Identifier(int(token_at[match.start("it")]), int(token_at[match.end("it") - 1]) + 1, kind)

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +13,8 @@ from radevents.text.lexicon import Lexicon, read_toml
 from radevents.text.tokens import Gap, Shape, Tokens
 
 LOWER_WORD = re.compile(r"(?<![\w|])[a-zåäö]{2,}\b")
-AFTER_A_TITLE = re.compile(r"\b(?:dr|mrs?)\.? [a-z]+")
+ABBREVIATION = re.compile(r"(?<![\w|])(?<!at )(?<!from )[A-Z]{1,5}\b")
+MAY_HOLD_NAMES = re.compile(r"\b(?:dr|mrs?)\.? [a-z]+|<administrative>.*?</>", re.S | re.I)
 ANY_CASE = {"title": "T", "degree": "D", "named_thing": "E", "at": "a", "from": "i", "joiner": "&", "telling": "v"}
 CAPITALISED = {"unit": "U", "saint": "Z", "street": "R", "month": "M"}
 PHRASES = {"": "", "hospital": "H", "town": "P", "state": "S"}
@@ -26,10 +26,10 @@ class WordFeatures(NamedTuple):
 
 
 def learn_ordinary_words(folder: Path, paths: Iterable[Path]) -> None:
-    """Those that the starter reports write in lower case."""
-    texts = (AFTER_A_TITLE.sub("", path.read_text(encoding="utf-8")) for path in paths)
-    counts = Counter(word for text in texts for word in LOWER_WORD.findall(text))
-    (folder / "ordinary.json").write_text(json.dumps(sorted(counts)), encoding="utf-8")
+    """Store the words that the starter reports write in lower case, and the abbreviations that they use."""
+    text = "\n".join(MAY_HOLD_NAMES.sub("", path.read_text(encoding="utf-8")) for path in paths)
+    for name, form in (("ordinary", LOWER_WORD), ("abbreviations", ABBREVIATION)):
+        (folder / f"{name}.json").write_text(json.dumps(sorted(set(form.findall(text)))), encoding="utf-8")
 
 
 class Words:
@@ -43,6 +43,7 @@ class Words:
         self.spellings: dict[str, list[str]] = own["spellings"]
         self.ordinary = frozenset(json.loads((folder / "ordinary.json").read_text(encoding="utf-8")))
         self.ordinary |= self.lists["ordinary"] | self.lists["ordinary_sv"]
+        self.abbreviations = frozenset(json.loads((folder / "abbreviations.json").read_text(encoding="utf-8")))
         self.cue_of = {word: cue for cue in reversed(own["cues"]) for word in self.lists[cue]}
         self.phrases = Lexicon({"hospital": own["lists"]["hospitals"], "town": names["town"], "state": names["state"]})
         self.on_request = Lexicon(own["on_request"])
