@@ -13,6 +13,7 @@ from radevents.lake.home import Home
 from radevents.lake.manifest import Manifest
 from radevents.lake.views import stored_rows, warehouse_views
 from radevents.snapshots.pseudonyms import Key
+from radevents.snapshots.staff import STAFF_COLUMNS
 from radevents.tables import TEXT
 
 IDENTITIES = dict.fromkeys(("report_key", "patient_key", "patient_name", "birth_date"), (TEXT, ""))
@@ -68,6 +69,13 @@ def written_date_orders(connection: duckdb.DuckDBPyConnection) -> dict[str, str]
     )
     query = f"select institution from reports where language != 'sv' group by 1 having {day_first} > {month_first}"
     return {name: "dmy" for (name,) in connection.execute(query).fetchall()}
+
+
+def staff_names(connection: duckdb.DuckDBPyConnection) -> list[str]:
+    """Everyone who read or ordered any of the home's exams, or decided on a follow-up."""
+    queries = [f"select {column} as name from reports" for column in STAFF_COLUMNS]
+    names = " union ".join([*queries, "select decided_by from follow_ups"])
+    return [name for (name,) in connection.execute(names).fetchall() if name]
 
 
 def define_cohort(connection: duckdb.DuckDBPyConnection, home: Home, manifest: Manifest, cohort: Cohort) -> int:

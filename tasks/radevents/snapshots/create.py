@@ -23,13 +23,14 @@ from radevents.lake.views import warehouse_views
 from radevents.pipeline.nightly import Progress
 from radevents.settings import read_settings
 from radevents.snapshots.card import write_card
-from radevents.snapshots.cohort import Cohort, define_cohort, written_date_orders
+from radevents.snapshots.cohort import Cohort, define_cohort, staff_names, written_date_orders
 from radevents.snapshots.corpus import Work, write_corpus
 from radevents.snapshots.deidentify import Rules
 from radevents.snapshots.labels import LABELS, label_settings, marked_identifiers, write_labels
 from radevents.snapshots.manifest import FORMAT_VERSION, NAME, SnapshotManifest, describe_file, seal
 from radevents.snapshots.marts import carry_over, compute_marts
 from radevents.snapshots.pseudonyms import Key
+from radevents.snapshots.staff import Staff
 from radevents.training.registry import Registry
 
 SNAPSHOT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}")
@@ -43,6 +44,7 @@ def create_snapshot(
     *,
     is_identified: bool = False,
     also: Sequence[str] = (),
+    kept_columns: Sequence[str] = (),
     workers: int = 2,
     progress: Progress = lambda *_: None,
 ) -> SnapshotManifest:
@@ -59,7 +61,10 @@ def create_snapshot(
             if not (total := define_cohort(connection, home, source, cohort)):
                 raise UsageError("the cohort has no reports: widen it, or load some with `radevents run`")
             orders = written_date_orders(connection) | orders
-            rules = Rules(key, today, also, orders, marked_identifiers(label_store)) if key else None
+            annotators = (label.annotator for labels in label_store.history.values() for label in labels)
+            staff = Staff([*staff_names(connection), *annotators])
+            marked = marked_identifiers(label_store)
+            rules = Rules(key, today, also, orders, marked, kept_columns, staff) if key else None
             models = _models(label_store, source)
             detector = store.load("phi", models["phi"])
             progress("Writing reports", 0, total)
@@ -79,6 +84,7 @@ def create_snapshot(
             "created_at": now(),
             "is_deidentified": not is_identified,
             "also_removed": sorted(set(also)),
+            "kept_columns": sorted(set(kept_columns)),
             "key_id": key and key.pseudonym("key", ""),
             "cohort": cohort.describe(key, detector.words.ordinary),
             "warehouse_version": source.version,

@@ -1,5 +1,6 @@
 """De-identify rows of `reports`. A snapshot's other tables are extracted from these, and so agree with them."""
 
+import json
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 
 from radevents.extractors.phi.model import Model, without_overlaps
 from radevents.extractors.phi.patterns import Identifier
-from radevents.snapshots.dates import shift_date, shift_weekdays, time_zones
+from radevents.snapshots.dates import OLDEST_YEARS, shift_date, shift_weekdays, time_zones
 from radevents.snapshots.known_identifiers import Known, fold, places
 from radevents.snapshots.staff import STAFF_COLUMNS, Staff
 from radevents.snapshots.pseudonyms import Key
@@ -18,7 +19,7 @@ from radevents.snapshots.pseudonyms import Key
 Row = dict[str, Any]
 FREE_TEXT = ("text", "exam", "diagnosis", "department")
 # A column of `reports` that has no rule here is left empty.
-CODED = ("status", "modality", "body_region", "setting", "report_type", "language")
+CODED = ("status", "modality", "body_region", "setting", "report_type", "language", "sex")
 TIMES = ("report_time", "updated_time")
 
 
@@ -41,6 +42,7 @@ class Rules:
     also: Sequence[str] = ()
     date_orders: Mapping[str, str] = field(default_factory=dict)  # by institution
     marked: Mapping[str, Sequence[Identifier]] = field(default_factory=dict, repr=False)  # text -> what people marked in it
+    kept_columns: Sequence[str] = ()  # those of a site's further columns that were asked for
     staff: Staff = field(default_factory=Staff, repr=False)
 
 
@@ -63,6 +65,10 @@ def _clean(row: Row, found: Mapping[str, list[Identifier]], rules: Rules, model:
     known = Known(words, [*(row.get("names") or ()), *staff], ids, row.get("births") or (), near)
     new: Row = {column: row.get(column) for column in CODED} | {column: at + shift for column, at in times.items()}
     new |= {column: key.pseudonym(column, row.get(column)) for column in ("report_key", "patient_key", "institution")}
+    new |= {column: key.pseudonym("staff", row.get(column)) for column in STAFF_COLUMNS}
+    new["age_years"] = row.get("age_years") and min(row["age_years"], OLDEST_YEARS + 1)
+    new["death_date"] = row.get("death_date") and date.fromisoformat(str(row["death_date"])) + shift
+    new["kept_columns"] = _kept_columns(row.get("kept_columns"), rules.kept_columns)
     new["report_id"] = key.pseudonym("report_id", row["report_key"])
     new["patient_id"] = key.pseudonym("patient_id", row.get("patient_key"))
     senders = {re.sub(r"[ _-]", gap, fold(row.get("institution") or "")) for gap in ("", " ", "_", "-")}
@@ -99,6 +105,11 @@ def _clean(row: Row, found: Mapping[str, list[Identifier]], rules: Rules, model:
     ):
         new["department"] = key.pseudonym("department", unit)
     return Cleaned(new, known, edits)
+
+
+def _kept_columns(stored: str | None, wanted: Sequence[str]) -> str | None:
+    kept = {name: value for name, value in json.loads(stored or "{}").items() if name in wanted}
+    return json.dumps(kept) if kept else None
 
 
 def _with_those_that_fit(edits: list[Edit], further: Sequence[Edit]) -> list[Edit]:

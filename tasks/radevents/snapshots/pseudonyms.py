@@ -6,7 +6,7 @@ from datetime import timedelta
 
 # More than a month, so that a month alone changes too, and less than a year, so that a day and month do.
 FEWEST_DAYS, MOST_DAYS = 32, 334
-PREFIXES = {"institution": "site_", "department": "unit_", "annotator": "annotator_"}
+PREFIXES = {"institution": "site_", "department": "unit_", "annotator": "annotator_", "staff": "staff_"}
 # Letters only, so that no pseudonym can hold someone's number by chance.
 LETTERS = str.maketrans("0123456789abcdef", "bcdfghjkmnpqrstv")
 

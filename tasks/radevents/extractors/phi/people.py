@@ -120,4 +120,5 @@ class People:
         # With no capital to go by, a short unknown word is more likely an abbreviation.
         if is_ordinary or word.upper() in self.words.abbreviations:
             return False
-        return lower in self.listed_names or len(word) > 4 or kind in ("signature", "alias")
+        is_long = len(word) > 4 and kind != "staff_field"
+        return lower in self.listed_names or is_long or kind in ("signature", "alias")
