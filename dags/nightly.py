@@ -9,12 +9,15 @@ from airflow.sdk.exceptions import AirflowFailException
 
 from radevents.errors import GateClosed, UsageError
 from radevents.lake.home import Home
-from radevents.pipeline.run import Run, begin
+from radevents.pipeline.run import BadSettings, Run, begin
 from radevents.pipeline.steps import STEPS, Step, without_report_text
-from radevents.settings import read_settings
+from radevents.settings import Settings, read_settings
 
 HOME = Home.at(None)
-SETTINGS = read_settings(HOME.settings)
+try:
+    SETTINGS = read_settings(HOME.settings)
+except UsageError:  # the DAG must still load, so that its run can fail and say why
+    SETTINGS = Settings()
 ZONE = SETTINGS.time_zone or "UTC"
 INBOX = Asset(name="radevents_inbox", uri=HOME.inbox.as_uri())
 WAREHOUSE = Asset(name="radevents_warehouse", uri=HOME.warehouse.as_uri())
@@ -55,8 +58,15 @@ def radevents_nightly() -> None:
     @task(task_id="begin", inlets=[INBOX])
     def start() -> str:
         dag_run = get_current_context()["dag_run"]
+        day = (dag_run.logical_date or dag_run.run_after).astimezone(ZoneInfo(ZONE)).date()
         with without_report_text():
-            return begin(HOME, day=(dag_run.logical_date or dag_run.run_after).astimezone(ZoneInfo(ZONE)).date()).id
+            try:
+                return begin(HOME, day=day).id
+            except BadSettings as error:
+                from radevents.pipeline.publish import publish
+
+                publish(error.run)
+                raise AirflowFailException(str(error)) from None
 
     @task(task_id="publish", trigger_rule="all_done", outlets=[WAREHOUSE], multiple_outputs=False)
     def finish(job: Any) -> dict[str, str | None]:

@@ -3,6 +3,7 @@ select
     'reports' as subject,
     (
         select count(*) from added.reports anti join added.sections using (report_key)
+        anti join added.extraction_failures using (report_key)
         where regexp_matches(text, '[a-zA-Z0-9]')
     ) as reports_without_sections,
     (

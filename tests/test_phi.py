@@ -1,5 +1,7 @@
+import csv
 import re
 from datetime import date, timedelta
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +16,9 @@ from radevents.snapshots.deidentify import Rules, deidentify
 from radevents.snapshots.known_identifiers import Known
 from radevents.snapshots.leak_check import check_reports
 from radevents.snapshots.pseudonyms import Key
+from radevents.snapshots.staff import Staff
+
+STAFF = Staff(["ZINDABAR^OMAR", "Stone, Cliff", "Pat Foley"])
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +68,18 @@ def plain(case):
         "Han bor i [Bjurholm|place].",
         "Disc bulge at T11-12 and C5-6. T11-12: normal.",
         "FINDINGS: May represent edema.",
+        "Seen on [April 9th and 10th|date], on [9 and 10 May 2025|date] and on [4/9 & 10|date].",
+        "COMPARISON: [3/14/2025|date],[4/16/2025|date],[14.III.2025|date], the [fourteenth of March 2025|date].",
+        "A 5 mm nodule (3/27), a lesion (2/14; 4/11) and the prior CT ([3/27|date]). Repeat in 3/12.",
+        "At 2 o'clock, 5 cm from the nipple. Comparison: N/A. LI-RADS key: below. Lung-RADS v2022.",
+        "Beta hCG 45210 mIU/mL. CA 19-9 is 12040. She takes Allegra and Yasmin.",
+        "Results pending: ALKPHOS, BILITOT, C. DIFFICILE toxin.",
+        "Ordering: [WHITLOCK|name] MD, [TOMASZ|name]   Room: [4412A|unit]   Login: [jdoe2|name]",
+        "/es/ [HAROLD T. STONE|name]\ncc: [Lindqvist, Abernathy, Oyelaran|name]\nCC: chest pain\n[TWB:kd|name]",
+        "Technologist: Patient unable to hold still for the exam.\nPA/LAT",
+        "His wife, [Joy|name], and son [Tobiah|name] came. Her name is [Zorvi|name].",
+        "Female, [94|age] years. M/[98|age]Y. A man of [92|age]. Her [95th|age] birthday. A 90 pack-year smoker.",
+        "Call [202-555-0147 ext 11|contact].",
         "PET/CT Skull Base to Mid Thigh",
         "",
     ],
@@ -143,12 +160,57 @@ def test_a_date_with_no_year_may_be_last_years(words):
         ({"births": ["1927-02-03"]}, "Born in 1927, DOB 2/3/27. 1927 mGy.", "Born in [DATE], DOB [DATE]. 1927 mGy."),
         ({"births": ["1977-02-13"]}, "Born in 1977, DOB 2/13/77.", "Born in 1977, DOB 1/4/77."),
         ({"names": ["April Long"]}, "Spoke to April Long in March 2021.", "Spoke to [NAME] in February 2021."),
+        ({}, "Seen April 9th and 10th, April 9, 10 and on 4/9-10.", "Seen [DATE], [DATE] and on [DATE]."),
+        ({}, "Signed Wed Apr 9 14:20:11 EDT 2025", "Signed Fri Feb 28 14:20:11 2025"),
+        ({}, "On 4/9/2021 (Friday) at 2:20 PM CDT.", "On 2/28/2021 (Sunday) at 2:20 PM."),
+        ({}, "Tues. 1/12/21 and 2021-04-09T10:30:00-04:00", "Thu. 12/3/20 and 2021-02-28T10:30:00"),
+        ({"radiologist": "Quorvell, Ann"}, "As quorvell saw.", "As [NAME] saw."),
+        ({}, "As zindabar and cliff stone saw: a Foley.", "As [NAME] and [NAME] saw: a Foley."),
         ({"institution": "elm_gate"}, "by elmgate and ELM_GATE", "by [UNIT] and [UNIT]"),
     ],
 )
 def test_a_text_is_cleaned_with_what_is_known_of_its_patient(model, monkeypatch, patient, text, cleaned):
     monkeypatch.setattr(Key, "shift", lambda *_: timedelta(-40))
     row = {"report_key": "1", "report_time": "2026-06-01" if "births" in patient else "2021-06-01", "text": text}
-    [done] = deidentify([row | patient], Rules(Key(b"key"), date(2026, 6, 1)), model)
+    [done] = deidentify([row | patient], Rules(Key(b"key"), date(2026, 6, 1), staff=STAFF), model)
     check_reports([done])
     assert done.row["text"] == cleaned
+
+
+def test_nothing_survives_of_the_identifiers_that_hospitals_write(model, monkeypatch):
+    """In identifiers.csv, which is fictional, each report has its identifiers around the same two sections."""
+    monkeypatch.setattr(Key, "shift", lambda *_: timedelta(-100))
+    with Path(__file__).with_name("identifiers.csv").open(newline="", encoding="utf-8") as file:
+        rows = [
+            {**row, "report_key": row["report_id"], "names": [row["patient_name"]], "ids": [row["patient_id"]]}
+            for row in csv.DictReader(file)
+        ]
+    cleaned = deidentify(rows, Rules(Key(b"key"), date(2026, 6, 1)), model)
+    planted = """
+        KOWALCZYK ZOFIA 00482913 07/19 0048817 Okonkwo Chidi PRZYBYLSKI TOMASZ Vandenheuvel Saskia 712 4412A 00098812734
+        88127345 VINCENT 2213 Cherry Toledo 43608 3232 3233 943 5919 1234567 7EH jhalvorsen Bree Tanaka Lindqvist
+        Abernathy Oyelaran Priya Raghunathan HAROLD WEXLER nguyen thanh feldspar ruth Mukherjee 6123987 RADWS Strong
+        Grace Hill Castellanos Whitcombe Achterberg Long WHITE STONE pellegrino Tamika North 41877 Brannigan Young Black
+        55123 Hunter Joy Meulen Cruz Szymanski Hollingsworth Margaret Wood Page Rosalind 0142 JRK mlp TWB kd 4471902 dlm
+        KLP 91Y 92 93 94 95 96 97 98 101 Ninety 1929 1931 204817 7719204 48812 22K0419 00643169007222 Brown Small Will
+        Power Rose Mark Hope Church 0099172 18827741 1184 113619 1120 1EG4 Brigham MGH Kaiser Walnut Sunny Harborview
+        SAMARITAN Boeing Everett 3/14 3/15 4/16 5/18 11/2/ 12/25 10/1/ Mar MAR III 0314 03.14 fourteenth Christmas EDT
+        Sat Sept Xanthippe Vorlaender 4471193 GREEN DAWN Dawn 4471200
+    """
+    text = re.sub(r"Series \d+|NAME", "", "\n".join(one.row["text"] for one in cleaned))
+    assert [word for word in planted.split() if re.search(rf"(?<![^\W\d]){re.escape(word)}(?![a-z])", text)] == []
+    assert text.count("FINDINGS: The lungs are clear.  is degraded by motion.\n\nIMPRESSION: No acute disease.") == 99
+
+
+def test_people_are_pseudonymised_and_a_sites_own_columns_are_left_out(model, monkeypatch):
+    monkeypatch.setattr(Key, "shift", lambda *_: timedelta(-40))
+    row = {"report_key": "1", "radiologist": "Ann Lee", "ordering_provider": "Ann Lee", "sex": "F", "age_years": 97}
+    row |= {"death_date": date(2021, 3, 4), "kept_columns": '{"payer": "Acme", "scanner": "CT2"}'}
+    [plain_row], [asked] = (
+        deidentify([row], Rules(Key(b"key"), date(2026, 6, 1), kept_columns=kept), model) for kept in ([], ["scanner"])
+    )
+    assert (
+        plain_row.row["radiologist"] == plain_row.row["ordering_provider"] == Key(b"key").pseudonym("staff", "Ann Lee")
+    )
+    assert [plain_row.row[c] for c in ("age_years", "death_date", "kept_columns")] == [90, date(2021, 1, 23), None]
+    assert asked.row["kept_columns"] == '{"scanner": "CT2"}'

@@ -45,6 +45,13 @@ def test_a_released_snapshot_opens_whole(tmp_path):
         assert site.command("snapshot", "export", "cohort", "--format", form, "--out", tmp_path / form) == 0
 
 
+def test_a_released_home_opens_whole_before_any_run(tmp_path):
+    site, expected = unpack(tmp_path)
+    for table, rows in expected["home"].items():
+        assert_shows(site.home, table, rows)
+    assert site.command("status") == 0
+
+
 @pytest.mark.parametrize("table", ["reports", "report_versions", "corpus_folds"])
 def test_the_first_night_keeps_every_report(upgraded, table):
     site, expected = upgraded

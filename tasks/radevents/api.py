@@ -10,10 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from radevents.errors import UnreadableFile, UsageError
+from radevents.errors import RadeventsError, UnreadableFile, UsageError
 from radevents.extractors import EXTRACTORS
 from radevents.extractors.all_tables import extract_tables
 from radevents.extractors.batch import Batch, Ranges
+from radevents.extractors.declaration import FAILURES
 from radevents.extractors.events import ASSESSMENT, LANGUAGES
 from radevents.extractors.phi import IDENTIFIERS, ON_REQUEST
 from radevents.extractors.store import ModelStore, Options, cache_folder
@@ -43,7 +44,11 @@ def extract_reports(reports: Any, options: Options, models: dict[str, Any] | Non
     current = _current(arrivals)
     models = models or _models(tuple((name, tuple(own.items())) for name, own in options.items()), cache_folder())
     parts = [extract_tables(current.slice(at, CHUNK_ROWS), models) for at in range(0, max(1, len(current)), CHUNK_ROWS)]
-    return {name: pa.concat_tables(part[name] for part in parts) for name in parts[0]}
+    tables = {name: pa.concat_tables(part[name] for part in parts) for name in parts[0]}
+    for failure in tables.pop(FAILURES.name).to_pylist():
+        index = pc.index(arrivals["report_key"], failure["report_key"])
+        raise RadeventsError(f"the report at index {index} cannot be read: {failure['reason']}")
+    return tables
 
 
 def assess_spans(texts: Sequence[str], starts: Sequence[int], ends: Sequence[int], language: str) -> pa.Table:

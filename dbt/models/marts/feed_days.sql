@@ -24,5 +24,7 @@ days as (
 
 select day, models, institution, modality, measure, sum(total)::double as total, sum(squares)::double as squares
 from days
-where day >= (select day - 120 from {{ source('state', 'night') }})
+where
+    day >= (select day - 120 from {{ source('state', 'night') }})
+    and day <= (select as_of from {{ source('state', 'night') }})
 group by all

@@ -78,6 +78,14 @@ def _add_snapshots(action: Any) -> None:
     either.add_argument(
         "--remove", action="extend", nargs="+", default=[], choices=("ethnicity", "relation"), help="remove these too"
     )
+    create.add_argument(
+        "--keep-columns",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="NAME",
+        help="copy these of your own columns as they are, with no de-identification",
+    )
     action("list", "show the home's snapshots")
     either_help = "a snapshot's name, or the path of its folder"
     action("verify", "check a snapshot's files against its manifest").add_argument("name", help=either_help)

@@ -19,7 +19,12 @@ def _create(home: Home, options: Namespace) -> None:
     from radevents.snapshots.create import create_snapshot
 
     cohort = Cohort(options.institution, options.modality, options.since, options.until, options.where)
-    chosen = {"is_identified": options.identified, "also": options.remove, "workers": options.workers}
+    chosen = {
+        "is_identified": options.identified,
+        "also": options.remove,
+        "kept_columns": options.keep_columns,
+        "workers": options.workers,
+    }
     with progress_bars() as progress:
         manifest = create_snapshot(home, options.name, cohort, progress=progress, **chosen)
     print(f"Wrote {manifest['files']['reports.parquet']['rows']:,} reports to {home.snapshots / options.name}.")

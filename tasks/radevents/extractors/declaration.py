@@ -7,9 +7,15 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from radevents.tables import SENTENCE_KEY, Table
+from radevents.tables import REPORT_KEY, SENTENCE_KEY, TEXT, Table
 
 FOLDER = Path(__file__).parent
+FAILURES = Table(
+    "extraction_failures",
+    "One row per report on which an extractor failed. It has no rows from that extractor or later ones.",
+    {**REPORT_KEY, "extractor": (TEXT, "The extractor."), "reason": (TEXT, "The kind of error, and where it arose.")},
+    key=("report_key",),
+)
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,11 @@ class Extractor:
     def outputs(self) -> dict[str, Table]:
         flags = [Table(n, comment, SENTENCE_KEY, tuple(SENTENCE_KEY)) for n, comment in self.flags.items()]
         return {table.name: table for table in (*self.tables, *flags)}
+
+    @property
+    def stored_tables(self) -> tuple[str, ...]:
+        """The files that the nightly job keeps for each shard."""
+        return (*self.outputs, FAILURES.name)
 
     def starter_files(self) -> list[Path]:
         return [p for name in (self.name, *self.also_trains_on) for p in sorted(FOLDER.glob(f"{name}/starter/*.txt"))]

@@ -77,6 +77,6 @@ def list_results(home: Home, manifest: Manifest) -> None:
     """Name the files that its models make of its shards."""
     manifest.files |= {table: [] for table in OUTPUTS}
     for name, fingerprint in manifest.models.items():
-        for table in EXTRACTORS[name].outputs:
+        for table in EXTRACTORS[name].stored_tables:
             for shard in manifest.shards:
                 manifest.add(home, table, result_path(home, name, fingerprint, table, shard))

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from filelock import FileLock
 
-from radevents.lake.database import literal, open_database
+from radevents.lake.database import literal, only_in_place, open_database
 from radevents.lake.home import Home, replacing
 from radevents.lake.manifest import Manifest, manifest_path, read_manifest, results_folder, versions
 from radevents.lake.views import warehouse_views
@@ -24,6 +24,7 @@ def write_warehouse(home: Home, manifest: Manifest) -> None:
             # The oldest storage format, so that the DuckDB inside an analyst's tool can open it.
             connection.execute(f"attach {literal(draft)} as warehouse (storage_version 'v1.0.0'); use warehouse; begin")
             for name, (table, query) in warehouse_views(home, manifest).items():
+                query = only_in_place(home.warehouse.resolve(), query)
                 connection.execute(f"create view {name} as {query}; comment on view {name} is {literal(table.comment)}")
                 for column, (_, comment) in table.columns.items():
                     connection.execute(f'comment on column {name}."{column}" is {literal(comment)}')

@@ -12,7 +12,7 @@ from radevents.pipeline.corpus_sources import define_sources
 from radevents.pipeline.expectations import stop_if_failed
 from radevents.pipeline.patients import patient_links
 from radevents.pipeline.rejects import define_files, store_rejects
-from radevents.pipeline.run import Run
+from radevents.pipeline.run import Run, latest_day
 from radevents.pipeline.state import (
     Checks,
     Corpus,
@@ -23,7 +23,9 @@ from radevents.pipeline.state import (
 def execute(run: Run) -> None:
     draft, links = run.parent, patient_links(run.settings)
     draft.version, draft.run_id, draft.inbox = draft.version + 1, run.id, run.plan.inbox
-    draft.as_of = max(draft.as_of, run.plan.day.isoformat())
+    # Release 0.1.0 accepted a day in the future, which must not hold for good.
+    last_day = draft.as_of if draft.as_of <= latest_day().isoformat() else ""
+    draft.as_of = max(last_day, run.plan.day.isoformat())
     links_key = key_of(str(links.to_pylist())) if len(links) else ""
     is_relinked, draft.patient_links = links_key != draft.patient_links, links_key
     counts = RowCounts()

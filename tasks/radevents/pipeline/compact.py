@@ -48,7 +48,7 @@ def _merge_shards(run: Run, draft: Manifest, shards: list[str]) -> None:
 
         count = merge([shard_path(home, shard) for shard in shards], shard_path(home, merged))
         for model in draft.models.items():
-            for table in EXTRACTORS[model[0]].outputs:
+            for table in EXTRACTORS[model[0]].stored_tables:
                 merge(
                     [result_path(home, *model, table, shard) for shard in shards],
                     result_path(home, *model, table, merged),

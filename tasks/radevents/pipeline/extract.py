@@ -6,6 +6,7 @@ from pathlib import Path
 import pyarrow.compute as pc
 
 from radevents.extractors import EXTRACTORS
+from radevents.extractors.declaration import FAILURES
 from radevents.extractors.store import Fingerprints, ModelStore
 from radevents.lake.home import Home
 from radevents.lake.manifest import result_path, shard_path
@@ -49,22 +50,25 @@ def execute(run: Run, task: str) -> None:
 
 def _extract(home: Home, shard: str, fingerprints: Fingerprints) -> None:
     from radevents.extractors.batch import Batch
+    from radevents.extractors.failures import apply_or_reject, without_failed
 
     batch, store = Batch(REPORTS.pad(read_table(shard_path(home, shard)))), ModelStore(home.models)
-    for name, fingerprint in fingerprints.items():
+    for number, (name, fingerprint) in enumerate(fingerprints.items()):
         paths = _paths(home, shard, name, fingerprint)
         if _is_done(home, shard, [name], fingerprints):
-            batch.add({table: read_table(path).drop_columns("revision") for table, path in paths.items()})
-            continue
-        tables = store.load(name, fingerprint).apply(batch)
-        for table, rows in tables.items():
-            revisions = batch.reports["revision"].take(pc.index_in(rows["report_key"], batch.reports["report_key"]))
-            write_table(paths[table], rows.append_column("revision", revisions))
+            tables = {table: read_table(path).drop_columns("revision") for table, path in paths.items()}
+        else:
+            upstream = (store.load(*model) for model in list(fingerprints.items())[:number])
+            tables = apply_or_reject(name, store.load(name, fingerprint), batch, upstream)
+            for table, rows in tables.items():
+                places = pc.index_in(rows["report_key"], batch.reports["report_key"])
+                write_table(paths[table], rows.append_column("revision", batch.reports["revision"].take(places)))
         batch.add(tables)
+        batch = without_failed(batch, tables[FAILURES.name])
 
 
 def _paths(home: Home, shard: str, name: str, fingerprint: str) -> dict[str, Path]:
-    return {table: result_path(home, name, fingerprint, table, shard) for table in EXTRACTORS[name].outputs}
+    return {table: result_path(home, name, fingerprint, table, shard) for table in EXTRACTORS[name].stored_tables}
 
 
 def _is_done(home: Home, shard: str, names: Iterable[str], fingerprints: Fingerprints) -> bool:

@@ -13,7 +13,7 @@ from radevents.errors import RadeventsError
 from radevents.lake.home import Home
 from radevents.pipeline.deliveries import require_files
 from radevents.pipeline.publish import publish
-from radevents.pipeline.run import Run, begin
+from radevents.pipeline.run import BadSettings, Run, begin
 from radevents.pipeline.state import Extraction, RunSummary
 from radevents.pipeline.steps import STEPS, Step
 
@@ -53,6 +53,9 @@ def run_nightly(
         summary = publish(run)
         progress("Publishing", 1, 1)
         return summary
+    except BadSettings as error:
+        publish(error.run)
+        raise
     finally:
         lock.release()
 

@@ -4,18 +4,19 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import TypeAdapter
 
+from radevents.errors import UsageError
 from radevents.lake.home import Home, replacing
 from radevents.lake.manifest import Manifest, read_manifest
 from radevents.lake.parquet import read_table
 from radevents.pipeline.deliveries import Delivery, inbox_deliveries, named_deliveries
-from radevents.pipeline.state import Check, Checks, Erasure, FileRead, Plan
+from radevents.pipeline.state import Check, Checks, Erasure, Failure, FileRead, Plan
 from radevents.settings import Settings, read_settings
 
 Record = TypeVar("Record")
@@ -104,6 +105,19 @@ class Run:
         return self.folder / f"{kind.__name__}{part}.json"
 
 
+class BadSettings(UsageError):
+    """The settings were refused. Publishing `run` puts that on record as a failed run."""
+
+    def __init__(self, message: str, run: Run) -> None:
+        super().__init__(message)
+        self.run = run
+
+
+def latest_day() -> date:
+    """The latest day that it is anywhere now, since a site's clock may be ahead of this machine's."""
+    return (datetime.now(UTC) + timedelta(hours=14)).date()
+
+
 def begin(
     home: Home,
     files: Sequence[Path] = (),
@@ -117,11 +131,21 @@ def begin(
     """Settle what a run will read: the files named, else what is new in the inbox."""
     from radevents.lake.warehouse import create_home
 
-    settings, parent, started = (
-        read_settings(home.settings),
-        read_manifest(home),
-        datetime.now(UTC).replace(tzinfo=None),
-    )
+    if day and day > latest_day():
+        raise UsageError(f"{day} is in the future, and a run for it would make follow-ups overdue that are not")
+    parent, started = read_manifest(home), datetime.now(UTC).replace(tzinfo=None)
+    run = Run(home, f"{started:%Y%m%dT%H%M%S}-{os.urandom(3).hex()}", scratch)
+    last_day = date.fromisoformat(parent.as_of) if parent.as_of else date.today()
+    day = day or (date.today() if reads_inbox or last_day > latest_day() else last_day)
+    try:
+        settings = read_settings(home.settings)
+    except UsageError as error:
+        if scratch:
+            raise
+        create_home(home)
+        run.save(Plan(parent.version, day, started, [], parent.inbox, 0))
+        run.save(Failure(str(error)))
+        raise BadSettings(str(error), run) from None
     deliveries, inbox, waiting = named_deliveries(home, files, institution, settings), parent.inbox, 0
     if not scratch:
         create_home(home)
@@ -129,8 +153,6 @@ def begin(
         deliveries, inbox, waiting = inbox_deliveries(home, parent.inbox, institution, settings)
     if replay:
         deliveries = [replace(d, number=n) for n, d in enumerate([*_replays(home, parent, deliveries), *deliveries])]
-    run = Run(home, f"{started:%Y%m%dT%H%M%S}-{os.urandom(3).hex()}", scratch)
-    day = day or (date.today() if reads_inbox or not parent.as_of else date.fromisoformat(parent.as_of))
     run.save(Plan(parent.version, day, started, deliveries, inbox, waiting))
     return run
 

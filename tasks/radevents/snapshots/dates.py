@@ -17,8 +17,12 @@ ZONE = re.compile(
 OLDEST_YEARS = 89
 DAYS_AHEAD = 183  # of a date with no year; one further ahead is last year's
 # A second day, which would be read as a year and so stay true: May 3-5, May 3, 5 and 5/3 & 15.
-SECOND_DAY = re.compile(r"[^\W\d]\.? ?\d+\w*\s?[-\u2013,/]\s?\d\d?(?!\d|:\d)|\d(?:th|[snr][td])?\s?[&+]|/\d+(?:-|, ?)\d\d?$")
-WEEKDAY_BEFORE = re.compile(r"([^\W\d_]+)(?:\.?,?\s{1,2}(?:(?:morning|afternoon|evening|night),? )?(?:the |den )?| \(| - )$")
+SECOND_DAY = re.compile(
+    r"[^\W\d]\.? ?\d+\w*\s?[-\u2013,/]\s?\d\d?(?!\d|:\d)|\d(?:th|[snr][td])?\s?[&+]|/\d+(?:-|, ?)\d\d?$"
+)
+WEEKDAY_BEFORE = re.compile(
+    r"([^\W\d_]+)(?:\.?,?\s{1,2}(?:(?:morning|afternoon|evening|night),? )?(?:the |den )?| \(| - )$"
+)
 WEEKDAY_AFTER = re.compile(r",? {1,2}(?:\(|- |a )?([^\W\d_]+)")
 Months = Mapping[str, Sequence[str]]  # language -> names
 
@@ -30,7 +34,11 @@ class Written(NamedTuple):
 
 def read_date(text: str, order: str, near: date, months: Months) -> Written | None:
     """What is left unsaid is taken as the middle of the month, and as the year that `near` suggests."""
-    parts = [part for part in PART.finditer(CLOCK.sub(lambda clock: " " * len(clock[0]), text)) if part[0].lower() not in LINKS]
+    parts = [
+        part
+        for part in PART.finditer(CLOCK.sub(lambda clock: " " * len(clock[0]), text))
+        if part[0].lower() not in LINKS
+    ]
     sizes = [len(part["number"] or "") for part in parts]
     for roles in _readings(text, sizes, order):
         with suppress(ValueError):

@@ -13,8 +13,8 @@ from radevents.extractors.phi.model import Model, without_overlaps
 from radevents.extractors.phi.patterns import Identifier
 from radevents.snapshots.dates import OLDEST_YEARS, shift_date, shift_weekdays, time_zones
 from radevents.snapshots.known_identifiers import Known, fold, places
-from radevents.snapshots.staff import STAFF_COLUMNS, Staff
 from radevents.snapshots.pseudonyms import Key
+from radevents.snapshots.staff import STAFF_COLUMNS, Staff
 
 Row = dict[str, Any]
 FREE_TEXT = ("text", "exam", "diagnosis", "department")
@@ -41,7 +41,9 @@ class Rules:
     today: date  # for a report with no time
     also: Sequence[str] = ()
     date_orders: Mapping[str, str] = field(default_factory=dict)  # by institution
-    marked: Mapping[str, Sequence[Identifier]] = field(default_factory=dict, repr=False)  # text -> what people marked in it
+    marked: Mapping[str, Sequence[Identifier]] = field(
+        default_factory=dict, repr=False
+    )  # text -> what people marked in it
     kept_columns: Sequence[str] = ()  # those of a site's further columns that were asked for
     staff: Staff = field(default_factory=Staff, repr=False)
 

@@ -102,7 +102,12 @@ class Known:
     def find(self, text: str) -> list[Identifier]:
         folded = fold(text)
         return [
-            *(Identifier(*span, "id") for own in self.ids for span in places(folded, own) if self._is_id(folded, *span)),
+            *(
+                Identifier(*span, "id")
+                for own in self.ids
+                for span in places(folded, own)
+                if self._is_id(folded, *span)
+            ),
             *(Identifier(*span, "date") for birth in self.births for span in places(folded, birth)),
             *(
                 Identifier(*span, "date")

@@ -19,7 +19,10 @@ class ClinicalText:
             return re.compile(form.format(expand(rule[side], given["parts"])) if side in rule else "", re.I | re.S)
 
         self.rules = [
-            (rule["types"], *(compiled(rule, *side) for side in (("it", r"(?:{})\Z"), ("before", r"(?:{})\Z"), ("after", "{}"))))
+            (
+                rule["types"],
+                *(compiled(rule, *side) for side in (("it", r"(?:{})\Z"), ("before", r"(?:{})\Z"), ("after", "{}"))),
+            )
             for rule in given["kept"]
         ]
 

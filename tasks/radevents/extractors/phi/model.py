@@ -11,8 +11,8 @@ import pyarrow as pa
 from radevents.extractors.batch import Batch
 from radevents.extractors.declaration import Task
 from radevents.extractors.phi.clinical_text import ClinicalText
-from radevents.extractors.phi.people import People
 from radevents.extractors.phi.patterns import Identifier, Patterns
+from radevents.extractors.phi.people import People
 from radevents.extractors.phi.words import Words, learn_ordinary_words
 from radevents.extractors.training_data import EvaluationBatch, TrainingData, as_reports
 from radevents.learn.tagger import Tagger, bio_tags
