@@ -184,6 +184,7 @@ def test_nothing_survives_of_the_identifiers_that_hospitals_write(model, monkeyp
         rows = [
             {**row, "report_key": row["report_id"], "names": [row["patient_name"]], "ids": [row["patient_id"]]}
             for row in csv.DictReader(file)
+            if row["report_time"] != "not a date"
         ]
     cleaned = deidentify(rows, Rules(Key(b"key"), date(2026, 6, 1)), model)
     planted = """

@@ -74,6 +74,7 @@ def _relocate(connection: duckdb.DuckDBPyConnection, written_at: str, root: Path
     comments = connection.execute(COMMENTS).fetchall()
     connection.execute("use memory; detach warehouse")
     with _database_of_views(connection, "warehouse") as path:
+        connection.execute("commit")  # an error would end a transaction
         while waiting:  # a view that reads another must come after it
             views, waiting = waiting, []
             for (sql,) in views:
@@ -84,6 +85,7 @@ def _relocate(connection: duckdb.DuckDBPyConnection, written_at: str, root: Path
                     waiting.append((sql,))
             if len(waiting) == len(views):
                 raise UsageError(COPIED)
+        connection.execute("begin")
         for subject, comment in comments:
             connection.execute(f"comment on {subject} is {literal(comment)}")
 

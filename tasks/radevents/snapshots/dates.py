@@ -11,7 +11,8 @@ LINKS = ("of", "last", "the", "den", "at", "in")
 CLOCK = re.compile(r"(?<=\d)T\d.*|\d\d?:\d\d[\d:.]*(?: ?[ap]\.?m\b)?(?: (?:UTC|[A-Z]{1,4}T)\b| ?[-+]\d{4})?", re.I)
 # Summer or winter time, after a time of day. Beside a shifted date it would tell the true season.
 ZONE = re.compile(
-    r"(?:\d:?\d\d|\d ?[AaPp]\.?[Mm]\.?|\d hrs|\d hours)(?P<zone> ?\(?(?:A?[ECMPAW][SD]T|[CEW]ES?T|BST|GMT|NZ[SD]T)\b\)?)"
+    r"(?:\d:?\d\d|\d ?[AaPp]\.?[Mm]\.?|\d hrs|\d hours)"
+    r"(?P<zone> ?\(?(?:A?[ECMPAW][SD]T|[CEW]ES?T|BST|GMT|NZ[SD]T)\b\)?)"
     r"|(?:T\d\d:\d\d|:\d\d:\d\d)(?:\.\d+)?(?P<offset> ?[-+](?:0\d|1[0-4]):?[03]0)(?![:\d])"
 )
 OLDEST_YEARS = 89

@@ -99,12 +99,11 @@ class Model:
             span = int(tokens.starts[first]), int(tokens.ends[end - 1])
             candidates.append((int(tokens.doc_index[first]), Identifier(*span, kind)))
         for text_no, candidate in candidates:
-            if not self.clinical_text.holds(text := texts[text_no], candidate):
-                is_date = candidate.type == "date"
-                by_text[text_no].append(self.patterns.whole_date(text, candidate) if is_date else candidate)
+            if not self.clinical_text.holds(texts[text_no], candidate):
+                by_text[text_no].append(candidate)
         for text_no, name in self.people.find(tokens):
             by_text[text_no].append(name)
-        return [without_overlaps(text, spans) for text, spans in zip(texts, by_text, strict=True)]
+        return [self.patterns.with_whole_dates(text, without_overlaps(text, spans)) for text, spans in zip(texts, by_text, strict=True)]
 
     def _in_tokens(self, tokens: Tokens) -> Iterator[Identifier]:
         letters, columns = self.words.read(tokens)

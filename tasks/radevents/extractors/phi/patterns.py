@@ -11,6 +11,7 @@ from radevents.extractors.phi.words import Words
 from radevents.text.lexicon import read_toml
 from radevents.text.tokens import Gap, Shape, Tokens
 
+FULL_DATE = re.compile(r"\d+([-/.])\d+\1\d+")
 YEAR = re.compile(r"\d{4}")
 LONGEST_LEAD = 12  # tokens of a code or an e-mail address before its first digit or its @
 
@@ -70,14 +71,20 @@ class Patterns:
             if matched and not any(part in self.ordinary for part in re.split("[/:]", matched[0].lower())[1:]):
                 yield text_no, Identifier(*matched.span(), "name")
 
-    def whole_date(self, text: str, date: Identifier) -> Identifier:
-        """With the further days and the year that belong to it. One left true beside a shifted date shows the shift."""
-        start, end, _ = date
-        if not any(map(str.isalpha, text[start:end])) and len(re.findall(r"\d+", text[start:end])) > 2:
-            return date
-        before = self.date_before.search(text, max(0, start - 40), start) if text[start].isdigit() else None
-        after = None if YEAR.search(text, start, end) else self.date_after.match(text, end)
-        return Identifier(before.start() if before else start, after.end() if after else end, "date")
+    def with_whole_dates(self, text: str, spans: list[Identifier]) -> list[Identifier]:
+        """Each date with the days and the year beside it. One left true beside a shifted date would show the shift."""
+        spans = list(spans)
+        open_ended = [n for n, span in enumerate(spans) if span.type == "date" and not FULL_DATE.match(text, span.start)]
+        for n in open_ended:
+            start, limit = spans[n].start, spans[n - 1].end if n else 0
+            if text[start].isdigit() and (before := self.date_before.search(text, max(limit, start - 40), start)):
+                spans[n] = spans[n]._replace(start=before.start())
+        for n in open_ended:
+            start, end, _ = spans[n]
+            limit = spans[n + 1].start if n + 1 < len(spans) else len(text)
+            if not YEAR.search(text, start, end) and (after := self.date_after.match(text, end)):
+                spans[n] = spans[n]._replace(end=after.end() if after.end() <= limit else end)
+        return spans
 
     def in_sequences(self, tokens: Tokens, letters: np.ndarray) -> Iterator[Identifier]:
         """As ranges of tokens, none of which crosses a line's end."""
