@@ -46,6 +46,10 @@ def run_and_summarise(home: Home, **how: Any) -> int:
         found = connection.execute(f"{reasons} group by all order by 3 desc, 1, 2 limit 5", [summary.run_id])
         for name, reason, count, first in found.fetchall():
             print(f"  {name}, {f'{count:,} rows from row' if count > 1 else 'row'} {first}: {reason}")
+        for reason, count in connection.execute(
+            "select reason, count(*) from extraction_failures group by 1"
+        ).fetchall():
+            print(f"  Reports with missing results, listed in extraction_failures: {count:,}. For each, {reason}")
     print(f"{home.warehouse} holds {reports:,} reports and {recommendations:,} recommendations.")
     if summary.waiting_files:
         print(f"Files still being written, and left for the next run: {summary.waiting_files:,}.")

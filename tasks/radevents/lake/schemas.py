@@ -42,7 +42,8 @@ REJECTS = Table(
         "source_file": (TEXT, "The file: its path within the inbox, else its name."),
         "row": (
             BIG,
-            "Its row in a spreadsheet, line in a JSON file or place among HL7 messages. NULL for a whole file.",
+            "Its row in a spreadsheet, line in a JSON file or place among HL7 messages. NULL for a whole file,"
+            " and for a report on which an extractor failed, which extraction_failures names.",
         ),
         "reason": (TEXT, "Why it was refused."),
         "institution": (TEXT, "Who sent it."),

@@ -6,6 +6,7 @@ from pathlib import Path
 import duckdb
 
 from radevents.extractors import FLAGS, OUTPUTS
+from radevents.extractors.declaration import FAILURES
 from radevents.lake.database import parquet
 from radevents.lake.dbt_catalog import dbt_tables, plain_sql
 from radevents.lake.home import Home
@@ -56,6 +57,8 @@ def current_rows(home: Home, manifest: Manifest, table: Table, paths: Sequence[P
 
 def warehouse_views(home: Home, manifest: Manifest) -> dict[str, tuple[Table, str]]:
     views = {name: (table, current_rows(home, manifest, table)) for name, table in stored_tables().items()}
+    if manifest.files.get(FAILURES.name):
+        views[REJECTS.name] = REJECTS, _with_failures(*(views[t.name][1] for t in (REJECTS, FAILURES, REPORT_VERSIONS)))
     sentences, query = views["sentences"]
     for flag in FLAGS:
         query = (
@@ -67,6 +70,15 @@ def warehouse_views(home: Home, manifest: Manifest) -> dict[str, tuple[Table, st
     return views | {
         name: (table, plain_sql(name, **manifest.view_settings)) for name, table in dbt_tables("view").items()
     }
+
+
+def _with_failures(rejects: str, failures: str, versions: str) -> str:
+    """A report on which an extractor failed is a reject for as long as that version and that model are current."""
+    return f"""
+        {rejects} union all by name
+        select arg_max(source_file, revision) as source_file, any_value(institution) as institution, reason
+        from ({failures}) join ({versions}) using (report_key) group by report_key, reason
+    """
 
 
 def files_holding(connection: duckdb.DuckDBPyConnection, paths: list[Path], keys: str) -> list[Path]:

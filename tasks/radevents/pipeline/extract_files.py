@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from radevents.errors import UnreadableFile, UsageError
 from radevents.extractors.all_tables import extract_tables
+from radevents.extractors.declaration import FAILURES
 from radevents.ingest.rows import CHUNK_ROWS
 from radevents.lake.database import open_database
 from radevents.lake.home import Home, replacing
@@ -73,5 +74,8 @@ def extract_files(
             for name, table in extract_tables(pa.Table.from_batches([reports]), models).items():
                 writers[name].write(table)
                 counts[name] += len(table)
+                if name == FAILURES.name:
+                    writers["rejects"].write(REJECTS.from_rows(table.to_pylist()))
+                    counts["rejects"] += len(table)
             progress("Extracting", counts["reports"], total)
     return counts

@@ -103,7 +103,10 @@ class Model:
                 by_text[text_no].append(candidate)
         for text_no, name in self.people.find(tokens):
             by_text[text_no].append(name)
-        return [self.patterns.with_whole_dates(text, without_overlaps(text, spans)) for text, spans in zip(texts, by_text, strict=True)]
+        return [
+            self.patterns.with_whole_dates(text, without_overlaps(text, spans))
+            for text, spans in zip(texts, by_text, strict=True)
+        ]
 
     def _in_tokens(self, tokens: Tokens) -> Iterator[Identifier]:
         letters, columns = self.words.read(tokens)

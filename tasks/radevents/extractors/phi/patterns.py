@@ -74,7 +74,9 @@ class Patterns:
     def with_whole_dates(self, text: str, spans: list[Identifier]) -> list[Identifier]:
         """Each date with the days and the year beside it. One left true beside a shifted date would show the shift."""
         spans = list(spans)
-        open_ended = [n for n, span in enumerate(spans) if span.type == "date" and not FULL_DATE.match(text, span.start)]
+        open_ended = [
+            n for n, span in enumerate(spans) if span.type == "date" and not FULL_DATE.match(text, span.start)
+        ]
         for n in open_ended:
             start, limit = spans[n].start, spans[n - 1].end if n else 0
             if text[start].isdigit() and (before := self.date_before.search(text, max(limit, start - 40), start)):
