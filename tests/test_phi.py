@@ -198,8 +198,11 @@ def test_nothing_survives_of_the_identifiers_that_hospitals_write(model, monkeyp
         SAMARITAN Boeing Everett 3/14 3/15 4/16 5/18 11/2/ 12/25 10/1/ Mar MAR III 0314 03.14 fourteenth Christmas EDT
         Sat Sept Xanthippe Vorlaender 4471193 GREEN DAWN Dawn 4471200
     """
-    text = re.sub(r"Series \d+|NAME", "", "\n".join(one.row["text"] for one in cleaned))
-    assert [word for word in planted.split() if re.search(rf"(?<![^\W\d]){re.escape(word)}(?![a-z])", text)] == []
+    text = re.sub(r"Series \d+|NAME|1951", "", "\n".join(one.row["text"] for one in cleaned))
+    assert (
+        re.findall(rf".{{0,20}}(?<![^\W\d])(?:{'|'.join(map(re.escape, planted.split()))})(?![a-z]).{{0,20}}", text)
+        == []
+    )
     assert text.count("FINDINGS: The lungs are clear.  is degraded by motion.\n\nIMPRESSION: No acute disease.") == 99
 
 

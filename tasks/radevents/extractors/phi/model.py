@@ -196,8 +196,8 @@ def without_overlaps(text: str, found: Sequence[Identifier]) -> list[Identifier]
         last = joined[-1] if joined else one
         between = text[last.end : one.start].removeprefix("." * text[last.end - 1].isupper())  # after an initial
         # Two pieces of one date are joined, and so masked: shifted apart, one of them would be misread.
-        is_torn = one.type == last.type == "date" and between in ("", "/", ".")
-        is_torn &= text[one.start : one.end].isdigit()
+        is_torn = one.type == last.type == "date" and between in ("", "/", ".", ", ")
+        is_torn &= text[one.start : one.end].isdigit() and one.end - one.start <= 4
         if joined and (is_torn or (one.type == last.type in PROPER and not between.strip(" ,-"))):
             joined[-1] = last._replace(end=one.end)
         else:

@@ -84,8 +84,8 @@ class Patterns:
         for n in open_ended:
             start, end, _ = spans[n]
             limit = spans[n + 1].start if n + 1 < len(spans) else len(text)
-            if not YEAR.search(text, start, end) and (after := self.date_after.match(text, end)):
-                spans[n] = spans[n]._replace(end=after.end() if after.end() <= limit else end)
+            if not YEAR.search(text, start, end) and (after := self.date_after.match(text, end, limit)):
+                spans[n] = spans[n]._replace(end=after.end())
         return spans
 
     def in_sequences(self, tokens: Tokens, letters: np.ndarray) -> Iterator[Identifier]:
