@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import radevents
-from radevents.lake.dbt_catalog import plain_sql
+from radevents.lake.dbt_catalog import dbt_models
 from radevents.pipeline import compact
 
 
@@ -111,18 +111,16 @@ def alerts(today, weekday=lambda day: 100):
         measures += [(name, count * share, count * share) for name, share in feed.items()]
         rows += [(day, *measure) for measure in measures if count]
     with duckdb.connect() as connection:
-        connection.execute("create table night as select ?::date as day, 'm' as models", [night])
+        connection.execute("create table run as select ?::date as day, 'm' as models", [night])
         columns = "day date, measure text, total double, squares double, models text default 'm'"
         connection.execute(f"create table feed_days ({columns}, institution text default 'a', modality text)")
         connection.execute(
             "insert into feed_days (day, measure, total, squares) values "
             + ", ".join(str((str(d), *r)) for d, *r in rows)
         )
+        monitors = dbt_models()["feed_monitors"].sql(lambda schema, table: table)
         return [
-            name
-            for (name,) in connection.execute(
-                f"select check_name from ({plain_sql('feed_monitors')}) where not is_passed"
-            ).fetchall()
+            name for (name,) in connection.sql(f"select check_name from ({monitors}) where not is_passed").fetchall()
         ]
 
 

@@ -116,7 +116,7 @@ def _current(arrivals: pa.Table) -> pa.Table:
     with tempfile.TemporaryDirectory() as scratch, open_database(Path(scratch)) as connection:
         connection.register("sent", arrivals.append_column("file_no", pa.repeat(0, len(arrivals))))
         resolve_versions(connection, Settings())
-        _refuse(connection.sql("select row, reason from report_versions order by row").to_arrow_table())
+        _refuse(connection.sql("select row, reason from version_outcomes order by row").to_arrow_table())
         return connection.sql(CURRENT).to_arrow_table().cast(REPORTS.schema)
 
 

@@ -204,6 +204,11 @@ class Settings(SettingsTable):
         """For each institution that shares its patient ids, the name of the group that it shares them with."""
         return {name: source.patient_ids for name, source in self.sources.items() if source.patient_ids is not None}
 
+    @property
+    def dbt_variables(self) -> dict[str, Any]:
+        """The settings that dbt's models read with var(). When one changes, the marts are rebuilt."""
+        return {"look_back_days": self.look_back_days}
+
     def notify(self, context: object) -> None:
         """For Airflow to call when a task has failed for good."""
         if self.notifier:

@@ -1,6 +1,6 @@
 with stored as (
     select * from {{ source('lake', 'stored_reports') }}
-    where report_key in (select report_key from {{ ref('report_versions') }})
+    where report_key in (select report_key from {{ ref('version_outcomes') }})
 )
 
 select report_key, stored.revision

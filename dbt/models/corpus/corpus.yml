@@ -1,5 +1,5 @@
 models:
-  - name: report_versions
+  - name: version_outcomes
     description: One row per row of stg_versions, without its text, and what becomes of it.
     columns:
       - name: arrival_no
@@ -50,10 +50,8 @@ models:
       - name: reason
         description: Why it is rejected. NULL when its whole batch was set aside.
 
-  - name: corpus_folds
-    description: One row per report, with its collection and fold. Neither changes as the corpus grows.
-    config:
-      tags: [published]
+  - name: new_folds
+    description: One row per report that changed tonight, with its collection and fold. They go to corpus_folds.
     columns:
       - name: report_key
         data_type: varchar

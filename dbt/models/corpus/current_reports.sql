@@ -6,7 +6,7 @@ with dated as (
             updated_utc, max(updated_utc) over (partition by report_key order by arrival_no), timestamp '0001-01-01'
         ) as order_time,
         list_position(['preliminary', 'now_final', 'final', 'corrected', 'addendum', 'withdrawn'], status) as status_no
-    from {{ ref('report_versions') }}
+    from {{ ref('version_outcomes') }}
     where outcome = 'loaded'
 ),
 

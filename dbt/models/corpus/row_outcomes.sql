@@ -9,6 +9,6 @@ select
     end as outcome,
     coalesce(tonight.reason, versions.reason) as reason
 from {{ source('lake', 'tonight') }} as tonight
-left join {{ ref('report_versions') }} as versions
+left join {{ ref('version_outcomes') }} as versions
     on tonight.revision = versions.revision and tonight.file_no = versions.file_no and tonight."row" = versions."row"
 left join {{ ref('current_reports') }} as latest on versions.report_key = latest.report_key

@@ -1,5 +1,5 @@
 with limits as (
-    select * from {{ source('state', 'asthma_limits') }}
+    select * from {{ source('night', 'asthma_limits') }}
 ),
 
 notes as (
@@ -7,7 +7,7 @@ notes as (
     from {{ source('current', 'reports') }}
     where
         report_type = 'note' and patient_key is not null
-        and report_time::date <= (select as_of from {{ source('state', 'night') }})
+        and report_time::date <= (select as_of from {{ source('night', 'run') }})
     group by patient_key
 ),
 
@@ -15,7 +15,7 @@ evidence as (
     select patient_key, report_key, report_time::date as day, criterion, role
     from {{ source('current', 'asthma_evidence') }}
     inner join notes using (patient_key)
-    left join {{ source('state', 'births') }} using (patient_key)
+    left join {{ ref('births') }} using (patient_key)
     where
         report_time::date <= last_day
         and (criterion != 'non_smoker' or birth_date + to_years((select non_smoker_age from limits)) <= report_time)

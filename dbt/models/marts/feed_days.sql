@@ -15,16 +15,16 @@ measured as (
 ),
 
 days as (
-    select * from {{ source('state', 'feed_days') }}
+    select * from {{ source('published', 'feed_days') }}
     union all by name
     select night.day, night.models, institution, modality, measure, sum(value) as total, sum(value * value) as squares
-    from measured, {{ source('state', 'night') }} as night
+    from measured, {{ source('night', 'run') }} as night
     group by all
 )
 
 select day, models, institution, modality, measure, sum(total)::double as total, sum(squares)::double as squares
 from days
 where
-    day >= (select day - 120 from {{ source('state', 'night') }})
-    and day <= (select as_of from {{ source('state', 'night') }})
+    day >= (select day - 120 from {{ source('night', 'run') }})
+    and day <= (select as_of from {{ source('night', 'run') }})
 group by all

@@ -1,7 +1,7 @@
 -- Each feed against its own last eight weeks. The limits are wide, since a false alarm wakes someone.
 with days as (
     select feed.* replace (coalesce(modality, 'unknown') as modality), night.day - feed.day as age, feed.models = night.models as is_comparable
-    from {{ ref('feed_days') }} as feed, {{ source('state', 'night') }} as night
+    from {{ ref('feed_days') }} as feed, {{ source('night', 'run') }} as night
     where night.day - feed.day between 0 and 56
 ),
 

@@ -1,23 +1,3 @@
-sources:
-  - name: arrived
-    description: The rows of the reports that changed tonight.
-    tables:
-      - name: reports
-      - name: recommendations
-      - name: report_findings
-  - name: state
-    description: Marts as they were published, whatever the models, and `night`, one row with the run's day and models.
-    tables:
-      - name: night
-      - name: feed_days
-      - name: follow_ups
-      - name: decisions
-        description: The last decision that a person made about each follow-up.
-      - name: asthma_limits
-        description: One row, with the numbers of the asthma criteria.
-      - name: births
-        description: The birth dates of patients with asthma evidence.
-
 models:
   - name: feed_days
     description: One row per day of arrival, institution, modality and measure, for the last 120 days.

@@ -7,14 +7,14 @@ with extracted as (
 -- An open item that a new model no longer finds stays. One goes only when its report is withdrawn or its text changes.
 dropped as (
     select earlier.* replace (reports.patient_key as patient_key, false as is_still_extracted)
-    from {{ source('state', 'follow_ups') }} as earlier
+    from {{ source('published', 'follow_ups') }} as earlier
     inner join {{ source('current', 'reports') }} as reports using (report_key)
     where
         earlier.follow_up_key not in (select follow_up_key from extracted)
         and (earlier.status in ('pending', 'due', 'overdue') or not earlier.is_still_extracted)
         and earlier.report_key not in (
             select report_key from {{ source('arrived', 'reports') }} as arrived
-            inner join {{ source('state', 'follow_ups') }} as known using (report_key)
+            inner join {{ source('published', 'follow_ups') }} as known using (report_key)
             where md5(arrived.text) != known.text_key
         )
 ),
@@ -24,7 +24,7 @@ steps as (
         follow_up_key, report_key, sentence_no, institution, patient_key, report_time, modality, criticality,
         is_conditional, test, closed_by, body_region, exam_side, reason, concept, laterality, site, size_mm,
         earliest_date, window_start, due_date, window_end, text_key, is_still_extracted,
-        (select as_of from {{ source('state', 'night') }}) as as_of
+        (select as_of from {{ source('night', 'run') }}) as as_of
     from (select * from extracted union all by name select * from dropped)
 ),
 
@@ -96,7 +96,7 @@ judged as (
     from steps
     left join completions using (follow_up_key)
     left join successors using (follow_up_key)
-    left join {{ source('state', 'decisions') }} as decisions using (follow_up_key)
+    left join {{ source('night', 'decisions') }} as decisions using (follow_up_key)
 )
 
 select

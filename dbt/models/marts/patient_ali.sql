@@ -1,6 +1,6 @@
 select
     patient_key,
-    if(bool_or(label = 'consistent'), 'consistent', 'not_consistent') as label,
+    case when bool_or(label = 'consistent') then 'consistent' else 'not_consistent' end as label,
     count(*) as reports,
     count(*) filter (label = 'consistent') as consistent_reports,
     min(report_time) filter (label = 'consistent') as first_consistent_time

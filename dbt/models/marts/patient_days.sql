@@ -3,7 +3,7 @@ with days as (
         patient_key,
         report_time::date as day,
         task,
-        max_by(label, (report_time, report_key)) as label,
+        last(label order by report_time, report_key) as label,
         list(distinct label) as labels,
         count(*) as reports
     from {{ source('current', 'report_labels') }}

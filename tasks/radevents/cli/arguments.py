@@ -42,6 +42,8 @@ def build_parser() -> argparse.ArgumentParser:
     sql = command("sql", "query the warehouse")
     sql.add_argument("query", metavar="QUERY", help="DuckDB SQL")
     sql.add_argument("--format", choices=("table", "csv", "json"), default="table")
+    dbt = command("dbt", "run dbt on the home's models, and leave what is published alone")
+    dbt.add_argument("arguments", nargs=argparse.REMAINDER, metavar="ARGS", help="such as build, test or docs generate")
     command("status", "show the last runs, rejects, checks and models")
     airflow = command("airflow", "start Airflow with the nightly DAG, on loopback")
     airflow.add_argument("--port", type=_positive, default=8080, metavar="N", help="default: 8080")

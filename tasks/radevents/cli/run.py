@@ -56,5 +56,5 @@ def run_and_summarise(home: Home, **how: Any) -> int:
     if summary.alerts:
         print(f"radevents: a feed has changed. {summary.alerts}", file=sys.stderr)
     if summary.status == "partial":
-        print(f"radevents: some input was set aside, and the rest is published. {summary.message}", file=sys.stderr)
+        print(f"radevents: a check failed, and all the rest is published. {summary.message}", file=sys.stderr)
     return int(summary.status != "succeeded")

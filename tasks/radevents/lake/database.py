@@ -124,6 +124,11 @@ def literal(value: object) -> str:
     return "'" + str(value).replace("'", "''") + "'"
 
 
+def identifier(name: str) -> str:
+    """A name, quoted for SQL."""
+    return '"' + name.replace('"', '""') + '"'
+
+
 def parquet(paths: Iterable[Path], options: str = "") -> str:
     listed = ", ".join(literal(glob.escape(str(path))) for path in paths)
     return f"read_parquet([{listed}], hive_partitioning = false{options})"

@@ -16,6 +16,7 @@ class Home:
         self.root = root
         self.settings = root / "radevents.toml"
         self.inbox = root / "inbox"
+        self.site_models = root / "models"  # the site's own dbt models
         self.warehouse = root / "warehouse.duckdb"
         self.published = root / "published"
         self.private = root / "private"
@@ -42,11 +43,11 @@ class Home:
             raise UsageError(f"{self.root} is a snapshot, which never changes: name a home")
         if "?" in str(self.root):
             raise UsageError("DuckDB cannot write to a path with a question mark in it: choose another home")
-        # A folder that was made only to hold the settings or the inbox is as good as new.
+        # A folder that was made only to hold the settings, the inbox or dbt models is as good as new.
         if (
             self.root.is_dir()
             and not self.private.exists()
-            and all(p == self.inbox or p.suffix == ".toml" for p in self.root.iterdir())
+            and all(p in (self.inbox, self.site_models) or p.suffix == ".toml" for p in self.root.iterdir())
         ):
             with suppress(PermissionError):
                 self.root.chmod(0o700)

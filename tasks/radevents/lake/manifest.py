@@ -5,11 +5,27 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from typing_extensions import TypedDict  # pydantic reads no other before Python 3.12
+
 from radevents.errors import RadeventsError
 from radevents.extractors import EXTRACTORS, OUTPUTS
 from radevents.lake.home import Home, replacing
+from radevents.tables import TEXT, Table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+RECENT_PATIENTS = Table(
+    "recent.patients",
+    "One row per patient who was touched since the base files of the per_patient marts were written.",
+    {"patient_key": (TEXT, "The patient."), "report_key": (TEXT, "In place of that, a report with no patient.")},
+)
+
+
+class SiteTable(TypedDict):
+    """What one of a site's own dbt models has published."""
+
+    comment: str
+    columns: dict[str, str]  # name -> comment
+    sql: str | None  # None for a table, whose rows are in a file
 
 
 @dataclass
@@ -22,7 +38,9 @@ class Manifest:
     models: dict[str, str] = field(default_factory=dict)  # extractor -> fingerprint
     next_models: dict[str, str] = field(default_factory=dict)  # those that history is being extracted with
     inbox: dict[str, str] = field(default_factory=dict)  # file -> its size, time and settings when it was read
-    view_settings: dict[str, int] = field(default_factory=dict)  # what dbt's views were published with
+    view_settings: dict[str, int] = field(default_factory=dict)  # the dbt variables that the marts were built with
+    marts_version: str = ""  # a hash of the dbt project that built them
+    site_tables: dict[str, SiteTable] = field(default_factory=dict)
     quarantined: dict[str, list[Any]] = field(default_factory=dict)  # file_key -> its paths, name and sender
     as_of: str = ""  # the latest day that a run was for
     patient_links: str = ""  # a hash of the settings that joined patients
@@ -32,6 +50,11 @@ class Manifest:
 
     def add(self, home: Home, table: str, path: Path) -> None:
         self.files.setdefault(table, []).append(home.relative(path))
+
+
+def recent(mart: str) -> str:
+    """The name under which a manifest lists the recent file of a per_patient mart."""
+    return f"recent.{mart}"
 
 
 def manifest_path(home: Home, version: int) -> Path:
@@ -58,7 +81,7 @@ def read_manifest(home: Home, version: int | None = None) -> Manifest:
 def write_manifest(home: Home, manifest: Manifest) -> None:
     """Call with the publishing lock held, having checked that its parent is current."""
     with replacing(manifest_path(home, manifest.version)) as draft:
-        draft.write_text(json.dumps(asdict(manifest)), encoding="utf-8")
+        draft.write_text(json.dumps({**asdict(manifest), "format_version": FORMAT_VERSION}), encoding="utf-8")
 
 
 def shard_path(home: Home, shard: str) -> Path:

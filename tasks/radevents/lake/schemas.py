@@ -59,7 +59,7 @@ RUNS = Table(
         "run_date": (DATE, "The day that the run was for."),
         "started_at": (TIME, "When it started, in UTC."),
         "finished_at": (TIME, "When it ended, in UTC."),
-        "status": (TEXT, "succeeded; partial when input was set aside and the rest published; or failed."),
+        "status": (TEXT, "succeeded; partial when input was set aside, or a site's own model failed; or failed."),
         "files": (BIG, "Files read."),
         "rows_read": (BIG, "Rows in those files."),
         "rows_loaded": (BIG, "Rows that are now the current version of a report, or part of it."),
@@ -76,7 +76,7 @@ QUALITY_CHECKS = Table(
     "One row per check, run and thing checked.",
     {
         **RUN_ID,
-        "gate": (TEXT, "input, output, or monitor, which holds nothing back."),
+        "gate": (TEXT, "input, output, site for a site's own dbt models, or monitor, which holds nothing back."),
         "check_name": (TEXT, "The check."),
         "subject": (TEXT, "The file, table or modality that was checked."),
         "institution": (TEXT, "Whose file or feed it is. NULL for a table."),
@@ -121,3 +121,18 @@ REFUSED_ROWS: Columns = {
     ),
     **dict.fromkeys(("line", "row"), (BIG, "")),
 }
+CORPUS_FOLDS = Table(
+    "corpus_folds",
+    "One row per report, with its collection and fold. Neither changes as the corpus grows.",
+    {
+        "report_key": (TEXT, "The report."),
+        "collection": (
+            INT,
+            "The numbered collection of 1,000 that it was drawn into, from 1. NULL for modalities left out.",
+        ),
+        "fold": (INT, "1 to 5, by a hash of the patient (else the report), so that a patient is in one fold."),
+        "place_no": (BIG, "Its place in the order of drawing, from 1."),
+    },
+)
+# Those that the warehouse shows.
+PLATFORM_TABLES = (CORPUS_FOLDS, REPORT_VERSIONS, REJECTS, RUNS, QUALITY_CHECKS, MODELS, MODEL_SCORES)

@@ -1,37 +1,29 @@
-"""The SQL that reads each table from the files of a manifest."""
+"""The SQL that reads each table from the files of a manifest, and the views of the warehouse."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
 
-from radevents.extractors import FLAGS, OUTPUTS
+from radevents.errors import RadeventsError
+from radevents.extractors import FLAGS
 from radevents.extractors.declaration import FAILURES
 from radevents.lake.database import parquet
-from radevents.lake.dbt_catalog import dbt_tables, plain_sql
+from radevents.lake.dbt_catalog import DbtModel, dbt_models
+from radevents.lake.dbt_sources import PER_REPORT
 from radevents.lake.home import Home
-from radevents.lake.manifest import Manifest
+from radevents.lake.manifest import RECENT_PATIENTS, Manifest, recent
 from radevents.lake.schemas import (
-    MODEL_SCORES,
-    MODELS,
-    QUALITY_CHECKS,
+    CORPUS_FOLDS,
+    PLATFORM_TABLES,
     REJECTS,
     REPORT_VERSIONS,
     REVISION,
-    RUNS,
     SQL_TYPES,
     SUPERSEDED,
 )
-from radevents.tables import BOOL, REPORTS, Columns, Table
-
-
-def stored_tables() -> dict[str, Table]:
-    return {
-        "reports": REPORTS,
-        **OUTPUTS,
-        **dbt_tables(),
-        **{t.name: t for t in (REPORT_VERSIONS, REJECTS, RUNS, QUALITY_CHECKS, MODELS, MODEL_SCORES)},
-    }
+from radevents.tables import BOOL, Columns, Table
 
 
 def stored_rows(columns: Columns, paths: Sequence[Path]) -> str:
@@ -45,31 +37,86 @@ def stored_rows(columns: Columns, paths: Sequence[Path]) -> str:
 
 
 def current_rows(home: Home, manifest: Manifest, table: Table, paths: Sequence[Path] | None = None) -> str:
-    """SQL for a table's rows, or those in some of its files, less the ones of superseded reports."""
+    """SQL for a table's rows, or those in some of its files, less the ones that later rows have replaced."""
     paths = manifest.paths(home, table.name) if paths is None else paths
+    if recent_paths := manifest.paths(home, recent(table.name)):
+        earlier = of_other_patients(stored_rows(table.columns, paths), table, recent_patients(home, manifest))
+        return f"{earlier} union all {stored_rows(table.columns, recent_paths)}"
     superseded = manifest.paths(home, SUPERSEDED.name)
-    if table.name not in ("reports", "corpus_folds", *OUTPUTS) or not superseded:
+    if table.name not in (*PER_REPORT, CORPUS_FOLDS.name) or not superseded:
         return stored_rows(table.columns, paths)
     rows = stored_rows({**table.columns, **REVISION}, paths)
     hidden = "" if "revision" in table.columns else " exclude (revision)"
     return f"select *{hidden} from ({rows}) anti join {parquet(superseded)} using (report_key, revision)"
 
 
+def recent_patients(home: Home, manifest: Manifest) -> str:
+    """SQL for the patients whose rows of the per_patient marts lie in those marts' recent files."""
+    return stored_rows(RECENT_PATIENTS.columns, manifest.paths(home, RECENT_PATIENTS.name))
+
+
+def of_other_patients(rows: str, table: Table, patients: str) -> str:
+    """SQL for the rows of a per_patient mart that are not those patients'. A report with none counts as a patient."""
+    key = "coalesce(mart.patient_key, mart.report_key)" if "report_key" in table.columns else "mart.patient_key"
+    matches = f"{key} = coalesce(patients.patient_key, patients.report_key)"
+    return f"select * from ({rows}) as mart anti join ({patients}) as patients on {matches}"
+
+
+def with_columns_of(mart: DbtModel, mart_rows: str, table: Table, rows: str) -> tuple[Table, str]:
+    """An extractor's table with the columns that a mart adds to it, and the SQL that joins them on by its key."""
+    added = {name: column for name, column in mart.table.columns.items() if name not in table.columns}
+    names = ", ".join(f'mart."{name}"' for name in added)
+    matches = " and ".join(f'extracted."{name}" = mart."{name}"' for name in table.key)
+    query = f"select extracted.*, {names} from ({rows}) as extracted left join ({mart_rows}) as mart on {matches}"
+    return replace(table, columns={**table.columns, **added}), query
+
+
 def warehouse_views(home: Home, manifest: Manifest) -> dict[str, tuple[Table, str]]:
-    views = {name: (table, current_rows(home, manifest, table)) for name, table in stored_tables().items()}
+    """Each table that radevents publishes, with its SQL. A view may read those before it."""
+    models = dbt_models(manifest.view_settings)
+    stored = [*PER_REPORT.values(), *PLATFORM_TABLES, *(m.table for m in models.values() if m.is_stored)]
+    rows = {table.name: current_rows(home, manifest, table) for table in stored}
+    views = {table.name: (table, rows[table.name]) for table in stored}
     if manifest.files.get(FAILURES.name):
-        views[REJECTS.name] = REJECTS, _with_failures(*(views[t.name][1] for t in (REJECTS, FAILURES, REPORT_VERSIONS)))
-    sentences, query = views["sentences"]
-    for flag in FLAGS:
-        query = (
+        views[REJECTS.name] = REJECTS, _with_failures(*(rows[t.name] for t in (REJECTS, FAILURES, REPORT_VERSIONS)))
+    for flag, comment in FLAGS.items():
+        sentences, query = views["sentences"]
+        views["sentences"] = (
+            replace(sentences, columns={**sentences.columns, flag: (BOOL, comment)}),
             f"select s.*, f.report_key is not null as {flag} from ({query}) s left join ({views.pop(flag)[1]}) f"
-            " on s.report_key = f.report_key and s.sentence_no = f.sentence_no"
+            " on s.report_key = f.report_key and s.sentence_no = f.sentence_no",
         )
-    columns = {**sentences.columns, **{flag: (BOOL, comment) for flag, comment in FLAGS.items()}}
-    views["sentences"] = Table(sentences.name, sentences.comment, columns), query
-    return views | {
-        name: (table, plain_sql(name, **manifest.view_settings)) for name, table in dbt_tables("view").items()
-    }
+    for model in models.values():
+        if model.adds_columns_to:
+            extended = with_columns_of(model, rows[model.name], *views[model.adds_columns_to])
+            views[model.adds_columns_to] = extended
+        if model.is_stored and not model.is_published:
+            del views[model.name]
+    for model in models.values():
+        if model.is_published and not model.is_stored:
+            views[model.name] = model.table, _view_sql(model, models, rows, views)
+    return views
+
+
+def _view_sql(
+    view: DbtModel, models: Mapping[str, DbtModel], rows: Mapping[str, str], views: Mapping[str, tuple[Table, str]]
+) -> str:
+    """A dbt view's SQL, reading the warehouse's tables where they are just what it read in dbt."""
+
+    def relation(schema: str, name: str) -> str:
+        is_stored = schema in ("current", "main") and name in rows
+        if is_stored:
+            return f"main.{name}" if name in views and views[name][1] == rows[name] else f"({rows[name]})"
+        if schema == "main" and models[name].materialized == "view":
+            return f"main.{name}" if name in views else f"({models[name].sql(relation)})"
+        raise RadeventsError(f"the published view {view.name} reads {schema}.{name}, which is not stored")
+
+    return view.sql(relation)
+
+
+def published_tables() -> dict[str, Table]:
+    """The columns of each table that radevents publishes."""
+    return {name: table for name, (table, _) in warehouse_views(Home(Path()), Manifest()).items()}
 
 
 def _with_failures(rejects: str, failures: str, versions: str) -> str:

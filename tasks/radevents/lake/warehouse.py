@@ -2,13 +2,17 @@
 
 import shutil
 import time
+from collections.abc import Mapping
+from contextlib import suppress
 from itertools import pairwise
 
+import duckdb
 from filelock import FileLock
 
-from radevents.lake.database import literal, only_in_place, open_database
+from radevents.lake.database import identifier, literal, only_in_place, open_database
 from radevents.lake.home import Home, replacing
 from radevents.lake.manifest import Manifest, manifest_path, read_manifest, results_folder, versions
+from radevents.lake.site_tables import site_views
 from radevents.lake.views import warehouse_views
 
 KEPT_SECONDS = 7 * 24 * 3600
@@ -24,12 +28,34 @@ def write_warehouse(home: Home, manifest: Manifest) -> None:
             # The oldest storage format, so that the DuckDB inside an analyst's tool can open it.
             connection.execute(f"attach {literal(draft)} as warehouse (storage_version 'v1.0.0'); use warehouse; begin")
             for name, (table, query) in warehouse_views(home, manifest).items():
-                query = only_in_place(home.warehouse.resolve(), query)
-                connection.execute(f"create view {name} as {query}; comment on view {name} is {literal(table.comment)}")
-                for column, (_, comment) in table.columns.items():
-                    connection.execute(f'comment on column {name}."{column}" is {literal(comment)}')
-            connection.execute("commit; use memory; detach warehouse")
+                comments = {column: comment for column, (_, comment) in table.columns.items()}
+                _create_view(connection, name, only_in_place(home.warehouse.resolve(), query), table.comment, comments)
+            connection.execute("commit")
+            _add_site_views(connection, home, manifest)
+            connection.execute("use memory; detach warehouse")
         draft.chmod(0o444)
+
+
+def _add_site_views(connection: duckdb.DuckDBPyConnection, home: Home, manifest: Manifest) -> None:
+    """A view whose model failed tonight has its earlier SQL, and is left out if that no longer fits our tables."""
+    for name, table, query in site_views(home, manifest):
+        with suppress(duckdb.Error):
+            _create_view(
+                connection, name, only_in_place(home.warehouse.resolve(), query), table["comment"], table["columns"]
+            )
+
+
+def _create_view(
+    connection: duckdb.DuckDBPyConnection, name: str, query: str, comment: str, columns: Mapping[str, str]
+) -> None:
+    statements = [
+        f"create view {identifier(name)} as {query}",
+        f"comment on view {identifier(name)} is {literal(comment)}",
+    ]
+    statements += [
+        f"comment on column {identifier(name)}.{identifier(c)} is {literal(text)}" for c, text in columns.items()
+    ]
+    connection.execute(";".join(statements))
 
 
 def create_home(home: Home) -> None:

@@ -4,6 +4,7 @@ import duckdb
 import pyarrow as pa
 
 from radevents.ingest.contract import key_of
+from radevents.lake.dbt_project import compiled_project
 from radevents.lake.manifest import Manifest, shard_path
 from radevents.lake.parquet import write_query, write_table
 from radevents.lake.schemas import REPORT_VERSIONS
@@ -30,13 +31,13 @@ def execute(run: Run) -> None:
     is_relinked, draft.patient_links = links_key != draft.patient_links, links_key
     counts = RowCounts()
     if run.deliveries or is_relinked:
-        (run.folder / dbt.DATABASE).unlink(missing_ok=True)
-        with dbt.open_build(run) as connection:
+        dbt.remove_build(run.folder)
+        with dbt.open_build(run.folder) as connection:
             define_sources(run, connection, links, is_relinked)
-        checks = dbt.build(run, "path:models/staging", "path:models/corpus")
-        run.save(Checks(checks), "build_corpus")
-        stop_if_failed(checks)
-        with dbt.open_build(run) as connection:
+            project = compiled_project(run.settings.dbt_variables)
+            checks = dbt.build(project.folder, run.folder, ["path:models/staging", "path:models/corpus"])
+            run.save(Checks(checks), "build_corpus")
+            stop_if_failed(checks)
             counts = _count_rows(connection)
             _store_versions(run, connection, draft)
             store_rejects(run, connection, draft)
@@ -55,7 +56,7 @@ def _store_versions(run: Run, connection: duckdb.DuckDBPyConnection, draft: Mani
     new = "(from row_outcomes where outcome in ('loaded', 'superseded'))"
     names = ", ".join(f'"{name}"' for name in REPORT_VERSIONS.columns)
     named = "coalesce(patient_name, birth_date) is not null and report_key in"
-    named += " (select report_key from report_versions where outcome != 'rejected')"
+    named += " (select report_key from version_outcomes where outcome != 'rejected')"
     for table, path, query in (
         (
             "report_versions",
@@ -77,7 +78,7 @@ def _store_versions(run: Run, connection: duckdb.DuckDBPyConnection, draft: Mani
 def _store_changes(run: Run, connection: duckdb.DuckDBPyConnection, draft: Manifest) -> None:
     queries = {
         "superseded": "select report_key, revision from changed_reports where revision is not null",
-        "corpus_folds": f"select *, {draft.version} as revision from corpus_folds",
+        "corpus_folds": f"select *, {draft.version} as revision from new_folds",
     }
     for table, query in queries.items():
         if connection.execute(f"{query} limit 1").fetchall():

@@ -11,7 +11,7 @@ from radevents.tables import Table
 
 
 def execute(run: Run) -> None:
-    with dbt.open_build(run) as connection:
+    with dbt.open_build(run.folder) as connection:
         tables = pa.concat_tables(connection.sql(_table_measures(table)).to_arrow_table() for table in OUTPUTS.values())
         corpus = connection.sql(measures_sql("output_corpus")).to_arrow_table()
     checks = validate("output_tables", "output", tables) + validate("output_corpus", "output", corpus)

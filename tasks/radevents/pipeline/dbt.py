@@ -1,67 +1,92 @@
-"""Run the dbt project in a run's private database."""
+"""Run dbt in this process, on the private database in the folder of a run or a snapshot."""
 
-import json
 import os
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import duckdb
 
-from radevents.bundled import DBT
 from radevents.errors import RadeventsError, describe
-from radevents.lake.database import WORKING, open_database
-from radevents.pipeline.run import Run
+from radevents.lake.database import open_database
+from radevents.lake.dbt_project import BUILD_FOLDER, DATABASE, NO_TELEMETRY, dbt_options
+from radevents.pipeline.imports import collector_paused
 from radevents.pipeline.state import Check
 
-DATABASE = "build.duckdb"
-PARSED: list[Any] = []  # the project, once this process has parsed it
+QUIET = ["--log-level", "none", "--no-write-json"]  # dbt's log repeats the database's messages
+# These are raised before a row is read, so they speak only of the SQL. Any other message may quote a report.
+ABOUT_THE_SQL = re.compile(r"^\s*((?:Binder|Catalog|Parser|Compilation|Parsing) Error.*)", re.M | re.S)
 
 
-def open_build(run: Run) -> duckdb.DuckDBPyConnection:
-    return open_database(run.folder, DATABASE)
+def open_build(folder: Path) -> duckdb.DuckDBPyConnection:
+    """Hold it open while dbt runs, so that dbt does not load and checkpoint the file for every model."""
+    return open_database(folder, f"{DATABASE}.duckdb")
 
 
-def define(connection: duckdb.DuckDBPyConnection, schema: str, views: dict[str, str]) -> None:
-    connection.execute(f"create schema if not exists {schema}")
+def remove_build(folder: Path) -> None:
+    """Start again from an empty database."""
+    for path in folder.glob(f"{DATABASE}.duckdb*"):
+        path.unlink()
+
+
+def define(connection: duckdb.DuckDBPyConnection, schema: str, views: Mapping[str, str]) -> None:
+    """Make each query a view in the schema."""
+    connection.execute(f'create schema if not exists "{schema}"')
     for name, query in views.items():
-        connection.execute(f"create or replace view {schema}.{name} as {query}")
+        connection.execute(f'create or replace view "{schema}"."{name}" as {query}')
 
 
-def build(run: Run, *selection: str) -> list[Check]:
-    """Build the models and run their tests, which come back as checks."""
-    os.environ["DBT_SEND_ANONYMOUS_USAGE_STATS"] = "false"
-    from dbt.cli.main import dbtRunner
+def invoke(project: Path, folder: Path, arguments: Iterable[str], parsed: Any = None) -> Any:
+    """Call dbt, and return its dbtRunnerResult."""
+    os.environ.update({**NO_TELEMETRY, BUILD_FOLDER: str(folder)})
+    with collector_paused():
+        from dbt.cli.main import dbtRunner
 
-    output = {
-        "type": "duckdb",
-        "path": "{{ env_var('RADEVENTS_BUILD') }}/" + DATABASE,
-        "keep_open": False,
-        "config_options": {**WORKING, "temp_directory": "{{ env_var('RADEVENTS_BUILD') }}/spill"},
-    }
-    os.environ["RADEVENTS_BUILD"] = str(run.folder)  # dbt would read a path in the file itself as Jinja
-    (run.folder / "profiles.yml").write_text(json.dumps({"radevents": {"target": "run", "outputs": {"run": output}}}))
-    places = {"project-dir": DBT, "profiles-dir": run.folder, "target-path": run.folder / "dbt", "log-path": run.folder}
-    options = [part for name, path in places.items() for part in (f"--{name}", str(path))]
-    # dbt's logs repeat the database's messages, which may quote a report.
-    quiet = ["--log-level", "none", "--log-level-file", "none", "--no-write-json", "--no-populate-cache"]
-    options += ["--profile", "radevents", "--target", "run", *quiet]
-    if not PARSED:
-        PARSED.append(dbtRunner().invoke(["parse", *options]).result)
-    with open_build(run):  # held open, so that dbt does not load and checkpoint the file for every model
-        outcome: Any = dbtRunner(PARSED[0]).invoke(["build", *options, "--select", *selection])
+        return dbtRunner(parsed).invoke([*arguments, *dbt_options(project, folder)])
+
+
+def build(project: Path, folder: Path, selection: Iterable[str], *, with_tests: bool = True) -> list[Check]:
+    """Build those models of the bundled project. Their data tests come back as checks; a failed model raises."""
+    if not (selection := list(selection)):
+        return []
+    os.environ[BUILD_FOLDER] = str(folder)
+    skipped = ["unit_test"] if with_tests else ["unit_test", "test"]
+    arguments = ["build", *QUIET, "--no-populate-cache", "--indirect-selection", "buildable", "--select", *selection]
+    parsed = _parsed(project)
+    for node in parsed.nodes.values():  # else dbt takes the ephemeral models to be in the SQL already
+        node.extra_ctes_injected, node.extra_ctes = False, []
+    outcome = invoke(project, folder, [*arguments, "--exclude-resource-types", *skipped], parsed)
     if outcome.exception:
         raise outcome.exception
-    checks = []
     for result in outcome.result:
         if result.status == "error":
-            raise RadeventsError(f"dbt could not build {result.node.name}: {describe(RuntimeError(result.message))}")
-        if result.node.resource_type == "test" and result.status != "skipped":
-            subject, description = (
-                result.node.depends_on.nodes[0].rsplit(".", 1)[-1],
-                "A dbt test: no row may break it.",
-            )
-            checks.append(
-                Check(
-                    "output", result.node.name, result.status == "pass", description, subject, observed=result.failures
-                )
-            )
-    return checks
+            raise RadeventsError(f"dbt could not run {result.node.name}: {cause_of(result.message)}")
+    tests = (result for result in outcome.result if result.node.resource_type == "test")
+    return [as_check(result, "output") for result in tests if result.status != "skipped"]
+
+
+def as_check(result: Any, gate: str) -> Check:
+    """The result of a dbt test. One that only warns passes."""
+    subject = next(iter(result.node.depends_on.nodes), result.node.name).rsplit(".", 1)[-1]
+    description = result.node.description.strip() or "A dbt test: no row may break it."
+    is_passed = result.status in ("pass", "warn")
+    return Check(gate, result.node.name, is_passed, description, subject, observed=result.failures)
+
+
+def cause_of(message: str) -> str:
+    """As much of dbt's message as cannot quote a report."""
+    if about_the_sql := ABOUT_THE_SQL.search("\n".join(message.splitlines()[:3])):
+        return " ".join(about_the_sql[1].split())
+    return describe(RuntimeError(message))
+
+
+@lru_cache(maxsize=2)
+def _parsed(project: Path) -> Any:
+    """dbt reads back what it parsed when the project was compiled, which is several times quicker than parsing."""
+    cached = ["--partial-parse-file-path", str(project / "partial_parse.msgpack")]
+    outcome = invoke(project, Path(os.environ[BUILD_FOLDER]), ["parse", *QUIET, *cached])
+    if outcome.exception:
+        raise outcome.exception
+    return outcome.result

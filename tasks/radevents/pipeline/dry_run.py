@@ -8,12 +8,12 @@ from pathlib import Path
 import duckdb
 
 from radevents.lake.database import open_database
-from radevents.lake.dbt_catalog import plain_sql
 from radevents.lake.home import Home
 from radevents.pipeline.corpus_sources import define_sources
 from radevents.pipeline.patients import patient_links
 from radevents.pipeline.run import Run, begin
 from radevents.pipeline.steps import STEPS
+from radevents.pipeline.versions import build_without_dbt
 
 
 @contextmanager
@@ -30,8 +30,5 @@ def rehearse(
         with open_database(run.folder) as connection:
             define_sources(run, connection, patient_links(run.settings), is_relinked=False)
             connection.execute("set search_path = 'main,lake'")
-            for model in ("stg_versions", "report_versions", "current_reports", "row_outcomes"):
-                connection.execute(
-                    f"create {'view' if model == 'stg_versions' else 'table'} {model} as {plain_sql(model)}"
-                )
+            build_without_dbt(connection, "row_outcomes")
             yield run, connection

@@ -21,6 +21,7 @@ from radevents.lake.journal import Journal, now
 from radevents.lake.manifest import read_manifest
 from radevents.lake.parquet import read_table, write_table
 from radevents.lake.schemas import REPORT_VERSIONS
+from radevents.lake.site_tables import empty_site_tables
 from radevents.lake.views import stored_rows
 from radevents.pipeline.patients import patient_links
 from radevents.pipeline.run import Run
@@ -98,6 +99,7 @@ def execute(run: Run) -> None:
                 shutil.rmtree(folder, ignore_errors=True)
         for draft in [*home.published.rglob(".draft-*"), *home.private.glob("*/.draft-*")]:
             draft.unlink()
+        empty_site_tables(home)
         _erase_refused(home, Forgotten(home.secret(), wanted["marks"]), wanted)
         with open_database(run.folder) as connection:
             for path in [*home.published.rglob("*.parquet"), *home.private.glob("identities/*.parquet")]:

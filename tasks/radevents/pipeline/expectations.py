@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from radevents.bundled import EXPECTATIONS
 from radevents.errors import GateClosed
+from radevents.pipeline.imports import collector_paused
 from radevents.pipeline.state import Check
 
 
@@ -25,8 +26,9 @@ def validate(suite_name: str, gate: str, measures: pa.Table) -> list[Check]:
         return []
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
     logging.getLogger("great_expectations.data_context.types.base").disabled = True  # it sets its own level to INFO
-    import great_expectations as gx
-    from great_expectations.data_context.types.base import ProgressBarsConfig
+    with collector_paused():
+        import great_expectations as gx
+        from great_expectations.data_context.types.base import ProgressBarsConfig
 
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)

@@ -48,7 +48,7 @@ def extract_files(
         resolve_versions(connection, settings)
         refused = """
             select file_no, member, line as "row", institution, coalesce(sent.reason, versions.reason) as reason
-            from sent left join report_versions as versions using (file_no, "row")
+            from sent left join version_outcomes as versions using (file_no, "row")
             where coalesce(sent.reason, versions.reason) is not null order by file_no, sent."row"
         """
         rows = connection.sql(refused).to_arrow_table().to_pylist()

@@ -16,7 +16,7 @@ from radevents.pipeline.expectations import name_failures
 from radevents.pipeline.run import Run
 from radevents.pipeline.state import Approved, Corpus, Erasure, Failure, Marts, Plan, RowCounts, RunSummary
 
-CHECKING_STEPS = ("check_input", "build_corpus", "build_marts", "check_output")
+CHECKING_STEPS = ("check_input", "build_corpus", "build_marts", "check_output", "build_site_models")
 
 
 def publish(run: Run) -> RunSummary:

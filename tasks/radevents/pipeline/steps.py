@@ -47,6 +47,7 @@ STEPS = (
     Step("build_marts", "Building marts"),
     Step("check_output", "Checking output"),
     Step("compact", "Merging small files"),
+    Step("build_site_models", "Building the site's own models"),
 )
 
 

@@ -1,8 +1,10 @@
 """Find the current version of each report outside a nightly run."""
 
+from collections.abc import Collection
+
 import duckdb
 
-from radevents.lake.dbt_catalog import plain_sql
+from radevents.lake.dbt_catalog import dbt_models, with_parents
 from radevents.pipeline.patients import patient_links
 from radevents.settings import Settings
 from radevents.tables import REPORTS
@@ -14,5 +16,10 @@ def resolve_versions(connection: duckdb.DuckDBPyConnection, settings: Settings) 
     """From the rows in `sent` to `current_reports`, by the dbt project's own SQL."""
     connection.register("patient_links", patient_links(settings))
     connection.execute("create view stg_versions as select *, 1 as revision from sent where reason is null")
-    for model in ("report_versions", "current_reports"):
-        connection.execute(f"create table {model} as {plain_sql(model)}")
+    build_without_dbt(connection, "current_reports", {"stg_versions"})
+
+
+def build_without_dbt(connection: duckdb.DuckDBPyConnection, name: str, given: Collection[str] = ()) -> None:
+    """Run the SQL that dbt compiled for a corpus model and its parents, less those given. Sources go by bare names."""
+    for model in with_parents([name], dbt_models(), lambda parent: parent.name in given):
+        connection.execute(f"create {model.materialized} {model.name} as {model.sql(lambda schema, table: table)}")

@@ -20,6 +20,7 @@ from radevents.lake.home import Home
 from radevents.lake.journal import now
 from radevents.lake.manifest import Manifest, read_manifest
 from radevents.lake.views import warehouse_views
+from radevents.pipeline.dbt import open_build
 from radevents.pipeline.nightly import Progress
 from radevents.settings import read_settings
 from radevents.snapshots.card import write_card
@@ -74,9 +75,9 @@ def create_snapshot(
             progress("Writing labels and statistics", 0, 1)
             write_labels(connection, draft, label_store, cohort.is_whole, rules, detector)
             carry_over(connection, draft, key)
-        with open_database(Path(scratch)) as connection:  # one that cannot see the home
+        with open_build(Path(scratch)) as connection:  # one that cannot see the home
             connection.execute(MEMORY)
-            compute_marts(connection, draft, source.view_settings)
+            compute_marts(connection, Path(scratch), draft, source.view_settings)
         code = [*sorted(Path(__file__).parent.glob("*.py")), *sorted(DBT.glob("m*/**/*.sql"))]
         manifest = {
             "format_version": FORMAT_VERSION,

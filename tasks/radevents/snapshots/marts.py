@@ -1,64 +1,68 @@
-"""A snapshot's marts: most are computed again from its own tables, by the dbt project's SQL."""
+"""A snapshot's marts. Each dbt model's configuration decides whether a snapshot has it, and how.
+
+dbt builds most of them again from the snapshot's own tables, so they hold nothing that those do not. A mart that rests
+on what a snapshot lacks (the true day, birth dates, people's decisions) is left out, unless it says `snapshot: carry`.
+Then its rows are carried over from the home, and de-identified column by column.
+"""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from datetime import date
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import duckdb
-import jinja2
 import pyarrow as pa
-import yaml
 
-from radevents.bundled import DBT
 from radevents.extractors import FLAGS
 from radevents.lake.database import parquet
-from radevents.lake.dbt_catalog import dbt_tables
-from radevents.lake.parquet import write_query, write_table
-from radevents.lake.views import stored_rows
+from radevents.lake.dbt_catalog import DbtModel, dbt_models, sources_read, with_parents
+from radevents.lake.dbt_project import compiled_project
+from radevents.lake.dbt_sources import PER_REPORT
+from radevents.lake.parquet import write_query
+from radevents.lake.views import stored_rows, with_columns_of
+from radevents.pipeline import dbt
+from radevents.pipeline.mart_sources import PATIENTS
+from radevents.pipeline.mart_storage import declared_columns
 from radevents.snapshots.pseudonyms import Key
 from radevents.tables import TEXT
 
-# These rest on what a snapshot lacks: the true day, birth dates, people's decisions and exams outside the cohort. So
-# their rows are carried over from the home, and a text column that has no rule here is left out.
-CARRIED = {"follow_ups": "report_key", "asthma_status": "patient_key"}
-PSEUDONYMS = {
-    **{column: column for column in ("report_key", "patient_key", "institution", "follow_up_key")},
-    **dict.fromkeys(("completed_by", "superseded_by"), "report_key"),
-}
-CODED = (
-    *("modality", "status", "criticality", "closed_by", "body_region", "exam_side", "concept", "laterality"),
-    *("timing", "rule", "certainty"),
-)
-TRUE_DAYS = ("as_of", "decided_at")  # the manifest all but tells them, so shifted they would give the shift away
+SOURCES = {"current", "touched", "added", "retired", "previous"}  # those that a snapshot can fill
+KEYS = ("report_key", "patient_key", "institution")  # always pseudonymised
 QUOTED = ("sentence_no", "test", "reason")  # of a follow-up: taken from the step that the snapshot's own text gives
 
 
-class NotInSnapshot(Exception):
-    """A mart needs a source that a snapshot does not have."""
-
-
 def carry_over(home: duckdb.DuckDBPyConnection, folder: Path, key: Key | None) -> None:
-    for name, link in CARRIED.items():
-        rows = home.sql(f"from {name} semi join cohort using ({link})").to_arrow_table()
-        home.register("carried", _deidentified(rows, key) if key else rows)
-        query = _with_own_words(folder) if key and name == "follow_ups" else "from carried"
-        write_query(
-            folder / f"{name}.parquet",
-            home,
-            f"select columns(lambda c: c != 'decision_reason') from ({query}) order by all",
-        )
+    """Write the cohort's rows of each mart that is carried."""
+    for model in filter(_is_carried, dbt_models().values()):
+        columns = [name for name in model.table.columns if model.column_meta(name).get("snapshot") != "never"]
+        link = model.meta.get("cohort_by", "report_key")
+        rows = home.sql(f"from {model.name} semi join cohort using ({link})").to_arrow_table().select(columns)
+        home.register("carried", _deidentified(rows, model, key) if key else rows)
+        query = _with_own_words(folder) if key and model.name == "follow_ups" else "from carried"
+        write_query(folder / f"{model.name}.parquet", home, f"from ({query}) order by all")
 
 
-def _deidentified(table: pa.Table, key: Key) -> pa.Table:
-    kept = [f for f in table.schema if f.name not in TRUE_DAYS and (f.type != TEXT or f.name in (*PSEUDONYMS, *CODED))]
-    rows = table.select([f.name for f in kept]).to_pylist()
+def _is_carried(model: DbtModel) -> bool:
+    return model.meta.get("snapshot") == "carry"
+
+
+def _deidentified(table: pa.Table, model: DbtModel, key: Key) -> pa.Table:
+    """Dates are shifted. A text column is left out unless it is a key, or is marked as holding only codes."""
+    rules = {name: model.column_meta(name) for name in table.column_names}
+    pseudonyms = {
+        name: rule.get("pseudonym", name) for name, rule in rules.items() if name in KEYS or "pseudonym" in rule
+    }
+    kept = [
+        column
+        for column in table.schema
+        if column.name in pseudonyms
+        or rules[column.name].get("snapshot", "omit" if column.type == TEXT else "keep") == "keep"
+    ]
+    rows = table.select([column.name for column in kept]).to_pylist()
     for row in rows:
-        shift = key.shift(row["patient_key"], row["report_key"])
+        shift = key.shift(row["patient_key"], row.get("report_key"))
         row |= {column: value + shift for column, value in row.items() if isinstance(value, date)}
-        row |= {column: key.pseudonym(kind, row[column]) for column, kind in PSEUDONYMS.items() if column in row}
+        row |= {column: key.pseudonym(kind, row[column]) for column, kind in pseudonyms.items()}
     return pa.Table.from_pylist(rows, pa.schema(kept))
 
 
@@ -75,33 +79,46 @@ def _with_own_words(folder: Path) -> str:
     """
 
 
-def compute_marts(connection: duckdb.DuckDBPyConnection, folder: Path, settings: Mapping[str, Any]) -> None:
-    """Every report counts as added, and none as counted before."""
-    marts = {**dbt_tables(), **dbt_tables("view")}
-    variables = {**yaml.safe_load((DBT / "dbt_project.yml").read_text(encoding="utf-8"))["vars"], **settings}
-    macros = "".join(path.read_text(encoding="utf-8") for path in sorted(DBT.glob("macros/*.sql")))
+def compute_marts(
+    connection: duckdb.DuckDBPyConnection, scratch: Path, folder: Path, variables: Mapping[str, Any]
+) -> None:
+    """Have dbt build the other marts from the snapshot's folder. The connection is to dbt's database in `scratch`."""
+    project, models = compiled_project(variables), dbt_models(variables)
+    wanted = [model for model in models.values() if _is_computed(model, models)]
+    _define_sources(connection, folder, models, project.sources)
+    selected = with_parents([model.name for model in wanted], models, _is_carried)
+    dbt.build(project.folder, scratch, [model.name for model in selected], with_tests=False)
+    for model in wanted:
+        if model.is_published:
+            write_query(folder / f"{model.name}.parquet", connection, f"{declared_columns(model)} order by all")
+    for model in wanted:  # last, since the views above read these files
+        if name := model.adds_columns_to:
+            path = folder / f"{name}.parquet"
+            rows = f"from {parquet([path], ', file_row_number = true')}"
+            _, query = with_columns_of(model, declared_columns(model), PER_REPORT[name], rows)
+            write_query(path, connection, f"select * exclude (file_row_number) from ({query}) order by file_row_number")
 
-    def ref(name: str) -> str:
-        path = folder / f"{name}.parquet"
+
+def _is_computed(model: DbtModel, models: Mapping[str, DbtModel]) -> bool:
+    needed = with_parents([model.name], models, _is_carried)
+    is_shown = model.is_published or model.adds_columns_to
+    return bool(is_shown) and "snapshot" not in model.meta and sources_read(needed) <= SOURCES
+
+
+def _define_sources(
+    connection: duckdb.DuckDBPyConnection, folder: Path, models: Mapping[str, DbtModel], wanted: set[str]
+) -> None:
+    """As in a rebuild: every report counts as added, and none as counted before."""
+
+    def rows(name: str) -> str:
         if name in FLAGS:
-            return f"(select report_key, sentence_no from {ref('sentences')} where {name})"
-        if not path.exists():
-            if name not in marts:
-                raise NotInSnapshot
-            model = next(DBT.glob(f"models/*/{name}.sql")).read_text(encoding="utf-8")
-            given = {"ref": ref, "source": source, "var": variables.get, "this": SimpleNamespace(name=name)}
-            query = jinja2.Environment().from_string(macros + model, given).render()
-            rows = connection.sql(f"from ({query}\n) order by all").to_arrow_table()
-            write_table(path, rows.select(list(marts[name].columns)).cast(marts[name].schema))
-        return f"(from {parquet([path])})"
+            return f"select report_key, sentence_no from {parquet([folder / 'sentences.parquet'])} where {name}"
+        table = PER_REPORT[name] if name in PER_REPORT else models[name].table
+        return stored_rows(table.columns, [folder / f"{name}.parquet"])
 
-    def source(schema: str, name: str) -> str:
-        if schema == "previous":
-            return f"({stored_rows(marts[name].columns, [])})"
-        if schema not in ("current", "added", "retired"):
-            raise NotInSnapshot
-        return f"(from {ref(name)} limit 0)" if schema == "retired" else ref(name)
-
-    for mart in marts:
-        with suppress(NotInSnapshot):
-            ref(mart)
+    for source, name in (source.split(".") for source in wanted):
+        if source in SOURCES and name in PER_REPORT:
+            dbt.define(connection, source, {name: rows(name) + " limit 0" * (source == "retired")})
+    dbt.define(connection, "touched", {"patients": f"{PATIENTS} from ({rows('reports')})"})
+    dbt.define(connection, "previous", {n: stored_rows(m.table.columns, []) for n, m in models.items() if m.is_stored})
+    dbt.define(connection, "main", {name: rows(name) for name, model in models.items() if _is_carried(model)})

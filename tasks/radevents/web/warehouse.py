@@ -8,10 +8,9 @@ from typing import Any
 import pyarrow as pa
 
 import radevents
-from radevents.lake.dbt_catalog import dbt_tables
 from radevents.lake.decisions import SCHEMA, latest_decisions
 from radevents.lake.home import Home
-from radevents.lake.views import stored_rows, stored_tables
+from radevents.lake.views import published_tables, stored_rows
 
 Row = dict[str, Any]
 
@@ -32,7 +31,7 @@ class Warehouse:
         [(database,)] = self._connection.execute("select current_database()").fetchall()
         listed = "select table_name, list(column_name) from duckdb_columns() where database_name = ? group by all"
         present = dict(self._connection.execute(listed, [database]).fetchall())
-        for name, table in (stored_tables() | dbt_tables("view")).items():
+        for name, table in published_tables().items():
             if set(table.columns) - set(present.get(name, ())):
                 own = f' union all by name from "{database}".main.{name}' if name in present else ""
                 self._connection.execute(f"create temp view {name} as {stored_rows(table.columns, [])}{own}")

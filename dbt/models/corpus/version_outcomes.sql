@@ -1,4 +1,3 @@
--- This model and current_reports also run without dbt, so they use no Jinja but ref and source.
 with numbered as (
     select
         report_key, version_key, revision, file_no, "row", patient_id, patient_key, report_time, status, updated_utc,
