@@ -9,8 +9,11 @@ models:
     +materialized: table
     staging:
       +materialized: view
+    corpus:
+      to_store:
+        +materialized: view
 
-vars:
+vars:  # lake/dbt_project.py adds those that follow from the settings and from the columns of an extract
   operating_points: [high_recall, balanced, high_precision]
   entity_types: [reason, test, time]
   certainty_levels:

@@ -1,6 +1,7 @@
 """The two gates, and runs that go wrong."""
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from radevents.extractors.recommendations.model import Model
 from radevents.lake.home import Home
@@ -83,3 +84,18 @@ def test_steps_can_be_retried_and_a_run_whose_parent_is_stale_does_not_commit(si
     assert [publish(run).status for run in (runs[0], *runs)] == ["succeeded", "succeeded", "failed"]
     assert site.sql("select report_id from reports") == [("1",)]
     assert site.sql("select count(*) from runs") == [(2,)]
+
+
+def test_a_home_whose_versions_or_folds_are_damaged_publishes_no_change(site):
+    assert site.run(site.write("a.csv", [{"report_id": "1", "text": SECRET}])) == 0
+    [versions], [folds] = (site.home.glob(f"published/{table}/*") for table in ("report_versions", "corpus_folds"))
+    [row] = pq.read_table(folds).to_pylist()
+    addendum = site.write("b.csv", [{"report_id": "1", "status": "addendum", "text": "Called."}])
+    for path, rows, check in (
+        (folds, [{**row, "fold": row["fold"] % 5 + 1}], "reports_keep_their_fold"),
+        (versions, [], "stored_reports_have_their_versions"),
+    ):
+        pq.write_table(pa.Table.from_pylist(rows, pq.read_schema(path)), path)
+        assert site.run(addendum) == 1
+        assert f"failed {check}" in site.sql("select max_by(message, started_at) from runs")[0][0]
+    assert site.sql("select text from reports") == [(SECRET,)]

@@ -6,10 +6,6 @@ models:
         description: The order of arrival.
       - name: outcome
         description: loaded; duplicate when an earlier row said the same; or rejected.
-        data_tests:
-          - accepted_values:
-              name: outcome_is_known
-              arguments: {values: [loaded, duplicate, rejected]}
       - name: reason
         description: Why it is rejected.
 
@@ -50,23 +46,10 @@ models:
       - name: reason
         description: Why it is rejected. NULL when its whole batch was set aside.
 
-  - name: new_folds
-    description: One row per report that changed tonight, with its collection and fold. They go to corpus_folds.
-    columns:
-      - name: report_key
-        data_type: varchar
-        description: The report.
-      - name: collection
-        data_type: integer
-        description: The numbered collection of 1,000 that it was drawn into, from 1. NULL for modalities left out.
-      - name: fold
-        data_type: integer
-        description: 1 to 5, by a hash of the patient (else the report), so that a patient is in one fold.
-        data_tests:
-          - accepted_values:
-              name: fold_is_one_of_five
-              arguments: {values: [1, 2, 3, 4, 5], quote: false}
-      - name: place_no
-        data_type: bigint
-        description: Its place in the order of drawing, from 1.
-        data_tests: [unique]
+  - name: reread_files
+    description: One row per file whose earlier rejects are replaced by tonight's.
+    config: {materialized: ephemeral}
+
+  - name: refused_tonight
+    description: One row per row of tonight's files that was refused for a reason of its own.
+    config: {materialized: ephemeral}

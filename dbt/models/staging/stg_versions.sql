@@ -2,10 +2,10 @@ with earlier as (
     select *
     from {{ source('lake', 'earlier_versions') }}
     where
-        report_key in (select report_key from {{ source('lake', 'arrivals') }})
+        report_key in (select report_key from {{ ref('stg_arrivals') }})
         or (select is_relinked from {{ source('lake', 'parameters') }})
 )
 
 select * from earlier
 union all by name
-select * from {{ source('lake', 'arrivals') }}
+select * from {{ ref('stg_arrivals') }}

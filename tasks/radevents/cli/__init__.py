@@ -8,6 +8,7 @@ from importlib import import_module
 
 from radevents.cli.arguments import build_parser
 from radevents.errors import RadeventsError, describe
+from radevents.pipeline.imports import collector_paused
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -15,7 +16,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # cron's locale may be ASCII
     try:
-        return import_module(f"{__name__}.{options.command}").main(options)
+        with collector_paused():
+            command = import_module(f"{__name__}.{options.command}")
+        return command.main(options)
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # the reader, such as `head`, has seen enough

@@ -22,13 +22,20 @@ from filelock import FileLock
 from radevents.bundled import DBT
 from radevents.errors import RadeventsError
 from radevents.extractors.store import cache_folder, digest
+from radevents.ingest.contract import ARRIVALS
 from radevents.lake.database import WORKING
 from radevents.lake.dbt_sources import declare_sources
 from radevents.lake.home import replacing
+from radevents.lake.schemas import REPORT_VERSIONS
+from radevents.vocabulary import COLUMNS
 
 DATABASE = "build"  # dbt builds in build.duckdb, in the folder that the variable BUILD_FOLDER names
 BUILD_FOLDER = "RADEVENTS_BUILD"
 NO_TELEMETRY = {"DBT_SEND_ANONYMOUS_USAGE_STATS": "false"}
+COLUMN_LISTS = {
+    "extract_columns": [name for name in COLUMNS if name in ARRIVALS.columns],
+    "version_columns": list(REPORT_VERSIONS.columns),
+}
 Node = dict[str, Any]  # a model or test, as dbt's manifest.json has it
 
 
@@ -72,7 +79,7 @@ def _compiled_project(bundled: Path, cached: Path, variables: str) -> Project:
     paths = [path for part in ("models", "macros", "seeds", "tests") for path in sorted(bundled.glob(f"{part}/**/*.*"))]
     files = {path.relative_to(bundled).as_posix(): path.read_text(encoding="utf-8") for path in paths}
     settings = yaml.safe_load((bundled / "dbt_project.yml").read_text(encoding="utf-8"))
-    settings["vars"] |= json.loads(variables)
+    settings["vars"] |= {**COLUMN_LISTS, **json.loads(variables)}
     files["dbt_project.yml"] = yaml.safe_dump(settings)
     marts_version = digest(part for file in files.items() for part in file)
     marts = [path.stem for path in paths if path.suffix == ".sql" and path.is_relative_to(bundled / "models/marts")]

@@ -4,24 +4,25 @@ import duckdb
 import pyarrow as pa
 
 from radevents.ingest.contract import key_of
+from radevents.lake.dbt_catalog import DbtModel, dbt_models
 from radevents.lake.dbt_project import compiled_project
 from radevents.lake.manifest import Manifest, shard_path
 from radevents.lake.parquet import write_query, write_table
-from radevents.lake.schemas import REPORT_VERSIONS
 from radevents.pipeline import dbt
 from radevents.pipeline.corpus_sources import define_sources
 from radevents.pipeline.expectations import stop_if_failed
 from radevents.pipeline.patients import patient_links
-from radevents.pipeline.rejects import define_files, store_rejects
 from radevents.pipeline.run import Run, latest_day
 from radevents.pipeline.state import (
     Checks,
     Corpus,
+    FileRead,
     RowCounts,
 )
 
 
 def execute(run: Run) -> None:
+    """Begin the next manifest, and put in it the reports, versions, folds and rejects that tonight brings."""
     draft, links = run.parent, patient_links(run.settings)
     draft.version, draft.run_id, draft.inbox = draft.version + 1, run.id, run.plan.inbox
     # Release 0.1.0 accepted a day in the future, which must not hold for good.
@@ -39,9 +40,10 @@ def execute(run: Run) -> None:
             run.save(Checks(checks), "build_corpus")
             stop_if_failed(checks)
             counts = _count_rows(connection)
-            _store_versions(run, connection, draft)
-            store_rejects(run, connection, draft)
-            _store_changes(run, connection, draft)
+            for model in dbt_models(run.settings.dbt_variables).values():
+                _store(run, connection, draft, model)
+            _store_shards(run, connection, draft)
+        _note_quarantined(run, draft)
     run.save(Corpus(draft, counts))
 
 
@@ -51,41 +53,32 @@ def _count_rows(connection: duckdb.DuckDBPyConnection) -> RowCounts:
     return RowCounts(**counts, reports_changed=changed)
 
 
-def _store_versions(run: Run, connection: duckdb.DuckDBPyConnection, draft: Manifest) -> None:
-    define_files(run, connection)
-    new = "(from row_outcomes where outcome in ('loaded', 'superseded'))"
-    names = ", ".join(f'"{name}"' for name in REPORT_VERSIONS.columns)
-    named = "coalesce(patient_name, birth_date) is not null and report_key in"
-    named += " (select report_key from version_outcomes where outcome != 'rejected')"
-    for table, path, query in (
-        (
-            "report_versions",
-            run.published("report_versions"),
-            f'select {names} from accepted semi join {new} using (file_no, "row") join files using (file_no)',
-        ),
-        (
-            "identities",
-            run.private("identities"),
-            f"select distinct report_key, patient_key, patient_name, birth_date from accepted where {named}",
-        ),
-    ):
-        if write_query(path, connection, query):
+def _store(run: Run, connection: duckdb.DuckDBPyConnection, draft: Manifest, model: DbtModel) -> None:
+    """Write a model's rows into the table that its configuration names, if it names one."""
+    if table := model.meta.get("appends_to") or model.meta.get("replaces"):
+        path = run.private(table) if model.meta.get("private") else run.published(table)
+        rows = write_query(path, connection, f"from {model.name}")
+        if "replaces" in model.meta:
+            draft.files[table] = [run.home.relative(path)]
+        elif rows:
             draft.add(run.home, table, path)
         else:
             path.unlink()
 
 
-def _store_changes(run: Run, connection: duckdb.DuckDBPyConnection, draft: Manifest) -> None:
-    queries = {
-        "superseded": "select report_key, revision from changed_reports where revision is not null",
-        "corpus_folds": f"select *, {draft.version} as revision from new_folds",
-    }
-    for table, query in queries.items():
-        if connection.execute(f"{query} limit 1").fetchall():
-            write_query(run.published(table), connection, query)
-            draft.add(run.home, table, run.published(table))
-    changed = f"select *, {draft.version} as revision from current_reports semi join changed_reports using (report_key)"
-    for number, reports in enumerate(connection.sql(changed).to_arrow_reader(run.settings.shard_reports)):
+def _store_shards(run: Run, connection: duckdb.DuckDBPyConnection, draft: Manifest) -> None:
+    for number, reports in enumerate(connection.sql("from new_reports").to_arrow_reader(run.settings.shard_reports)):
         shard = f"{run.id}-{number:04d}"
         draft.shards[shard] = write_table(shard_path(run.home, shard), pa.Table.from_batches([reports]))
         draft.add(run.home, "reports", shard_path(run.home, shard))
+
+
+def _note_quarantined(run: Run, draft: Manifest) -> None:
+    """Remember the files that were set aside, so that a replay can read them again."""
+    keys = {d.number: run.load(FileRead, d.number).key for d in run.deliveries if not d.replays}
+    for key in keys.values():
+        draft.quarantined.pop(key, None)
+    failed = {check.file_no for check in run.failed_input_checks}
+    for delivery in run.deliveries:
+        if delivery.number in failed and not delivery.replays:
+            draft.quarantined[keys[delivery.number]] = [delivery.paths, delivery.name, delivery.institution]

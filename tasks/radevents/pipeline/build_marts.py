@@ -34,7 +34,12 @@ def execute(run: Run) -> None:
     draft.view_settings = run.settings.dbt_variables
     project, models = compiled_project(draft.view_settings), dbt_models(draft.view_settings)
     draft.marts_version = project.version
-    is_rebuild = run.has_erased or (draft.models, draft.marts_version) != (parent.models, parent.marts_version)
+    is_rebuild = (
+        run.has_erased
+        or draft.models != parent.models
+        or draft.marts_version != parent.marts_version
+        or draft.as_of < parent.as_of
+    )
     night = Night(home, parent, draft, run.plan.day, is_rebuild)
     dbt.remove_build(run.folder)
     with dbt.open_build(run.folder) as connection:
@@ -43,13 +48,14 @@ def execute(run: Run) -> None:
         selected = _changed_by_the_day(models) if is_quiet else _marts(models)
         unchanged = (model for model in models.values() if model.is_stored and model not in selected)
         dbt.define(connection, "main", {model.name: f"from previous.{model.name}" for model in unchanged})
-        checks = dbt.build(project.folder, run.folder, [model.name for model in selected])
+        selection = [model.name for model in selected] if is_quiet else ["path:models/marts", "path:seeds"]
+        checks = dbt.build(project.folder, run.folder, selection)
         run.save(Checks(checks), "build_marts")
         stop_if_failed(checks)
         store_marts(run, connection, night, selected)
         subject = "concat_ws(' ', institution, modality) as subject"
         monitors = connection.sql(f"select * exclude (modality), {subject} from {MONITORS} order by all")
-        run.save(Marts(draft, [Check("monitor", **row) for row in monitors.to_arrow_table().to_pylist()]))
+        run.save(Marts(draft, [Check("monitor", **row) for row in monitors.to_arrow_table().to_pylist()], is_quiet))
 
 
 def _marts(models: dict[str, DbtModel]) -> list[DbtModel]:

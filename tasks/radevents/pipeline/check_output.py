@@ -1,36 +1,67 @@
 """Step: the output gate. Unless all of it passes, readers keep yesterday's data."""
 
-import pyarrow as pa
-
 from radevents.extractors import OUTPUTS
 from radevents.pipeline import dbt
 from radevents.pipeline.expectations import measures_sql, stop_if_failed, validate
 from radevents.pipeline.run import Run
-from radevents.pipeline.state import Checks
+from radevents.pipeline.state import Checks, Marts
 from radevents.tables import Table
+
+OUTSIDE = "not coalesce(0 <= start_char and start_char < end_char and end_char <= characters, false)"
+MISQUOTED = "has_quote and quote is distinct from text[start_char + 1 : end_char]"
 
 
 def execute(run: Run) -> None:
+    """Check the rows that tonight adds. The rest were checked on the night that added them."""
+    if run.load(Marts).is_quiet:
+        return
     with dbt.open_build(run.folder) as connection:
-        tables = pa.concat_tables(connection.sql(_table_measures(table)).to_arrow_table() for table in OUTPUTS.values())
+        tables = connection.sql(_table_measures()).to_arrow_table()
         corpus = connection.sql(measures_sql("output_corpus")).to_arrow_table()
     checks = validate("output_tables", "output", tables) + validate("output_corpus", "output", corpus)
     run.save(Checks(checks), "check_output")
     stop_if_failed(checks)
 
 
-def _table_measures(table: Table) -> str:
-    """What must hold of any extractor's table, as far as it has the columns."""
-    has_span = "start_char" in table.columns
-    outside = "not coalesce(0 <= start_char and start_char < end_char and end_char <= length(r.text), false)"
-    differs = "t.text is distinct from r.text[start_char + 1 : end_char]"
+def _table_measures() -> str:
+    """What must hold of every extractor's table, as far as it has the columns. The reports' text is read only once."""
+    return f"""
+        with tables as ({" union all ".join(map(_about_table, OUTPUTS.values()))}),
+        spans as ({" union all ".join(map(_spans, OUTPUTS.values()))}),
+        reports as (select report_key, text, length(text) as characters from added.reports),
+        faults as (
+            select
+                subject,
+                count(*) filter (reports.report_key is null) as without_report,
+                count(*) filter ({OUTSIDE}) as outside,
+                count(*) filter ({MISQUOTED}) as misquotes
+            from spans left join reports using (report_key)
+            group by subject
+        )
+        select
+            subject,
+            repeated_keys,
+            coalesce(without_report, 0) as rows_without_report,
+            if(has_span, coalesce(outside, 0), null) as spans_outside_text,
+            if(has_quote, coalesce(misquotes, 0), null) as misquoted
+        from tables left join faults using (subject)
+        order by subject
+    """
+
+
+def _has_quote(table: Table) -> bool:
+    return {"start_char", "text"} <= table.columns.keys()
+
+
+def _about_table(table: Table) -> str:
     repeated = f"select count(*) - count(distinct ({', '.join(table.key)})) from added.{table.name}"
     return f"""
-        select
-            '{table.name}' as subject,
-            ({repeated if table.key else "null"})::bigint as repeated_keys,
-            count(*) filter (r.report_key is null) as rows_without_report,
-            ({f"count(*) filter ({outside})" if has_span else "null"})::bigint as spans_outside_text,
-            ({f"count(*) filter ({differs})" if has_span and "text" in table.columns else "null"})::bigint as misquoted
-        from added.{table.name} t left join added.reports r using (report_key)
+        select '{table.name}' as subject, ({repeated if table.key else "null"})::bigint as repeated_keys,
+            {"start_char" in table.columns} as has_span, {_has_quote(table)} as has_quote
     """
+
+
+def _spans(table: Table) -> str:
+    span = "start_char, end_char" if "start_char" in table.columns else "null::int as start_char, null::int as end_char"
+    quote = f"{_has_quote(table)} as has_quote, {'text' if _has_quote(table) else 'null'}::varchar as quote"
+    return f"select '{table.name}' as subject, report_key, {span}, {quote} from added.{table.name}"

@@ -6,51 +6,63 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from radevents.lake.schemas import REPORT_VERSIONS, REVISION
+from radevents.lake.schemas import CORPUS_FOLDS, REFUSED_ROWS, REJECTS, REPORT_VERSIONS, REVISION
 from radevents.lake.views import current_rows, files_holding, stored_rows
 from radevents.pipeline import dbt
-from radevents.pipeline.arrivals import NUMBERED
+from radevents.pipeline.arrivals import FIRST_READ, NUMBERED
 from radevents.pipeline.run import Run
-from radevents.tables import BIG, REPORT_KEY, TEXT, Columns, Table
+from radevents.pipeline.state import FileRead
+from radevents.tables import BOOL, INT, REPORT_KEY, TEXT, Table
 
-STORED_REPORTS = Table("reports", "", {**REPORT_KEY, **REVISION, "content_key": (TEXT, "")})
-PLACES: Columns = {**REPORT_KEY, "place_no": (BIG, "")}
+STORED_REPORTS = Table("reports", "", {**REPORT_KEY, **REVISION, "content_key": (TEXT, ""), "patient_key": (TEXT, "")})
+FILES = pa.schema(
+    {"file_no": INT, "source_file": TEXT, "sender": TEXT, "file_key": TEXT, "run_id": TEXT, "is_replay": BOOL}
+)
+FAILED_CHECKS = pa.schema({"file_no": INT, "institution": TEXT, "check_name": TEXT, "description": TEXT})
 
 
 def define_sources(run: Run, connection: duckdb.DuckDBPyConnection, links: pa.Table, is_relinked: bool) -> None:
+    """Fill the source `lake`, which dbt/models/staging/staging.yml declares."""
     home, parent = run.home, run.parent
-    failed = [asdict(check) for check in run.failed_input_checks]
-    aside = pa.Table.from_pylist(failed, pa.schema([("file_no", BIG), ("institution", TEXT)]))
-    connection.from_arrow(aside).create("quarantined")
-    connection.from_arrow(links).create("links")
-    connection.execute(
-        "create table parameters as select ?::integer as revision,"
-        " ? as is_relinked, ?::varchar[] as uncollected, ? as rows_read",
-        [parent.version + 1, is_relinked, run.settings.uncollected_modalities, run.rows_read],
-    )
-    paths = [path for delivery in run.deliveries if (path := run.arrivals(delivery)).exists()]
-    connection.execute(
-        f"""
-        create view tonight as select *, {parent.version + 1} as revision from ({stored_rows(NUMBERED, paths)});
-        create view accepted as from tonight anti join quarantined using (file_no, institution) where reason is null;
-        create table touched as select distinct report_key from accepted;
-        """
-    )
-
-    def files(table: str) -> list[Path]:
-        return (
-            parent.paths(home, table)
-            if is_relinked
-            else files_holding(connection, parent.paths(home, table), "touched")
-        )
-
-    sources = {
-        "tonight": "from main.tonight",
-        "arrivals": "from main.accepted",
-        "earlier_versions": stored_rows(REPORT_VERSIONS.columns, files("report_versions")),
-        "stored_reports": current_rows(home, parent, STORED_REPORTS, files("reports")),
-        "earlier_places": stored_rows(PLACES, parent.paths(home, "corpus_folds")),
-        "patient_links": "from main.links",
-        "parameters": "from main.parameters",
+    files = [
+        {
+            "file_no": delivery.number,
+            "source_file": delivery.name,
+            "sender": delivery.institution,
+            "file_key": run.load(FileRead, delivery.number).key,
+            "run_id": run.id,
+            "is_replay": bool(delivery.replays),
+        }
+        for delivery in run.deliveries
+    ]
+    parameters = {
+        "revision": pa.array([parent.version + 1], INT),
+        "is_relinked": [is_relinked],
+        "uncollected": pa.array([run.settings.uncollected_modalities], pa.list_(TEXT)),
+        "rows_read": [run.rows_read],
     }
-    dbt.define(connection, "lake", sources)
+    tables = {
+        "files": pa.Table.from_pylist(files, FILES),
+        "failed_checks": pa.Table.from_pylist([asdict(check) for check in run.failed_input_checks], FAILED_CHECKS),
+        "patient_links": links,
+        "parameters": pa.table(parameters),
+    }
+    dbt.load(connection, "lake", tables)
+    paths = [path for delivery in run.deliveries if (path := run.arrivals(delivery)).exists()]
+    tonight = f"select *, {parent.version + 1} as revision from ({stored_rows(NUMBERED, paths)})"
+    connection.execute(f"create table lake.report_keys as select distinct report_key from ({tonight})")
+
+    def touched_files(table: str) -> list[Path]:
+        paths = parent.paths(home, table)
+        return paths if is_relinked else files_holding(connection, paths, "lake.report_keys")
+
+    views = {
+        "tonight": tonight,
+        "earlier_versions": stored_rows(REPORT_VERSIONS.columns, touched_files("report_versions")),
+        "stored_reports": current_rows(home, parent, STORED_REPORTS, touched_files("reports")),
+        "earlier_places": stored_rows({**CORPUS_FOLDS.columns, **REVISION}, parent.paths(home, "corpus_folds")),
+        "earlier_rejects": current_rows(home, parent, REJECTS),
+        "earlier_refused_rows": stored_rows(REFUSED_ROWS, parent.paths(home, "refused_rows")),
+        "earlier_files_read": stored_rows({"file_key": (TEXT, ""), **FIRST_READ}, parent.paths(home, "files_read")),
+    }
+    dbt.define(connection, "lake", views)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import pyarrow as pa
 
 from radevents.errors import RadeventsError, describe
 from radevents.lake.database import open_database
@@ -22,7 +23,9 @@ ABOUT_THE_SQL = re.compile(r"^\s*((?:Binder|Catalog|Parser|Compilation|Parsing) 
 
 def open_build(folder: Path) -> duckdb.DuckDBPyConnection:
     """Hold it open while dbt runs, so that dbt does not load and checkpoint the file for every model."""
-    return open_database(folder, f"{DATABASE}.duckdb")
+    connection = open_database(folder, f"{DATABASE}.duckdb")
+    connection.execute("set global parquet_metadata_cache = true")  # each model opens the same files again
+    return connection
 
 
 def remove_build(folder: Path) -> None:
@@ -36,6 +39,13 @@ def define(connection: duckdb.DuckDBPyConnection, schema: str, views: Mapping[st
     connection.execute(f'create schema if not exists "{schema}"')
     for name, query in views.items():
         connection.execute(f'create or replace view "{schema}"."{name}" as {query}')
+
+
+def load(connection: duckdb.DuckDBPyConnection, schema: str, tables: Mapping[str, pa.Table]) -> None:
+    """Copy each Arrow table into the schema, since dbt's connection cannot see what another has registered."""
+    connection.execute(f'create schema if not exists "{schema}"')
+    for name, table in tables.items():
+        connection.from_arrow(table).create(f'"{schema}"."{name}"')
 
 
 def invoke(project: Path, folder: Path, arguments: Iterable[str], parsed: Any = None) -> Any:
@@ -53,7 +63,15 @@ def build(project: Path, folder: Path, selection: Iterable[str], *, with_tests: 
         return []
     os.environ[BUILD_FOLDER] = str(folder)
     skipped = ["unit_test"] if with_tests else ["unit_test", "test"]
-    arguments = ["build", *QUIET, "--no-populate-cache", "--indirect-selection", "buildable", "--select", *selection]
+    arguments = [
+        "build",
+        *QUIET,
+        "--no-populate-cache",
+        "--indirect-selection",
+        "buildable",
+        "--select",
+        *selection,
+    ]
     parsed = _parsed(project)
     for node in parsed.nodes.values():  # else dbt takes the ephemeral models to be in the SQL already
         node.extra_ctes_injected, node.extra_ctes = False, []
@@ -69,7 +87,7 @@ def build(project: Path, folder: Path, selection: Iterable[str], *, with_tests: 
 
 def as_check(result: Any, gate: str) -> Check:
     """The result of a dbt test. One that only warns passes."""
-    subject = next(iter(result.node.depends_on.nodes), result.node.name).rsplit(".", 1)[-1]
+    subject = result.node.refs[0].name if result.node.refs else result.node.name
     description = result.node.description.strip() or "A dbt test: no row may break it."
     is_passed = result.status in ("pass", "warn")
     return Check(gate, result.node.name, is_passed, description, subject, observed=result.failures)

@@ -6,6 +6,7 @@ The measures are counts and shares worked out in SQL, a row for each thing check
 import json
 import logging
 import os
+from functools import cache
 from typing import Any
 
 import pyarrow as pa
@@ -17,6 +18,7 @@ from radevents.pipeline.state import Check
 
 
 def measures_sql(suite: str) -> str:
+    """The query that works out what a suite checks."""
     return (EXPECTATIONS / f"{suite}.sql").read_text(encoding="utf-8")
 
 
@@ -24,17 +26,10 @@ def validate(suite_name: str, gate: str, measures: pa.Table) -> list[Check]:
     """A check for each expectation and row. A NULL measure is not checked."""
     if not len(measures):
         return []
-    os.environ["GX_ANALYTICS_ENABLED"] = "false"
-    logging.getLogger("great_expectations.data_context.types.base").disabled = True  # it sets its own level to INFO
-    with collector_paused():
-        import great_expectations as gx
-        from great_expectations.data_context.types.base import ProgressBarsConfig
+    batch = _batch_definition().get_batch({"dataframe": measures.to_pandas()})
+    from great_expectations import ExpectationSuite
 
-    context = gx.get_context(mode="ephemeral")
-    context.variables.progress_bars = ProgressBarsConfig(globally=False)
-    suite = gx.ExpectationSuite(**json.loads((EXPECTATIONS / f"{suite_name}.json").read_text(encoding="utf-8")))
-    asset = context.data_sources.add_pandas("measures").add_dataframe_asset(suite_name)
-    batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": measures.to_pandas()})
+    suite = ExpectationSuite(**json.loads((EXPECTATIONS / f"{suite_name}.json").read_text(encoding="utf-8")))
     checks = []
     for result in batch.validate(suite, result_format="COMPLETE").results:
         expectation: Any = result.expectation_config
@@ -48,11 +43,28 @@ def validate(suite_name: str, gate: str, measures: pa.Table) -> list[Check]:
     return checks
 
 
+@cache
+def _batch_definition() -> Any:
+    """GX's way to be handed a data frame. Making one is slow, so all suites share it."""
+    os.environ["GX_ANALYTICS_ENABLED"] = "false"
+    logging.getLogger("great_expectations.data_context.types.base").disabled = True  # it sets its own level to INFO
+    with collector_paused():
+        import great_expectations as gx
+        from great_expectations.data_context.types.base import ProgressBarsConfig
+
+        context = gx.get_context(mode="ephemeral")
+    context.variables.progress_bars = ProgressBarsConfig(globally=False)
+    asset = context.data_sources.add_pandas("measures").add_dataframe_asset("measures")
+    return asset.add_batch_definition_whole_dataframe("all")
+
+
 def name_failures(checks: list[Check]) -> str:
+    """The first few failed checks, in a line. Empty if all passed."""
     failed = [f"{c.subject} failed {c.check_name} ({c.description})" for c in checks if not c.is_passed]
     return "; ".join([*failed[:5], *[f"and {len(failed) - 5} more"] * (len(failed) > 5)])
 
 
 def stop_if_failed(checks: list[Check]) -> None:
+    """Close the output gate if any check failed."""
     if failures := name_failures(checks):
         raise GateClosed(failures)

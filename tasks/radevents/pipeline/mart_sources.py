@@ -60,9 +60,11 @@ def define_mart_sources(connection: duckdb.DuckDBPyConnection, night: Night, wan
     home, parent, draft, before = night.home, night.parent, night.draft, night.before
     marts = {name: model.table for name, model in dbt_models(draft.view_settings).items() if model.is_stored}
     replaced = night.new_paths(SUPERSEDED.name)
-    connection.execute(f"create or replace table replaced as {stored_rows(SUPERSEDED.columns, replaced)}")
+    connection.execute(
+        f"create schema retired; create table retired.revisions as {stored_rows(SUPERSEDED.columns, replaced)}"
+    )
     retired_shards = {
-        p.stem for p in files_holding(connection, before.paths(home, "reports") * bool(replaced), "replaced")
+        p.stem for p in files_holding(connection, before.paths(home, "reports") * bool(replaced), "retired.revisions")
     }
 
     def current(name: str, is_read: Callable[[str], bool] = lambda shard: True) -> str:
@@ -74,12 +76,12 @@ def define_mart_sources(connection: duckdb.DuckDBPyConnection, night: Night, wan
     def retired(name: str) -> str:
         paths = [path for path in before.paths(home, name) if path.stem in retired_shards]
         rows = stored_rows({**PER_REPORT[name].columns, **REVISION}, paths)
-        return f"select * exclude (revision) from ({rows}) semi join main.replaced using (report_key, revision)"
+        return f"select * exclude (revision) from ({rows}) semi join retired.revisions using (report_key, revision)"
 
     def touched(name: str) -> str:
         if night.is_rebuild:
             return current(name)
-        return f"from ({current(name, touched_shards.__contains__)}) semi join main.touched_reports using (report_key)"
+        return f"from ({current(name, touched_shards.__contains__)}) semi join touched.report_keys using (report_key)"
 
     selections: dict[str, Callable[[str], str]] = {
         "current": current,
@@ -107,18 +109,17 @@ def _define_touched(connection: duckdb.DuckDBPyConnection, night: Night) -> set[
         # An exam that was dated after last night's day may count from tonight.
         days = f"report_time::date > '{night.parent.as_of}' and report_time::date <= '{night.draft.as_of}'"
         reports += f" union all from retired.reports union all from current.reports where {days}"
-    connection.execute("create schema if not exists touched")
-    connection.execute(f"create or replace table touched.patients as {PATIENTS} from ({reports})")
+    connection.execute(f"create schema touched; create table touched.patients as {PATIENTS} from ({reports})")
     if night.is_rebuild:
         return set(night.draft.shards)
     connection.execute(
         """
-        create or replace table touched_reports as select report_key from current.reports
+        create table touched.report_keys as select report_key from current.reports
         where coalesce(patient_key, report_key) in (select coalesce(patient_key, report_key) from touched.patients)
         """
     )
     return {
-        path.stem for path in files_holding(connection, night.draft.paths(night.home, "reports"), "touched_reports")
+        path.stem for path in files_holding(connection, night.draft.paths(night.home, "reports"), "touched.report_keys")
     }
 
 
@@ -134,5 +135,4 @@ def _define_night(connection: duckdb.DuckDBPyConnection, night: Night) -> None:
         "identities": stored_rows(identities, draft.paths(home, "identities")),
     }
     dbt.define(connection, "night", views)
-    connection.register("latest_decisions", latest_decisions(home))
-    connection.execute("create or replace table night.decisions as from latest_decisions")
+    dbt.load(connection, "night", {"decisions": latest_decisions(home)})

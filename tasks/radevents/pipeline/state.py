@@ -111,6 +111,7 @@ class Marts:
 
     draft: Manifest
     monitors: list[Check]
+    is_quiet: bool  # no report, model or mart has changed
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from importlib import import_module
 from typing import Any
 
 from radevents.errors import RadeventsError, describe
+from radevents.pipeline.imports import collector_paused
 from radevents.pipeline.run import Run
 from radevents.pipeline.state import Failure
 
@@ -31,7 +32,9 @@ class Step:
     def _call(self, function: str, run: Run, *part: str) -> Any:
         try:
             with without_report_text():
-                return getattr(import_module(f"{__package__}.{self.name}"), function)(run, *part)
+                with collector_paused():
+                    module = import_module(f"{__package__}.{self.name}")
+                return getattr(module, function)(run, *part)
         except RadeventsError as error:
             run.save(Failure(f"{self.name}: {error}"))
             raise

@@ -35,6 +35,7 @@ select
     report_key,
     ((place_no + 999) // 1000)::integer as collection,
     (('0x' || left(coalesce(patient_key, report_key), 8))::bigint % 5 + 1)::integer as fold,
-    place_no
+    place_no,
+    (select revision from {{ source('lake', 'parameters') }}) as revision
 from reports
 left join places using (report_key)

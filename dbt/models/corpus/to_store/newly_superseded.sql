@@ -1,0 +1,1 @@
+select report_key, revision from {{ ref('changed_reports') }} where revision is not null
