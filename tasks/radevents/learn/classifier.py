@@ -48,6 +48,28 @@ class Channel(NamedTuple):
         bounds = np.arange(len(codes) + 1) * codes.shape[1]
         return cls(_hash_codes(codes), (), bounds[:-1], bounds[1:], 1, weight)
 
+    @classmethod
+    def of_templates(cls, traits: Mapping[str, np.ndarray], templates: Sequence[str]) -> Self:
+        """A hashed feature for each template, which names some traits. A trait below 0 gives it no feature."""
+        names = list(dict.fromkeys(name for template in templates for name in template.split()))
+        slots = [[names.index(name) for name in template.split()] for template in templates]
+        values = np.stack([traits[name] for name in names], axis=1, dtype=np.int64)
+        ids = _hash_templates(values, np.concatenate(slots), bounds_of(np.array([len(row) for row in slots])))
+        bounds = np.arange(len(values) + 1) * len(templates)
+        return cls(ids, (), bounds[:-1], bounds[1:])
+
+    @classmethod
+    def concatenate(cls, channels: Sequence[Self]) -> Self:
+        """The items of several channels of one kind, one after another."""
+        word_shifts = bounds_of(np.array([len(channel.words) for channel in channels]))
+        id_shifts = bounds_of(np.array([len(channel.ids) for channel in channels]))
+        return channels[0]._replace(
+            ids=np.concatenate([channel.ids + word_shifts[n] for n, channel in enumerate(channels)]),
+            words=[word for channel in channels for word in channel.words],
+            starts=np.concatenate([channel.starts + id_shifts[n] for n, channel in enumerate(channels)]),
+            ends=np.concatenate([channel.ends + id_shifts[n] for n, channel in enumerate(channels)]),
+        )
+
     def pooled(self, bounds: np.ndarray) -> Self:
         """Join the items from each bound to the next into one."""
         if len(bounds) == len(self.starts) + 1 and (np.diff(bounds) == 1).all():
@@ -152,9 +174,8 @@ class Classifier:
         return scores
 
     def probabilities(self, channels: Channels) -> np.ndarray:
-        scores = self.scores(channels).astype(float)
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        """As [item, label]."""
+        return softmax(self.scores(channels).astype(float))
 
     def apply(self, channels: Channels) -> np.ndarray:
         return np.array(self.labels)[self.scores(channels).argmax(axis=1)]
@@ -168,6 +189,12 @@ class Classifier:
         names, arrays = load_weights(stem)
         keys, weights = ({n: arrays[f"{part}.{n}"] for n in names["vocabularies"]} for part in ("keys", "weights"))
         return cls(names["labels"], names["vocabularies"], keys, weights, arrays["bias"])
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    """From log odds as [item, label], probabilities."""
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
 
 
 def _balance(target: np.ndarray, negative: str | None, k: float | None) -> np.ndarray:
@@ -220,6 +247,20 @@ def _hash_codes(codes: np.ndarray) -> np.ndarray:
         for feature in range(codes.shape[1]):
             code = codes[item, feature]
             ids[item * codes.shape[1] + feature] = code * SCATTER >> 40 & (1 << WORD_BITS) - 1 if code >= 0 else -1
+    return ids
+
+
+@numba.njit(cache=True)
+def _hash_templates(values: np.ndarray, slots: np.ndarray, slot_bounds: np.ndarray) -> np.ndarray:
+    templates = len(slot_bounds) - 1
+    ids = np.empty(len(values) * templates, np.int32)
+    for item in range(len(values)):
+        for template in range(templates):
+            code, is_missing = (template + 1) * SCATTER, False
+            for slot in range(slot_bounds[template], slot_bounds[template + 1]):
+                value = values[item, np.uint64(slots[np.uint64(slot)])]
+                code, is_missing = (code + value) * SCATTER, is_missing | (value < 0)
+            ids[item * templates + template] = 0 if is_missing else code >> 40 & (1 << WORD_BITS) - 1
     return ids
 
 

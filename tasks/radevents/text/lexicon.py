@@ -13,6 +13,7 @@ from radevents.text.tokens import Gap, Tokens
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """With or without a byte order mark."""
     return tomllib.loads(path.read_text(encoding="utf-8-sig"))
 
 
@@ -46,6 +47,11 @@ class Lexicon:
         self._first = np.array([steps.get(word, 0) for word in range(len(self._words) + 1)], np.int32)
         self._classes = np.array([class_at.get(node, 0) for node in range(len(steps) + 1)], np.int32)
         self._words = {typo: self._words[word] for word in often_misspelt for typo in misspellings(word)} | self._words
+
+    @property
+    def vocabulary(self) -> list[str]:
+        """The words of all the phrases."""
+        return list(self._words)
 
     def find(self, tokens: Tokens, breaks: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Each token's class as an index into names, and the length of the phrase that starts at it, or 0."""

@@ -4,9 +4,11 @@ import copy
 import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from enum import IntEnum
 from functools import cached_property
 from itertools import repeat
+from typing import Self
 
 import numba
 import numpy as np
@@ -38,6 +40,8 @@ class Gap(IntEnum):
 
 
 class Shape(IntEnum):
+    """How a token is written."""
+
     LOWER = 0
     TITLE = 1
     UPPER = 2
@@ -46,7 +50,7 @@ class Shape(IntEnum):
 
 
 class Tokens:
-    """Token n is words[ids[n]], and lies in text owners[n] from starts[n] to ends[n]."""
+    """Token n is words[ids[n]], and lies in text doc_index[n] from starts[n] to ends[n]."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         self.texts = texts
@@ -72,6 +76,7 @@ class Tokens:
 
     @cached_property
     def lower(self) -> list[str]:
+        """Each word in lower case, with a plain apostrophe."""
         return [word.lower().replace("\u2019", "'") for word in self.words]
 
     @cached_property
@@ -100,10 +105,18 @@ class Tokens:
         """For each token, the number that its lower case has."""
         return np.fromiter(map(numbers.get, self.lower, repeat(default)), np.int64, len(self.words)).take(self.ids)
 
+    def respelled(self, spell: Callable[[str], str]) -> Self:
+        """The same tokens, with each lower-case word read as another. Offsets and quotations stay as written."""
+        view = copy(self)
+        view.ids, view.lower, view.shapes = self.ids.copy(), list(map(spell, self.lower)), self.shapes
+        for derived in ("_lower_array", "forms"):
+            vars(view).pop(derived, None)
+        return view
+
     def mask(self, which: np.ndarray) -> None:
         """For training: let these tokens read as a de-identifier's placeholder."""
-        self.ids[which], self.words = len(self.words), [*self.words, "XXXX"]
-        for derived in ("lower", "_lower_array", "forms", "shapes"):
+        self.ids[which], self.words, self.lower = len(self.words), [*self.words, "XXXX"], [*self.lower, "xxxx"]
+        for derived in ("_lower_array", "forms", "shapes"):
             vars(self).pop(derived, None)
 
     def without(self, is_dropped: np.ndarray) -> "Tokens":

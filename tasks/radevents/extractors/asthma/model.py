@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +12,25 @@ import pyarrow as pa
 from radevents.extractors.asthma import ASTHMA_EVIDENCE
 from radevents.extractors.asthma.criteria import read_criteria
 from radevents.extractors.batch import Batch, Ranges
-from radevents.extractors.events.assessing import Assessor
-from radevents.extractors.events.certainty import Cues, Scopes
-from radevents.text.lexicon import read_toml
+from radevents.extractors.events.model import Model as EventsModel
 
 LONGEST_SENTENCE = 2000  # characters read, so that no pattern can be slow
 
 
 def adopt(folder: Path, upstream: Mapping[str, Any]) -> None:
-    for name in ("certainty_en.json", "certainty_en.npz", "cues_en.toml"):
-        shutil.copyfile(upstream["events"].folder / name, folder / name)
+    """Keep a copy of the events model, which says whether a criterion is affirmed."""
+    shutil.rmtree(folder / "events", ignore_errors=True)
+    shutil.copytree(upstream["events"].folder, folder / "events")
 
 
 class Model:
     def __init__(self, folder: Path, options: Mapping[str, str]) -> None:
-        self.rules = read_criteria(folder / "criteria.toml")
-        self.assessor = Assessor(folder, "en", Cues(read_toml(folder / "cues_en.toml")))
+        self.folder, self.rules = folder, read_criteria(folder / "criteria.toml")
+
+    @cached_property
+    def events(self) -> EventsModel:
+        """Loaded only when a note meets a criterion."""
+        return EventsModel(self.folder / "events", {})
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
         tokens, is_note = (
@@ -44,13 +48,9 @@ class Model:
         if not found:
             return {"asthma_evidence": ASTHMA_EVIDENCE.empty}
 
-        scopes, mentions = (
-            Scopes(tokens, batch.sentences, self.assessor.cues),
-            Ranges(*tokens.covering(*np.array(spans).T)),
-        )
-        answers = self.assessor.assess(scopes, mentions, scopes.around(mentions), {}).in_words()
+        answers = self.events.assess(batch, Ranges(*tokens.covering(*np.array(spans).T)), "en")
         sections, rows = batch.ranges_of(batch.tables["sections"]), {}
-        for (at, criterion), answer in zip(found, pa.table(answers).to_pylist(), strict=True):
+        for (at, criterion), answer in zip(found, answers.to_pylist(), strict=True):
             levels = ["certainly_positive", *["probably_positive"] * (criterion.role != "diagnosis")]
             is_affirmed = answer["certainty"] in levels and answer["temporality"] in [
                 "current",

@@ -1,6 +1,20 @@
-"""Event trees, and from them a row for each finding, with its certainty."""
+"""Find what a report says was seen, and how sure it is: a row in `events` for each mention of a finding.
+
+In go the sentences of `sections`, with their layout. Out come `events`, its roll-up per report, the trees' `entities`
+and `sentence_cues`. An English sentence is read in five steps, which reader.py holds together:
+
+1. spelling.py reads contractions, abbreviations and misspelt terms as their plain words.
+2. forest.py tags entities with a CRF, and links them into trees (Klassen 2016).
+3. tuples.py walks each tree and gives one event for each finding, and changes.py says how it has changed.
+4. mentions.py describes each event by its cues, its tree and its layout, and certainty.py decides its certainty,
+   temporality and experiencer (Velupillai 2012). The named rules of rules.toml have the last word.
+5. rows.py fills the table, with the concept, side and size.
+
+A Swedish sentence gets no tree: swedish.py finds listed terms, and step 4 follows. docs/events.md is the manual.
+"""
 
 from radevents.extractors.declaration import Extractor, Task
+from radevents.extractors.events.rules import CHANGES, SCALES, read_rules
 from radevents.extractors.events.vocabulary import read_terms
 from radevents.extractors.sections import SECTION
 from radevents.tables import (
@@ -17,11 +31,10 @@ from radevents.tables import (
     Table,
 )
 from radevents.text import trees
-from radevents.text.trees import CERTAINTIES, EXPERIENCERS, RELATIONS, TEMPORALITIES, TYPES
+from radevents.text.trees import RELATIONS, TYPES
 
 LANGUAGES = ("en", "sv")
-LEVELS = tuple(CERTAINTIES.values())  # from the most positive to the most negative
-CHANGES = ("new", "increased", "decreased", "stable", "resolved", "changed")
+LEVELS = SCALES["certainty"]
 SIDES = ("left", "right", "bilateral")
 
 ASSESSMENT = Table(
@@ -40,7 +53,7 @@ FINDING: Columns = {
     "certainty": ASSESSMENT.columns["certainty"],
     "change": (TEXT, f"Against an earlier study: {', '.join(CHANGES)} or NULL."),
     "size_mm": (FLOAT, "The largest current dimension, in millimetres."),
-    "is_present": (BOOL, "True when the report says that this patient has it, or may have it, now."),
+    "is_present": (BOOL, "True when the report says that this patient has, or may have, this finding now."),
 }
 EVENTS = Table(
     "events",
@@ -120,10 +133,10 @@ EXTRACTOR = Extractor(
     tasks=(
         Task("events", "events", "trees", tuple(TYPES.values()), RELATIONS, (*map(str.title, trees.CHANGES), "Hedge")),
         Task("certainty", "events", "span", LEVELS, is_ordered=True),
-        Task("temporality", "events", "span", tuple(TEMPORALITIES.values()), shares_with="certainty"),
-        Task("experiencer", "events", "span", tuple(EXPERIENCERS.values()), shares_with="certainty"),
+        Task("temporality", "events", "span", SCALES["temporality"], shares_with="certainty"),
+        Task("experiencer", "events", "span", SCALES["experiencer"], shares_with="certainty"),
     ),
     needs=("sections",),
     flags={"is_uncertain": "True when the sentence speculates, whether for or against a finding."},
-    replaceable={"terms": read_terms},
+    replaceable={"terms": read_terms, "rules": read_rules},
 )

@@ -22,8 +22,8 @@ def coordinations(tokens: Tokens, forest: Forest, listed: Mapping[str, str]) -> 
     number_of = {word: COORDINATIONS.index(name) + 1 for name, words in listed.items() for word in words.split()}
     numbers = tokens.look_up(number_of, 1)
     firsts, ends = forest.spans
-    own = np.maximum(numbers[firsts], numbers[ends - 1])
-    return np.select([forest.types == CONJ, forest.types == VERSUS], [own, len(COORDINATIONS)], 0)
+    listed_as = np.maximum(numbers[firsts], numbers[ends - 1])
+    return np.select([forest.types == CONJ, forest.types == VERSUS], [listed_as, len(COORDINATIONS)], 0)
 
 
 def name_arcs(forest: Forest, stands_for: np.ndarray, coordination: np.ndarray) -> np.ndarray:
@@ -48,10 +48,13 @@ def name_arcs(forest: Forest, stands_for: np.ndarray, coordination: np.ndarray) 
 def attribute_channels(
     tokens: Tokens, forest: Forest, which: np.ndarray, coordination: np.ndarray
 ) -> dict[str, Channel]:
+    """What the classifiers of change and of hedging see of some Cos or Dhead entities."""
     firsts, ends = forest.spans.take(which)
+    starts = tokens.bounds[tokens.doc_index[firsts]]
     has_alternatives = np.isin(which, forest.heads[np.isin(coordination, ALTERNATIVES)])
     return {
         "words": Channel(tokens.ids, tokens.forms, firsts, ends, longest=2),
         "stems": Channel(tokens.ids, [form[:STEM_LENGTH] for form in tokens.forms], firsts, ends),
+        "before": Channel(tokens.ids, tokens.forms, np.maximum(firsts - 1, starts), firsts, weight=0.5),
         "has_alternatives": Channel.of_values(has_alternatives.astype(np.int32), ("no", "yes")),
     }

@@ -2,15 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from radevents.extractors.batch import Ranges
+from radevents.extractors.events.lexicons import Lexicons
+from radevents.extractors.events.spelling import Spelling
 from radevents.extractors.events.vocabulary import read_terms
-from radevents.text.lexicon import Lexicon
+from radevents.text.lexicon import Lexicon, read_toml
 from radevents.text.tokens import Tokens
 
 WORD = re.compile(r"[^\W_]+")
@@ -18,7 +19,10 @@ SHORTEST_COMPOUND_HEAD = 5
 
 
 class Concepts:
-    def __init__(self, folder: Path, lexicon: Mapping[str, Any], anatomy: str) -> None:
+    """The shipped vocabulary and a site's terms, with the spelling that their words call for."""
+
+    def __init__(self, folder: Path, lexicons: Lexicons) -> None:
+        lexicon, anatomy = lexicons.source, lexicons.words["anatomy"]
         shipped, own = (read_terms(folder / name) for name in ("concepts.toml", "terms.toml"))
         self.endings = {language: part["endings"] for language, part in lexicon["inflection"].items()}
         synonyms = {**shipped["synonyms"], **own.get("synonyms", {})}
@@ -49,6 +53,7 @@ class Concepts:
         for word in list(self.canonical):
             for form in self._inflect(word, "en"):
                 self.canonical.setdefault(form, self.canonical[word])
+        self.spelling = Spelling(read_toml(folder / "spelling.toml"), [*self.canonical, *lexicons.vocabulary])
         self.outside_chest = self.words(anatomy) - self.words(lexicon["places"]["chest"])
         self.own_english = Lexicon(self._listed([own], "en"))
         swedish = self._listed([own, shipped], "sv")
@@ -68,8 +73,9 @@ class Concepts:
         return listed
 
     def words(self, text: str) -> frozenset[str]:
-        found = WORD.findall(text.lower())
-        return frozenset(map(self.canonical.get, found, found))
+        """The words of a text, each in the form that terms are matched in."""
+        spelt = (word if word in self.canonical else self.spelling.plain(word) for word in WORD.findall(text.lower()))
+        return frozenset(self.canonical.get(word, word) for word in spelt)
 
     def name(self, head: frozenset[str], around: frozenset[str], may_be_chest: bool) -> str | None:
         """The term with most words that has one in the head, and all of them in the event."""

@@ -2,18 +2,18 @@
 
 import json
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from radevents.extractors.batch import Ranges
+from radevents.extractors.events.lexicons import Lexicons
 from radevents.learn.parser import Nodes, Parser
 from radevents.learn.ranges import group_bounds, group_index, spread
 from radevents.learn.tagger import Column, Tagger, bio_tags
-from radevents.text.lexicon import Lexicon
 from radevents.text.tokens import Tokens
 
 TEMPLATES = [
@@ -47,15 +47,13 @@ class Forest:
 class SentenceFeatures:
     """What the tagger and the parser see of a batch."""
 
-    def __init__(
-        self, tokens: Tokens, sentences: Ranges, lexicons: "Lexicons", guide: "TreeModel | None" = None
-    ) -> None:
+    def __init__(self, tokens: Tokens, sentences: Ranges, lexicons: Lexicons, guide: "TreeModel | None" = None) -> None:
         """A guide is a model of another schema, whose reading is then among the features."""
         self.tokens, self.sentences, self.lexicons = tokens, sentences, lexicons
         self.breaks = np.zeros(len(tokens), bool)
         self.breaks[sentences.firsts] = True
         self.phrases, self.phrase_lengths = lexicons.phrases.find(tokens, self.breaks)
-        self.classes = np.array([lexicons.class_of(word) for word in tokens.forms], np.int64)[tokens.ids]
+        self.classes = np.fromiter(map(lexicons.class_of, tokens.forms), np.int64, len(tokens.forms))[tokens.ids]
         self.guide_tags = self.guide_heads = None
         if guide:
             forest = guide.link(self, *guide.tag(self))
@@ -68,9 +66,15 @@ class SentenceFeatures:
             ]
 
     def is_phrase(self, *names: str) -> np.ndarray:
+        """For each token, whether it lies in a listed phrase of one of these classes."""
         return np.array([name in names for name in self.lexicons.phrases.names])[self.phrases]
 
+    def is_class(self, *names: str) -> np.ndarray:
+        """For each token, whether its word is of one of these classes."""
+        return np.array([name in names for name in self.lexicons.class_names])[self.classes]
+
     def columns(self) -> tuple[dict[str, Column], np.ndarray, np.ndarray]:
+        """For the tagger: the sentences' tokens end to end, their bounds, and each one's place in the batch."""
         positions, bounds = spread(*self.sentences)
         forms, names, phrases = self.tokens.forms, self.lexicons.class_names, self.lexicons.phrases.names
         ids, classes = self.tokens.ids[positions], self.classes[positions]
@@ -113,6 +117,7 @@ class SentenceFeatures:
         return columns, bounds, positions
 
     def nodes(self, spans: Ranges, types: np.ndarray, sentences: np.ndarray) -> Nodes:
+        """For the parser: the entities, with their words and neighbours."""
         tokens, (firsts, ends) = self.tokens, spans
         words = np.array([zlib.crc32(form.encode("utf-8", "replace")) for form in tokens.forms], np.int64)[tokens.ids]
         bounds = group_bounds(sentences, len(self.sentences.firsts))
@@ -152,20 +157,6 @@ class SentenceFeatures:
         return Nodes(bounds, types, np.stack([firsts, ends], axis=1), between, traits)
 
 
-class Lexicons:
-    def __init__(self, lexicon: Mapping[str, Any], words: Mapping[str, str], cues: Mapping[str, str]) -> None:
-        self.phrases = Lexicon({**lexicon["phrases"], **cues})
-        classes = {**lexicon["grammar"], **words}
-        self.guesses = [(name, tuple(endings.split())) for name, endings in lexicon["guesses"].items()]
-        self.class_names = list(dict.fromkeys(["", "unknown", *classes, *lexicon["guesses"]]))
-        self.classes = {w: self.class_names.index(name) for name in reversed(classes) for w in classes[name].split()}
-        self.marks = {w: 1 << bit for bit, listed in enumerate(lexicon["marks"].values()) for w in listed.split()}
-
-    def class_of(self, word: str) -> int:
-        known = self.classes.get(word) or self.classes.get(word.removesuffix("s"))
-        return known or next((self.class_names.index(name) for name, ends in self.guesses if word.endswith(ends)), 1)
-
-
 @dataclass
 class TreeModel:
     """It knows no schema, and learns whichever types its labels have."""
@@ -176,6 +167,7 @@ class TreeModel:
 
     @classmethod
     def train(cls, features: SentenceFeatures, gold: Forest, types: Sequence[str]) -> Self:
+        """On gold trees, whose types are places in this list."""
         columns, bounds, positions = features.columns()
         tags = np.array(bio_tags(len(features.tokens), zip(*gold.spans, np.array(types)[gold.types], strict=True)))
         tagger = Tagger.train(columns, bounds, tags[positions].tolist(), l1=0.05, l2=0.3)
@@ -185,6 +177,7 @@ class TreeModel:
         )
 
     def tag(self, features: SentenceFeatures, fixed: np.ndarray | None = None) -> tuple[Ranges, np.ndarray]:
+        """The entities and their types. A token with a fixed tag of 0 or more keeps it."""
         columns, bounds, positions = features.columns()
         starts, ends, names = self.tagger.spans(columns, bounds, None if fixed is None else fixed[positions])
         order = np.argsort(self.types)
@@ -193,15 +186,18 @@ class TreeModel:
         ]
 
     def link(self, features: SentenceFeatures, spans: Ranges, types: np.ndarray) -> Forest:
+        """Give each entity its head."""
         sentences = np.searchsorted(features.sentences.firsts, spans.firsts, "right") - 1
         return Forest(spans, types, sentences, self.parser.apply(features.nodes(spans, types, sentences)))
 
     def save(self, folder: Path) -> None:
+        """Write the tagger and the parser."""
         (folder / "types.json").write_text(json.dumps(list(self.types)), encoding="utf-8")
         self.tagger.save(folder / "events")
         self.parser.save(folder / "events_arcs")
 
     @classmethod
     def load(cls, folder: Path) -> Self:
+        """Read what `save` wrote."""
         types = json.loads((folder / "types.json").read_text(encoding="utf-8"))
         return cls(types, Tagger.load(folder / "events"), Parser.load(folder / "events_arcs"))

@@ -8,9 +8,12 @@ from typing import Self
 import numpy as np
 
 from radevents.errors import RadeventsError
-from radevents.extractors.events.forest import Forest, Lexicons, SentenceFeatures, TreeModel
-from radevents.extractors.events.gold import as_forest
+from radevents.extractors.events.forest import Forest, TreeModel
+from radevents.extractors.events.gold import as_forest, as_labels, gold_entities
+from radevents.extractors.events.reader import Reader
+from radevents.extractors.training_data import EvaluationBatch
 from radevents.learn.classifier import Channel, Classifier
+from radevents.text.labels import Label
 from radevents.text.tokens import Tokens
 from radevents.text.trees import Tree
 
@@ -19,32 +22,41 @@ MOST_TYPES = 60
 
 @dataclass
 class OwnSchema:
+    """A tagger and a parser, with a classifier that names the arcs."""
+
     trees: TreeModel
     relations: Classifier
 
     @classmethod
-    def train(cls, trees: Sequence[Tree], lexicons: Lexicons, starter: TreeModel) -> Self:
+    def train(cls, trees: Sequence[Tree], reader: Reader) -> Self:
+        """It learns whichever types and arcs the trees have."""
         types = sorted({entity.type for tree in trees for entity in tree.entities})
         tokens, sentences, gold, entities = as_forest(trees, types)
         linked = np.flatnonzero(gold.heads >= 0)
         names = [entities[n].relation for n in linked]
         if len(types) > MOST_TYPES or len(set(names)) < 2:
             raise RadeventsError(f"trees need at most {MOST_TYPES} types of entity, and at least two of arc")
-        model = TreeModel.train(SentenceFeatures(tokens, sentences, lexicons, starter), gold, types)
+        model = TreeModel.train(reader.features(tokens, sentences, reader.trees), gold, types)
         return cls(model, Classifier.train(_channels(tokens, gold, linked, types), names, strength=3))
 
-    def name_arcs(self, tokens: Tokens, forest: Forest) -> list[str | None]:
+    def predict(self, reader: Reader, items: EvaluationBatch, on_gold: bool) -> list[Label]:
+        """With on_gold, trees are built over the items' own entities."""
+        tokens, types = items.batch.tokens, self.trees.types
+        features = reader.features(tokens, items.batch.sentences, reader.trees)
+        forest = self.trees.link(features, *(gold_entities(items, types) if on_gold else self.trees.tag(features)))
         linked, names = np.flatnonzero(forest.heads >= 0), np.full(len(forest.heads), None)
-        names[linked] = self.relations.apply(_channels(tokens, forest, linked, self.trees.types))
-        return names.tolist()
+        names[linked] = self.relations.apply(_channels(tokens, forest, linked, types))
+        return as_labels(items, forest, types, names.tolist())
 
     def save(self, folder: Path) -> None:
+        """Into a folder of its own."""
         folder.mkdir(exist_ok=True)
         self.trees.save(folder)
         self.relations.save(folder / "relations")
 
     @classmethod
     def load(cls, folder: Path) -> Self:
+        """Read what `save` wrote."""
         return cls(TreeModel.load(folder), Classifier.load(folder / "relations"))
 
 

@@ -13,7 +13,7 @@ def carry_back(batch: Batch, events: pa.Table, openings: str) -> pa.Table:
     """Only when the sentence before has one finding that it could be about."""
     is_present, has_attr = events["is_present"].to_numpy(), events["attr"].is_valid().to_numpy()
     is_bare = (
-        is_present
+        pc.equal(events["temporality"], "current").to_numpy()
         & ~has_attr
         & events["loc"].is_null().to_numpy()
         & pc.equal(events["assertion"], "affirmed").to_numpy()

@@ -5,7 +5,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from radevents.extractors.batch import Batch
-from radevents.extractors.events.certainty import list_openers
 from radevents.learn.distinct import distinct_rows
 from radevents.learn.ranges import group_bounds, group_index, spread
 from radevents.tables import REPORT_CONTEXT
@@ -14,16 +13,17 @@ OFFSETS = ("start_char", "end_char", "attr_start", "attr_end")
 
 
 class Repeats:
+    """Some of a batch's sentences, and the distinct ones among them."""
+
     def __init__(self, batch: Batch, which: np.ndarray, *also: np.ndarray) -> None:
         """Two of these sentences are alike when all that their reading depends on is, and also these numbers."""
         self.batch, self.which = batch, which
         tokens, sentences = batch.tokens, batch.sentences.take(which)
         doc_index = tokens.doc_index[sentences.firsts]
-        has_list = np.isin(doc_index, doc_index[list_openers(tokens, sentences)])
         firsts, like = distinct_rows(
             pa.array(batch.unique_sentences[1][which]),
             may_be_chest(batch).take(doc_index),
-            pa.array(np.where(has_list, which + 2, tokens.gaps[sentences.firsts] == 0)),
+            pa.array(tokens.gaps[sentences.firsts] == 0),
             *(pa.array(numbers[which]) for numbers in also),
         )
         self.originals, self.distinct_places = which[firsts][like], np.sort(which[firsts])
@@ -36,9 +36,9 @@ class Repeats:
         batch, firsts = self.batch, self.batch.sentences.firsts
         bounds = group_bounds(batch.sentence_rows(table), len(firsts))
         rows, places = spread(bounds[self.originals], bounds[self.originals + 1])
-        own, originals = (numbers[group_index(places)] for numbers in (self.which, self.originals))
-        shift = pa.array(batch.tokens.starts[firsts[own]] - batch.tokens.starts[firsts[originals]])
-        sources, reports, sentences = map(pa.array, (rows, batch.tokens.doc_index[firsts[own]], own))
+        copies, originals = (numbers[group_index(places)] for numbers in (self.which, self.originals))
+        shift = pa.array(batch.tokens.starts[firsts[copies]] - batch.tokens.starts[firsts[originals]])
+        sources, reports, sentences = map(pa.array, (rows, batch.tokens.doc_index[firsts[copies]], copies))
 
         def column(name: str) -> pa.ChunkedArray:
             if name in ("report_key", *REPORT_CONTEXT):
@@ -51,4 +51,5 @@ class Repeats:
 
 
 def may_be_chest(batch: Batch) -> pa.Array:
+    """For each report, whether it is of the chest or of no known region."""
     return pc.equal(batch.reports["body_region"].fill_null("chest"), "chest").combine_chunks()

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.events import CHANGES
-from radevents.extractors.events.assessing import NEGATING
-from radevents.extractors.events.certainty import Scopes
+from radevents.extractors.events.certainty import NEGATING
+from radevents.extractors.events.changes import NEW, STABLE
 from radevents.extractors.events.concepts import Concepts
-from radevents.extractors.events.rows import NEW, STABLE
+from radevents.extractors.events.scopes import Scopes
 from radevents.extractors.events.sides import Sides
 from radevents.text.lexicon import Lexicon
 
@@ -46,7 +46,7 @@ class SwedishMentions:
         changes[is_negated & (changes > NEW)] = STABLE  # "ingen progress"
         return spans, {
             **dict.fromkeys(("cos", "dhead", "val", "loc", "ref"), pa.nulls(len(concepts))),
-            "is_alternative": np.zeros(len(concepts), bool),
+            **dict.fromkeys(("is_attr", "is_finding"), np.ones(len(concepts), bool)),
             "kind": ["observation"] * len(concepts),
             "concept": pa.array(self.concepts.swedish.names).take(concepts),
             "laterality": nearest(self.sides.of_tokens(tokens), np.bitwise_or, clauses),

@@ -2,102 +2,131 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from radevents.errors import RadeventsError
+from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.events import LANGUAGES
-from radevents.extractors.events.analysis import Analysis
 from radevents.extractors.events.attributes import attribute_channels, coordinations
-from radevents.extractors.events.certainty import Assessment, Cues, Scopes, train_certainty
-from radevents.extractors.events.forest import Lexicons, SentenceFeatures, TreeModel
+from radevents.extractors.events.certainty import Assessment, contradicted_rules, train_assessor
+from radevents.extractors.events.context import Context
+from radevents.extractors.events.forest import SentenceFeatures, TreeModel
 from radevents.extractors.events.gold import as_forest, as_trees
 from radevents.extractors.events.own_schema import OwnSchema
+from radevents.extractors.events.reader import Reader
+from radevents.extractors.events.rules import SCALES
 from radevents.extractors.events.tuples import ATTR, COS, DHEAD, NEGATION, TYPE_NAMES
-from radevents.extractors.training_data import TrainingData
-from radevents.learn.classifier import Classifier
-from radevents.text.labels import Mark
-from radevents.text.lexicon import read_toml
+from radevents.extractors.events.variants import Variants
+from radevents.extractors.training_data import EvaluationBatch, TrainingData
+from radevents.learn.classifier import Channel, Classifier
+from radevents.tables import REPORTS
+from radevents.text.labels import Label
 from radevents.text.tokens import Shape
 from radevents.text.trees import CERTAINTIES, CHANGES, EXPERIENCERS, TEMPORALITIES, Entity, Tree, read_trees
 
-SCALES = {"certainty": CERTAINTIES, "temporality": TEMPORALITIES, "experiencer": EXPERIENCERS}
-
-
-def read_lexicons(folder: Path) -> tuple[dict[str, Any], Lexicons, dict[str, Cues]]:
-    lexicon, sources = read_toml(folder / "lexicon.toml"), {n: read_toml(folder / f"cues_{n}.toml") for n in LANGUAGES}
-    lexicons = Lexicons(lexicon, read_toml(folder / "words.toml")["words"], sources["en"]["certainty"])
-    return lexicon, lexicons, {language: Cues(source) for language, source in sources.items()}
+# For each kind of variant, how many are added per starter sentence. Capitals and line breaks change no feature.
+VARIANT_SHARES = {
+    **{"contracted": 0.02, "abbreviated": 0.03, "misspelt": 0.01},
+    **{"without_commas": 0.015, "as_field": 0.05, "as_list": 0.015},
+}
+SHARE_HIDDEN = 0.01
+Examples = tuple[Mapping[str, Channel], Assessment]
 
 
 def train(training: TrainingData) -> int:
-    lexicon, lexicons, cues = read_lexicons(training.folder)
+    """Train the task's part of the model. Returns how many labelled sentences it saw, without their variants."""
+    reader = Reader(training.folder)
     # Files named mentions_LANGUAGE mark conditions alone, for certainty.
     trees = read_trees(path for path in training.starter if not path.stem.startswith("mentions_"))
+    variants = _variants(training.folder, trees)
     if training.task.part == "certainty":
-        return sum(_train_certainty(training, language, trees, lexicon, cues[language]) for language in LANGUAGES)
+        return len(trees) + sum(_train_certainty(training, reader, name, trees + variants) for name in LANGUAGES)
     trees += as_trees(training.weighted, training.upstream["sections"])
     if training.task.part == "events":
-        _train_trees(training.folder, trees, lexicon, lexicons)
+        _train_trees(reader, trees + variants)
     else:
-        OwnSchema.train(trees, lexicons, TreeModel.load(training.folder)).save(
-            training.folder / f"own_{training.task.name}"
-        )
+        OwnSchema.train(trees, reader).save(training.folder / f"own_{training.task.name}")
     return len(trees)
 
 
-def _train_trees(folder: Path, trees: Sequence[Tree], lexicon: Mapping[str, Any], lexicons: Lexicons) -> None:
-    tokens, sentences, gold, entities = as_forest(trees, TYPE_NAMES)
-    coordination = coordinations(tokens, gold, lexicon["coordinators"])
+def _variants(folder: Path, trees: Sequence[Tree]) -> list[Tree]:
+    variants = Variants(folder, seed=0)
+    return [
+        variant
+        for kind, share in VARIANT_SHARES.items()
+        for _, variant in variants.sample(trees, getattr(variants, kind), max(1, round(share * len(trees))))
+    ]
+
+
+def _train_trees(reader: Reader, trees: Sequence[Tree]) -> None:
+    written, sentences, gold, entities = as_forest(trees, TYPE_NAMES)
+    tokens = written.respelled(reader.concepts.spelling.plain)
+    coordination = coordinations(tokens, gold, reader.lexicons.coordinators)
     for name, kind, values, default in (("changes", COS, CHANGES, None), ("hedges", DHEAD, ["hedge"], "plain")):
         which = np.flatnonzero(gold.types == kind)
         labels = [next((word for word in entities[n].attributes if word in values), default) for n in which]
         if len(set(labels) - {None}) > 1:  # else the part that the folder came with stays
             channels = attribute_channels(tokens, gold, which, coordination)
-            Classifier.train(channels, labels, strength=10, rarest=1).save(folder / name)
+            Classifier.train(channels, labels, strength=10, rarest=1).save(reader.folder / name)
     # De-identified text has placeholders where any word may have stood. One must never be read as a negation.
-    is_hidden = (np.random.default_rng(0).random(len(tokens)) < 0.01) & (tokens.shapes < Shape.NUMBER)
+    is_hidden = (np.random.default_rng(0).random(len(tokens)) < SHARE_HIDDEN) & (tokens.shapes < Shape.NUMBER)
     is_hidden[gold.spans.firsts[gold.types == NEGATION]] = False
     tokens.mask(np.flatnonzero(is_hidden))
-    TreeModel.train(SentenceFeatures(tokens, sentences, lexicons), gold, TYPE_NAMES).save(folder)
+    TreeModel.train(SentenceFeatures(tokens, sentences, reader.lexicons), gold, TYPE_NAMES).save(reader.folder)
 
 
-def _train_certainty(
-    training: TrainingData, language: str, trees: list[Tree], lexicon: Mapping[str, Any], cues: Cues
-) -> int:
-    """Each tree's mentions are seen with it and without, so that a wrong or missing tree is not fatal."""
-    trees = trees if language == "en" else []
-    own = [label for label in training.weighted if label.report["language"] == language]
-    mentions = read_trees(path for path in training.starter if path.stem == f"mentions_{language}")
-    if not mentions and not own:
+def _train_certainty(training: TrainingData, reader: Reader, language: str, trees: Sequence[Tree]) -> int:
+    marked = read_trees(path for path in training.starter if path.stem.startswith(f"mentions_{language}"))
+    labels = [label for label in training.labels if label.report["language"] == language]
+    if not marked and labels:
+        raise RadeventsError("certainty is always trained with the starter labels, as its three scales share a model")
+    if not marked:
         return 0
-    marked = [
-        label.answered(marks=[Mark(label.start, label.end, "Attr", ((label.task, label.value or ""),))])
-        for label in own
-    ]
-    site = [tree for tree in as_trees(marked, training.upstream["sections"]) if tree.entities]
-    tokens, sentences, gold, entities = as_forest([*trees, *trees, *mentions, *site], TYPE_NAMES)
-    scopes = Scopes(tokens, sentences, cues)
-    analysis = Analysis(tokens, gold, lexicon["coordinators"], Classifier.load(training.folder / "changes"))
-    anchors = analysis.tuples.anchors
-    spans, is_attr = gold.spans.take(anchors), gold.types[anchors] == ATTR
-    seen = scopes.around(spans)
-    traits = analysis.tree_traits(scopes, anchors, seen)
-    traits["has_tree"] *= gold.sentences[anchors] < len(trees)
-    channels = {name: channel.take(is_attr) for name, channel in scopes.channels(spans, seen, traits).items()}
-    first_own = len(entities) - len(site)
+    examples, set_aside = _marked_examples(training, reader, language, marked), []
+    if language == "en":
+        examples += _tree_examples(reader, trees)
+    if labels:
+        items = EvaluationBatch(labels, [training.upstream["sections"]])
+        mentions, gold = reader.mentions_at(items.batch, items.ranges, language), _labelled(labels)
+        # Each is seen with its tree and without, as a starter tree is.
+        weight = len(training.weighted) // len(training.labels)
+        examples += [(mentions.channels(), gold), (mentions.channels(with_trees=False), gold)] * weight
+        set_aside = contradicted_rules(reader.rules, mentions, gold)
+    channels = {name: Channel.concatenate([part[name] for part, _ in examples]) for name in examples[0][0]}
+    gold = Assessment(*np.concatenate([answers for _, answers in examples], axis=1))
+    train_assessor(training.folder, language, channels, gold, set_aside)
+    return len(marked) + len(labels)
 
-    def value(entity: Entity, task: str, is_own: bool) -> str | None:
-        """A site's label speaks of one of the three scales only."""
-        if is_own:
-            return entity.attributes[1] if entity.attributes[0] == task else None
-        return entity.value_of(SCALES[task])
 
-    if not mentions:
-        raise RadeventsError(
-            "certainty is always trained with the starter labels, since its three scales share a model"
+def _tree_examples(reader: Reader, trees: Sequence[Tree]) -> list[Examples]:
+    """The findings of gold trees, with the trees and without."""
+    tokens, sentences, forest, entities = as_forest(trees, TYPE_NAMES)
+    attrs = np.flatnonzero(forest.types == ATTR)
+    parse = reader.parse(tokens, sentences, Context.plain(len(trees)), spans=forest.spans.take(attrs), forest=forest)
+    gold = _marked([entities[n] for n in attrs])
+    return [(parse.mentions.channels(with_trees), gold) for with_trees in (True, False)]
+
+
+def _marked_examples(training: TrainingData, reader: Reader, language: str, marked: Sequence[Tree]) -> list[Examples]:
+    """Mentions that come with no tree get the model's, which shows the classifiers what wrong trees look like."""
+    reports = [{"report_key": str(n), "text": tree.text, "language": language} for n, tree in enumerate(marked)]
+    batch = Batch(REPORTS.from_rows(reports)).through([training.upstream["sections"]])
+    places = np.array([(n, entity.start, entity.end) for n, tree in enumerate(marked) for entity in tree.entities])
+    mentions = reader.mentions_at(batch, Ranges(*batch.tokens.covering(*places.T)), language)
+    return [(mentions.channels(), _marked([entity for tree in marked for entity in tree.entities]))]
+
+
+def _marked(entities: Sequence[Entity]) -> Assessment:
+    scales = zip(SCALES.values(), (CERTAINTIES, TEMPORALITIES, EXPERIENCERS), strict=True)
+    return Assessment(*(np.array([scale.index(e.value_of(marks)) for e in entities]) for scale, marks in scales))
+
+
+def _labelled(labels: Sequence[Label]) -> Assessment:
+    """A site's label speaks of one of the three scales only."""
+    return Assessment(
+        *(
+            np.array([scale.index(label.value or "") if label.task == task else -1 for label in labels])
+            for task, scale in SCALES.items()
         )
-    values = (np.array([value(entities[n], task, n >= first_own) for n in anchors[is_attr]], object) for task in SCALES)
-    train_certainty(channels, Assessment(*values)).save(training.folder / f"certainty_{language}")
-    return len(trees) + len(mentions) + len(site)
+    )

@@ -1,0 +1,34 @@
+"""Say how each event has changed since an earlier study: what its Cos says, and then the named rules."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from radevents.extractors.events.analysis import Analysis
+from radevents.extractors.events.rules import ANSWERS, Rule
+from radevents.extractors.events.tuples import REF
+from radevents.text import trees
+
+NEW, INCREASED, DECREASED, STABLE, RESOLVED = range(1, 6)  # places in ANSWERS["change"]
+SAME_CHANGE = {"worsened": "increased", "improved": "decreased", "persistent": "stable"}
+CHANGE_OF_COS = np.array([0, *(ANSWERS["change"].index(SAME_CHANGE.get(name, name)) for name in trees.CHANGES)])
+
+
+def read_changes(analysis: Analysis, rules: Sequence[Rule]) -> np.ndarray:
+    """For each event, a place in ANSWERS["change"]."""
+    tokens, tuples, features = analysis.tokens, analysis.tuples, analysis.features
+    is_interval = tokens.equal_to("interval")
+    says_interval = np.append(analysis.over_entities(np.maximum, is_interval | np.roll(is_interval, 1)), False)
+    levels = set(features.lexicons.source["levels"]["words"].split())
+    conditions = {
+        "change_is_negated": tuples.cos_negations >= 0,
+        "is_level": tokens.where(levels.__contains__)[analysis.heads],
+        "names_earlier_study": analysis.over_events(np.maximum, analysis.forest.types == REF)
+        | says_interval[tuples.cos],
+        "seen_again": analysis.gathered(np.maximum, features.is_phrase("again"), REF) > 0,
+    }
+    changes = CHANGE_OF_COS[analysis.changes[tuples.cos]]
+    for rule in rules:
+        if rule.column == "change":
+            changes[rule.applies(conditions, changes)] = rule.answer
+    return changes

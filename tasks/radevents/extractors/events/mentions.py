@@ -1,0 +1,125 @@
+"""What the certainty model sees of a mention: the cues on each side of it, its place in the tree, and its layout."""
+
+from collections.abc import Mapping
+from typing import Self
+
+import numpy as np
+
+from radevents.extractors.batch import Ranges
+from radevents.extractors.events.analysis import Analysis
+from radevents.extractors.events.attributes import ALTERNATIVES
+from radevents.extractors.events.changes import RESOLVED
+from radevents.extractors.events.context import Context
+from radevents.extractors.events.scopes import CERTAINTY, Scopes
+from radevents.extractors.events.tuples import ATTR
+from radevents.learn.classifier import Channel
+
+# Each template is one feature, made of the traits that it names. Scopes.around explains "l." and "r.".
+CUE_TEMPLATES = (
+    *("l.cue", "l.cue l.links", "l.cue l.distance", "l.cue l.cue_2", "l.cue l.cue_2 l.distance", "l.cue l.near"),
+    *("l.near l.near_2", "l.near l.near_2 l.near_3", "l.near r.near", "l.cue r.near", "l.cue l.near r.near"),
+    *("r.cue", "r.cue r.links", "r.cue r.distance", "r.cue r.cue_2", "r.near r.near_2", "r.near r.near_2 r.near_3"),
+    *("l.cue r.cue", "l.cue r.links", "l.cue r.near r.near_2", "r.cue r.links r.distance r.is_last", "r.cue r.is_last"),
+    *("l.time", "l.time l.time_links", "l.time l.cue", "l.time l.time_2", "r.time r.time_links", "l.time r.time"),
+    *("l.person", "l.person l.person_links_end", "r.person r.person_links"),
+    *("l.cue l.links_end", "l.cue l.links_end l.has_comma", "l.time l.time_links_end", "r.cue r.links_end"),
+    *("inside", "l.cue l.has_verb", "l.cue l.has_comma l.has_or", "l.cue l.has_and", "l.cue l.has_with"),
+    *("l.cue l.has_comma r.has_or", "l.has_or r.has_or l.cue", "r.cue r.has_comma", "r.cue r.has_verb r.has_with"),
+    *("l.cue l.has_the", "layout"),
+)
+TREE_TEMPLATES = (
+    *("negation", "negation change", "negation l.cue", "negation r.cue", "negation l.cue l.has_the"),
+    *("dhead", "dhead coordinator", "dhead negation", "dhead l.cue", "dhead r.cue", "coordinator negation"),
+    *("change", "change l.cue", "change r.cue", "is_alternative", "is_alternative dhead"),
+    *("l.cue attrs_since_cue", "r.cue attrs_until_cue", "l.cue attrs_since_cue coordinator", "l.cue coordinator"),
+    *("l.cue dhead negation attrs_since_cue", "l.time attrs_since_cue coordinator"),
+)
+TREE_TRAITS = ("negation", "change", "dhead", "coordinator", "is_alternative", "attrs_since_cue", "attrs_until_cue")
+NO_TREE = -1
+WINDOW = 3  # words on each side
+
+
+class Mentions:
+    """Some spans, with `traits` for the classifiers and `conditions` for the named rules."""
+
+    def __init__(self, scopes: Scopes, context: Context, spans: Ranges) -> None:
+        self.scopes, self.context, self.spans = scopes, context, spans
+        self.traits = scopes.around(spans) | dict.fromkeys(TREE_TRAITS, np.full(len(spans.firsts), NO_TREE))
+        self.traits["layout"] = context.bits_at(self.traits["sentence"], spans)
+
+    @classmethod
+    def in_trees(
+        cls, scopes: Scopes, context: Context, analysis: Analysis, changes: np.ndarray, spans: Ranges | None = None
+    ) -> Self:
+        """One for each row of the events table. Given spans, each is described as the row that it touches, if any."""
+        events = analysis.parts[0]
+        subjects = analysis.forest.spans.take(analysis.subjects[events])
+        rows = np.arange(len(events)) if spans is None else analysis.rows_at(spans)
+        if spans is not None:
+            subjects = Ranges(
+                *(np.where(rows < 0, b, np.append(a, 0)[rows]) for a, b in zip(subjects, spans, strict=True))
+            )
+        mentions, in_tree = cls(scopes, context, subjects), np.flatnonzero(rows >= 0)
+        for name, values in mentions._tree_traits(analysis, changes, in_tree, events[rows[in_tree]]).items():
+            mentions.traits[name] = np.full(len(rows), NO_TREE)
+            mentions.traits[name][in_tree] = values
+        return mentions
+
+    def _tree_traits(
+        self, analysis: Analysis, changes: np.ndarray, which: np.ndarray, events: np.ndarray
+    ) -> Mapping[str, np.ndarray]:
+        tuples, classes = analysis.tuples, self.scopes.classes
+        certainty_cues = np.where(self.scopes.cues.roles[classes] == CERTAINTY, classes, 0)
+        cue_in = np.append(analysis.over_entities(np.maximum, certainty_cues) + 1, 0)
+        is_negated = (tuples.negations >= 0) | tuples.is_denied[analysis.subjects]
+        negation = np.where(tuples.cos_negations >= 0, 2, is_negated)[events]
+        coordinator = np.append(analysis.coordination, 0)[tuples.coordinators[events]]
+        is_slashed = np.bincount(analysis.parts[0], minlength=len(tuples.anchors))[events] > 1
+        attrs, (firsts, ends) = analysis.forest.spans.firsts[analysis.forest.types == ATTR], self.spans.take(which)
+        cue_before, cue_after = self.traits["l.place"][which], self.traits["r.place"][which]
+
+        def attrs_between(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+            return np.clip(np.searchsorted(attrs, stops) - np.searchsorted(attrs, starts), 0, 2)
+
+        return {
+            "negation": negation,
+            "change": changes[events],
+            "dhead": cue_in[tuples.dheads[events]],
+            "coordinator": coordinator,
+            "is_alternative": (np.isin(coordinator, ALTERNATIVES) & (negation == 0)) | is_slashed,
+            "attrs_since_cue": attrs_between(np.where(cue_before < 0, firsts, cue_before), firsts),
+            "attrs_until_cue": attrs_between(ends, cue_after),
+        }
+
+    def follows(self, role: str, *classes: str) -> np.ndarray:
+        """For each mention, whether the nearest cue of "time" or of "person" before it is of one of these classes."""
+        return self.scopes.cues.among(self.traits[f"l.{role}"], classes)
+
+    @property
+    def conditions(self) -> dict[str, np.ndarray]:
+        """For each condition that rules.toml can name, the mentions that it holds of."""
+        return {
+            **Context.conditions(self.traits["layout"]),
+            "has_resolved": self.traits["change"] == RESOLVED,
+            "is_alternative": self.traits["is_alternative"] == 1,
+            "is_looked_for": self.follows("time", "if", "looking_for", "to_exclude"),
+            "says_now": self.follows("time", "now", "known"),
+            "names_patient": self.follows("person", "patient"),
+        }
+
+    def channels(self, with_trees: bool = True) -> dict[str, Channel]:
+        """The classifiers' features. Training also asks for them without the trees, so that a wrong tree is not fatal."""
+        traits, (firsts, ends) = self.traits, self.spans
+        if not with_trees:
+            traits = traits | dict.fromkeys(TREE_TRAITS, np.full(len(firsts), NO_TREE))
+        words = self.scopes.tokens.ids, self.scopes.tokens.forms
+        start, end, cue = traits["l.limit"], traits["r.limit"], np.maximum(traits["l.place"], 0)
+        # With the word after it, since "not reach" leaves a finding present and "not show" does not.
+        cue_end = np.where(traits["l.place"] >= 0, np.minimum(cue + self.scopes.lengths[cue] + 1, firsts), cue)
+        return {
+            "scope": Channel.of_templates(traits, (*CUE_TEMPLATES, *TREE_TEMPLATES)),
+            "left": Channel(*words, np.maximum(firsts - WINDOW, start), np.maximum(firsts, start), 2, 0.6),
+            "right": Channel(*words, ends, np.maximum(ends, np.minimum(ends + WINDOW, end)), 2, 0.6),
+            "mention": Channel(*words, firsts, ends, weight=0.3),
+            "cue": Channel(*words, cue, cue_end, 2, 0.6),
+        }

@@ -1,0 +1,129 @@
+"""Find the cues of certainty, time and person, and those that stand on each side of a mention."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+import numba
+import numpy as np
+
+from radevents.extractors.batch import Ranges
+from radevents.learn.ranges import spread
+from radevents.text.lexicon import Lexicon
+from radevents.text.tokens import Shape, Tokens
+
+ROLES = ("certainty", "time", "person", "links")
+CERTAINTY, TIME, PERSON, LINK = range(len(ROLES))
+FARTHEST = 60  # tokens
+# What _look_outwards finds on one side of a mention.
+SIDE_TRAITS = (
+    *("near", "near_2", "near_3", "cue", "cue_2", "links", "distance", "place"),
+    *("time", "time_links", "time_2", "person", "person_links"),
+)
+NEAR, _, _, CUE, _, LINKS, DISTANCE, PLACE, TIME_CUE, TIME_LINKS, TIME_CUE_2, PERSON_CUE, PERSON_LINKS = range(13)
+CLAUSE_ENDS = ("verb", "there", "with", "colon")
+WORD_GROUP = re.compile(r"<(\w+)>")
+
+
+class Cues(Lexicon):
+    """Classes of four roles: cues of certainty, of time and of person, and links that carry or end their scope."""
+
+    def __init__(self, source: Mapping[str, Mapping[str, str]]) -> None:
+        groups = source.get("groups", {})
+        self.phrases = {
+            role: {name: " ".join(_expand(listed, groups)) for name, listed in source[role].items()} for role in ROLES
+        }
+        super().__init__({name: listed for classes in self.phrases.values() for name, listed in classes.items()})
+        self.roles = np.array([-1, *(n for n, role in enumerate(ROLES) for _ in source[role])])
+        self.link_bits = {name: 1 << n for n, name in enumerate(source["links"])}
+        self.bits = np.array([self.link_bits.get(name, 0) for name in self.names])
+
+    def among(self, classes: np.ndarray, names: Sequence[str]) -> np.ndarray:
+        """For each class number, whether it is one of those named."""
+        return np.array([name in names for name in self.names]).take(classes)
+
+
+def _expand(listed: str, groups: Mapping[str, str]) -> Iterator[str]:
+    """Each phrase, with every word of a group in the place of its <name>."""
+    for phrase in listed.split():
+        if group := WORD_GROUP.search(phrase):
+            yield from _expand(" ".join(phrase.replace(group[0], w, 1) for w in groups[group[1]].split()), groups)
+        else:
+            yield phrase
+
+
+class Scopes:
+    """The cues of some sentences. `classes` has a cue's class at its first token, and `lengths` its length."""
+
+    def __init__(self, tokens: Tokens, sentences: Ranges, cues: Cues) -> None:
+        self.tokens, self.sentences, self.cues = tokens, sentences, cues
+        self.is_inside = np.zeros(len(tokens), bool)
+        self.is_inside[spread(*sentences)[0]] = True
+        self.breaks = ~self.is_inside
+        self.breaks[sentences.firsts] = True
+        classes, self.lengths = cues.find(tokens, self.breaks)
+        self.classes = np.where(self.lengths > 0, classes, 0)
+        mays = np.flatnonzero(tokens.equal_to("may"))
+        is_dated = tokens.shapes[np.minimum(mays + 1, len(tokens) - 1)] == Shape.NUMBER
+        self.classes[mays[is_dated | ((tokens.shapes[mays] == Shape.TITLE) & ~self.breaks[mays])]] = 0  # the month
+
+    def around(self, mentions: Ranges) -> dict[str, np.ndarray]:
+        """The traits of each mention. Those that start with "l." are of its left side, and "r." of its right."""
+        firsts, ends = (np.ascontiguousarray(part, np.int64) for part in mentions)
+        holders = np.maximum(np.searchsorted(self.sentences.firsts, firsts, "right") - 1, 0)
+        sentences = self.sentences.take(holders) if len(self.sentences.firsts) else Ranges(firsts, ends)
+        traits = {"sentence": holders, "l.limit": sentences.firsts, "r.limit": sentences.ends}
+        bits = self.cues.link_bits
+        for side, starts, stops, step in (("l", firsts - 1, sentences.firsts - 1, -1), ("r", ends, sentences.ends, 1)):
+            traits |= {f"{side}.{n}": v for n, v in zip(SIDE_TRAITS, self._look(starts, stops, step), strict=True)}
+            for name in ("verb", "comma", "or", "and", "with", "the"):
+                traits[f"{side}.has_{name}"] = traits[f"{side}.links"] & bits.get(name, 0) > 0
+            traits[f"{side}.links"] &= ~bits.get("the", 0)
+            for name in ("links", "time_links", "person_links"):
+                traits[f"{side}.{name}_end"] = traits[f"{side}.{name}"] & sum(bits[n] for n in CLAUSE_ENDS) > 0
+        place = traits["r.place"]
+        traits["r.is_last"] = (place >= 0) & (place + self.lengths[place] + 1 >= sentences.ends)
+        traits["inside"] = self._look(firsts, ends, 1)[CUE]
+        return traits
+
+    def _look(self, starts: np.ndarray, stops: np.ndarray, step: int) -> np.ndarray:
+        return _look_outwards(self.classes, self.lengths, self.cues.roles, self.cues.bits, starts, stops, step)
+
+
+@numba.njit(cache=True)
+def _look_outwards(
+    classes: np.ndarray,
+    lengths: np.ndarray,
+    roles: np.ndarray,
+    bits: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    step: int,
+) -> np.ndarray:
+    """From each mention: the three nearest classes; the two nearest cues of certainty, with the links, the distance
+    and the place of the first; and the nearest cues of time and of person, with the links up to them."""
+    traits = np.zeros((len(SIDE_TRAITS), len(starts)), np.int64)
+    for mention in range(len(starts)):
+        near = cues = links = 0
+        traits[PLACE, mention] = -1
+        for distance in range(min(FARTHEST, (stops[mention] - starts[mention]) * step)):
+            at = starts[mention] + distance * step
+            kind = classes[at]
+            if not kind:
+                continue
+            if near < 3:
+                traits[NEAR + near, mention], near = kind, near + 1
+            if roles[kind] == CERTAINTY and cues < 2:
+                traits[CUE + cues, mention], cues = kind, cues + 1
+                if cues == 1:
+                    gap = max(0, distance - (lengths[at] - 1) * (step < 0))
+                    traits[DISTANCE, mention], traits[PLACE, mention] = gap if gap < 3 else min(2 + gap // 3, 6), at
+            elif roles[kind] == TIME and not traits[TIME_CUE, mention]:
+                traits[TIME_CUE, mention], traits[TIME_LINKS, mention] = kind, links
+            elif roles[kind] == TIME and not traits[TIME_CUE_2, mention]:
+                traits[TIME_CUE_2, mention] = kind
+            elif roles[kind] == PERSON and not traits[PERSON_CUE, mention]:
+                traits[PERSON_CUE, mention], traits[PERSON_LINKS, mention] = kind, links
+            links |= bits[kind]
+            if not cues:
+                traits[LINKS, mention] = links
+    return traits

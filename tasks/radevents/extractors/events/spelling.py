@@ -1,0 +1,50 @@
+"""Read contractions, abbreviations and misspelt terms as their plain words. The text itself is never changed."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Any
+
+SHORTEST_CORRECTED = 7  # letters; among shorter words, too many are one slip apart
+VOWELS = frozenset("aeiouy")
+
+
+class Spelling:
+    """`plain` gives the plain form of a lower-case word, by the lists of spelling.toml and the models' vocabulary."""
+
+    def __init__(self, source: Mapping[str, Any], vocabulary: Iterable[str]) -> None:
+        self.short_forms = {
+            short: word
+            for part in ("contractions", "abbreviations")
+            for word, listed in source[part].items()
+            for short in listed.split()
+        }
+        terms = {word for word in vocabulary if len(word) >= SHORTEST_CORRECTED and word.isalpha()}
+        self.correct = terms | set(source["not_misspelt"]["words"].split())
+        # A slip leaves the first and the last letter alone, and the length within one.
+        self.terms_like: dict[tuple[str, str, int], list[str]] = defaultdict(list)
+        for term in sorted(terms):
+            self.terms_like[term[0], term[-1], len(term)].append(term)
+        self.plain = lru_cache(maxsize=1 << 17)(self._plain)
+
+    def _plain(self, word: str) -> str:
+        if word in self.short_forms:
+            return self.short_forms[word]
+        if len(word) < SHORTEST_CORRECTED or word in self.correct or word.removesuffix("s") in self.correct:
+            return word
+        lengths = range(len(word) - 1, len(word) + 2)
+        alike = (term for length in lengths for term in self.terms_like.get((word[0], word[-1], length), ()))
+        meant = [term for term in alike if is_slip(word, term)]
+        return meant[0] if len(meant) == 1 else word
+
+
+def is_slip(written: str, meant: str) -> bool:
+    """One letter added or dropped, two swapped, or one vowel for another. Another consonant makes another word."""
+    at = next((n for n, (one, other) in enumerate(zip(written, meant, strict=False)) if one != other), None)
+    if at is None:
+        return False
+    if len(written) != len(meant):
+        shorter, longer = sorted((written, meant), key=len)
+        return shorter[at:] == longer[at + 1 :]
+    is_swapped = written[at : at + 2] == meant[at : at + 2][::-1] and written[at + 2 :] == meant[at + 2 :]
+    return is_swapped or ({written[at], meant[at]} <= VOWELS and written[at + 1 :] == meant[at + 1 :])
