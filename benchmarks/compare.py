@@ -44,7 +44,7 @@ def crfsuite_seconds(reports: pa.Table) -> float:
     """Only the event tagger, with the same features, a sentence at a time."""
     store = ModelStore(cache_folder())
     models = store.load_all(store.starter_models())
-    lexicons, files = models["events"].lexicons, EXTRACTORS["events"].starter_files()
+    lexicons, files = models["events"].reader.lexicons, EXTRACTORS["events"].starter_files()
     tokens, sentences, gold, _ = as_forest(read_trees(p for p in files if "mentions" not in p.stem), TYPE_NAMES)
     columns, bounds, _ = SentenceFeatures(tokens, sentences, lexicons).columns()
     tags = bio_tags(len(tokens), zip(*gold.spans, np.array(TYPE_NAMES)[gold.types], strict=True))

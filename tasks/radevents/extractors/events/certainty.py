@@ -1,7 +1,7 @@
 """Decide the certainty, temporality and experiencer of mentions.
 
-This is the only place that does, for the tables, for `assess` and for evaluation. Three classifiers see the cues on each
-side of a mention and its place in the tree. The named rules that a site's labels have not contradicted come after them.
+This is the only place that does, for the tables, for `assess` and for evaluation. Three classifiers see the cues on
+each side of a mention and its place in the tree. Then come the named rules that a site's labels have not contradicted.
 """
 
 import json

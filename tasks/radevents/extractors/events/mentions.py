@@ -23,7 +23,7 @@ CUE_TEMPLATES = (
     *("l.time", "l.time l.time_links", "l.time l.cue", "l.time l.time_2", "r.time r.time_links", "l.time r.time"),
     *("l.person", "l.person l.person_links_end", "r.person r.person_links"),
     *("l.cue l.links_end", "l.cue l.links_end l.has_comma", "l.time l.time_links_end", "r.cue r.links_end"),
-    *("inside", "l.cue l.has_verb", "l.cue l.has_comma l.has_or", "l.cue l.has_and", "l.cue l.has_with"),
+    *("inside", "inside.time", "l.cue l.has_verb", "l.cue l.has_comma l.has_or", "l.cue l.has_and", "l.cue l.has_with"),
     *("l.cue l.has_comma r.has_or", "l.has_or r.has_or l.cue", "r.cue r.has_comma", "r.cue r.has_verb r.has_with"),
     *("l.cue l.has_the", "layout"),
 )
@@ -54,8 +54,12 @@ class Mentions:
         """One for each row of the events table. Given spans, each is described as the row that it touches, if any."""
         events = analysis.parts[0]
         subjects = analysis.forest.spans.take(analysis.subjects[events])
-        rows = np.arange(len(events)) if spans is None else analysis.rows_at(spans)
+        rows = np.arange(len(events))
         if spans is not None:
+            rows = analysis.rows_at(spans)
+            # A span with a cue of its own, as in "the wound is dry with no drainage", is a statement and no event.
+            is_wider = spans.firsts < np.append(analysis.parts[1].firsts, 0)[rows]
+            rows[is_wider & (scopes.cue_inside(spans) > 0)] = -1
             subjects = Ranges(
                 *(np.where(rows < 0, b, np.append(a, 0)[rows]) for a, b in zip(subjects, spans, strict=True))
             )
@@ -86,7 +90,7 @@ class Mentions:
             "change": changes[events],
             "dhead": cue_in[tuples.dheads[events]],
             "coordinator": coordinator,
-            "is_alternative": (np.isin(coordinator, ALTERNATIVES) & (negation == 0)) | is_slashed,
+            "is_alternative": np.where(np.isin(coordinator, ALTERNATIVES) & (negation == 0), 1, 2 * is_slashed),
             "attrs_since_cue": attrs_between(np.where(cue_before < 0, firsts, cue_before), firsts),
             "attrs_until_cue": attrs_between(ends, cue_after),
         }
@@ -108,7 +112,7 @@ class Mentions:
         }
 
     def channels(self, with_trees: bool = True) -> dict[str, Channel]:
-        """The classifiers' features. Training also asks for them without the trees, so that a wrong tree is not fatal."""
+        """The classifiers' features. Training also takes them without trees, so that a wrong tree is not fatal."""
         traits, (firsts, ends) = self.traits, self.spans
         if not with_trees:
             traits = traits | dict.fromkeys(TREE_TRAITS, np.full(len(firsts), NO_TREE))

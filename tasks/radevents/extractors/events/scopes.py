@@ -82,8 +82,12 @@ class Scopes:
                 traits[f"{side}.{name}_end"] = traits[f"{side}.{name}"] & sum(bits[n] for n in CLAUSE_ENDS) > 0
         place = traits["r.place"]
         traits["r.is_last"] = (place >= 0) & (place + self.lengths[place] + 1 >= sentences.ends)
-        traits["inside"] = self._look(firsts, ends, 1)[CUE]
+        traits["inside"], traits["inside.time"] = self._look(firsts, ends, 1)[[CUE, TIME_CUE]]
         return traits
+
+    def cue_inside(self, spans: Ranges) -> np.ndarray:
+        """The class of the first cue of certainty in each span, or 0."""
+        return self._look(spans.firsts.astype(np.int64), spans.ends.astype(np.int64), 1)[CUE]
 
     def _look(self, starts: np.ndarray, stops: np.ndarray, step: int) -> np.ndarray:
         return _look_outwards(self.classes, self.lengths, self.cues.roles, self.cues.bits, starts, stops, step)
