@@ -183,7 +183,7 @@ def test_promoted_labels_reach_the_tables_even_against_a_rule(site):
 def test_a_site_replaces_the_rules(site):
     site.configure('events.rules = "ours.toml"')
     (site.home / "ours.toml").write_text(
-        '[rules.gone_is_past]\nwhen = "has_resolved"\ntemporality = "historical"\n[other_senses]\nalways = "cyst"'
+        '[rules.gone]\nwhen = "has_resolved"\ntemporality = "historical"\n[other_senses]\nalways = "cyst"'
     )
     assert site.run(site.write("a.csv", [{"report_id": 1, "text": "The effusion has resolved. Cyst clinic."}])) == 0
     assert site.sql("select attr, temporality from events") == [("effusion", "historical")]

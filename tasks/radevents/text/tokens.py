@@ -4,7 +4,6 @@ import copy
 import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
-from copy import copy
 from enum import IntEnum
 from functools import cached_property
 from itertools import repeat
@@ -107,7 +106,7 @@ class Tokens:
 
     def respelled(self, spell: Callable[[str], str]) -> Self:
         """The same tokens, with each lower-case word read as another. Offsets and quotations stay as written."""
-        view = copy(self)
+        view = copy.copy(self)
         view.ids, view.lower, view.shapes = self.ids.copy(), list(map(spell, self.lower)), self.shapes
         for derived in ("_lower_array", "forms"):
             vars(view).pop(derived, None)

@@ -109,7 +109,9 @@ class Analysis:
         """For each row of the table, its event and its own words. "Edema/pneumonia" is one event and two rows."""
         positions, bounds = spread(*self.forest.spans.take(self.tuples.anchors))
         events = group_index(bounds)
-        is_word = ~(self.tokens.equal_to("/")[positions] & self.is_attr[events])
+        is_word = ~(
+            (self.tokens.equal_to("/") & ~self.features.is_phrase("compound"))[positions] & self.is_attr[events]
+        )
         goes_on = np.append(is_word[1:] & is_word[:-1] & (events[1:] == events[:-1]), False)[: len(positions)]
         starts = is_word & ~np.roll(goes_on, 1)
         return events[starts], Ranges(positions[starts], positions[is_word & ~goes_on] + 1)

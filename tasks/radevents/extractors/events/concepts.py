@@ -50,10 +50,10 @@ class Concepts:
                 self.terms[word].append((words, is_chest, name))
         for word in [*self.terms, *self.canonical]:
             self.canonical.setdefault(word, word)
+        self.spelling = Spelling(read_toml(folder / "spelling.toml"), [*self.canonical, *lexicons.vocabulary])
         for word in list(self.canonical):
             for form in self._inflect(word, "en"):
                 self.canonical.setdefault(form, self.canonical[word])
-        self.spelling = Spelling(read_toml(folder / "spelling.toml"), [*self.canonical, *lexicons.vocabulary])
         self.outside_chest = self.words(anatomy) - self.words(lexicon["places"]["chest"])
         self.own_english = Lexicon(self._listed([own], "en"))
         swedish = self._listed([own, shipped], "sv")

@@ -4,15 +4,19 @@ from collections.abc import Mapping
 from typing import NamedTuple, Self
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.events.lexicons import Lexicons
 from radevents.extractors.events.rules import LAYOUT_CONDITIONS
+from radevents.extractors.sections import BOILERPLATE, HEADING, LEAD_IN, TABLE_HEADER
 from radevents.learn.ranges import group_index, spread
+from radevents.text.tokens import Gap, Tokens
 
 BIT = {name: 1 << n for n, name in enumerate(LAYOUT_CONDITIONS)}
-ANSWERED = BIT["answered_yes"] | BIT["answered_no"]
+ANSWERS = {"yes": "answered_yes", "no": "answered_no", "uncertain": "answered_uncertain"}
+ANSWERED = sum(BIT[name] for name in ANSWERS.values())
 
 
 class Context(NamedTuple):
@@ -29,9 +33,17 @@ class Context(NamedTuple):
     @classmethod
     def read(cls, batch: Batch, lexicons: Lexicons) -> Self:
         """Of all the batch's sentences."""
-        context = cls.plain(len(batch.sentences.firsts))
-        context.bits[:] = _under_headers(batch, lexicons.source["headings"])
-        return context
+        sentences, firsts = batch.tables["sentences"], batch.sentences.firsts
+        bits = _under_headers(batch, lexicons.source["headings"]) | _under_lead_ins(batch, lexicons)
+        answers = pc.index_in(sentences["answer"], pa.array(list(ANSWERS))).fill_null(len(ANSWERS)).to_numpy()
+        bits |= np.array([*(BIT[name] for name in ANSWERS.values()), 0])[answers]
+        # A checkbox's answer is of all its words.
+        value_starts = pc.coalesce(sentences["value_start"], sentences["end_char"]).to_numpy()
+        value_firsts, fields = np.zeros(len(firsts), np.int64), np.flatnonzero(bits & ANSWERED)
+        value_firsts[fields] = batch.tokens.covering(
+            batch.tokens.doc_index[firsts[fields]], *[value_starts[fields]] * 2
+        )[0]
+        return cls(bits, value_firsts)
 
     def take(self, sentences: np.ndarray) -> "Context":
         """Of some of the sentences."""
@@ -46,6 +58,32 @@ class Context(NamedTuple):
     def conditions(bits: np.ndarray) -> dict[str, np.ndarray]:
         """The bits by name."""
         return {name: bits & bit > 0 for name, bit in BIT.items()}
+
+
+def asserts_something(batch: Batch) -> np.ndarray:
+    """For each sentence: false of reference and administrative text, of a bare heading and of an empty field."""
+    is_empty = pc.equal(batch.tables["sentences"]["answer"], "empty").fill_null(False).to_numpy()
+    return ~batch.has_role(*BOILERPLATE, HEADING, TABLE_HEADER) & ~is_empty
+
+
+def _under_lead_ins(batch: Batch, lexicons: Lexicons) -> np.ndarray:
+    """The cues of a lead-in reach the first sentence of each item, unless it has a finding of its own for them."""
+    sentences, lead_ins = batch.tables["sentences"], np.flatnonzero(batch.has_role(LEAD_IN))
+    meanings = np.zeros(len(sentences), np.int64)
+    if not len(lead_ins):
+        return meanings
+    tokens, cues = Tokens(sentences["text"].take(lead_ins).to_pylist()), lexicons.cues["en"]
+    bits_of = {cue: BIT[name] for name, listed in lexicons.source["lead_ins"].items() for cue in listed.split()}
+    bits = np.array([bits_of.get(name, 0) for name in cues.names])[cues.find(tokens, tokens.gaps == Gap.START)[0]]
+    np.bitwise_or.at(meanings, lead_ins[tokens.doc_index], bits)
+    is_finding = tokens.where(lambda word: lexicons.class_names[lexicons.class_of(word)] == "finding")
+    is_generic = tokens.where(lexicons.source["lead_in_nouns"]["words"].split().__contains__)
+    meanings[lead_ins[tokens.doc_index[is_finding & ~is_generic]]] = 0
+    numbers = sentences["sentence_no"].to_numpy()
+    lead_in, item = (
+        pc.coalesce(sentences[name], sentences["sentence_no"]).to_numpy() for name in ("lead_in_no", "item_no")
+    )
+    return meanings[np.arange(len(numbers)) - numbers + lead_in] * ((lead_in != numbers) & (item == numbers))
 
 
 def _under_headers(batch: Batch, words: Mapping[str, str]) -> np.ndarray:

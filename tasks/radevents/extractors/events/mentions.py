@@ -8,7 +8,7 @@ import numpy as np
 from radevents.extractors.batch import Ranges
 from radevents.extractors.events.analysis import Analysis
 from radevents.extractors.events.attributes import ALTERNATIVES
-from radevents.extractors.events.changes import RESOLVED
+from radevents.extractors.events.changes import NEW, RESOLVED
 from radevents.extractors.events.context import Context
 from radevents.extractors.events.scopes import CERTAINTY, Scopes
 from radevents.extractors.events.tuples import ATTR
@@ -25,16 +25,19 @@ CUE_TEMPLATES = (
     *("l.cue l.links_end", "l.cue l.links_end l.has_comma", "l.time l.time_links_end", "r.cue r.links_end"),
     *("inside", "inside.time", "l.cue l.has_verb", "l.cue l.has_comma l.has_or", "l.cue l.has_and", "l.cue l.has_with"),
     *("l.cue l.has_comma r.has_or", "l.has_or r.has_or l.cue", "r.cue r.has_comma", "r.cue r.has_verb r.has_with"),
-    *("l.cue l.has_the", "layout"),
+    *("l.time l.time_has_verb", "l.time l.time_has_verb l.time_has_comma", "l.cue l.has_the", "layout"),
 )
 TREE_TEMPLATES = (
     *("negation", "negation change", "negation l.cue", "negation r.cue", "negation l.cue l.has_the"),
     *("dhead", "dhead coordinator", "dhead negation", "dhead l.cue", "dhead r.cue", "coordinator negation"),
     *("change", "change l.cue", "change r.cue", "is_alternative", "is_alternative dhead"),
     *("l.cue attrs_since_cue", "r.cue attrs_until_cue", "l.cue attrs_since_cue coordinator", "l.cue coordinator"),
-    *("l.cue dhead negation attrs_since_cue", "l.time attrs_since_cue coordinator"),
+    *("is_aside r.cue r.is_last", "l.cue dhead negation attrs_since_cue", "l.time attrs_since_cue coordinator"),
 )
-TREE_TRAITS = ("negation", "change", "dhead", "coordinator", "is_alternative", "attrs_since_cue", "attrs_until_cue")
+TREE_TRAITS = (
+    *("negation", "change", "dhead", "coordinator"),
+    *("is_alternative", "is_aside", "attrs_since_cue", "attrs_until_cue"),
+)
 NO_TREE = -1
 WINDOW = 3  # words on each side
 
@@ -85,7 +88,12 @@ class Mentions:
         def attrs_between(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
             return np.clip(np.searchsorted(attrs, stops) - np.searchsorted(attrs, starts), 0, 2)
 
+        # As the nodule is in "nodule growth", "nodule calcification" and "calcification in the nodule".
+        is_after_attr = attrs_between(self.traits["l.limit"][which], firsts) > 0
+        is_aside = ~np.isin(changes[events], (0, NEW)) | (attrs_between(ends, ends + 1) > 0)
+        is_aside |= is_after_attr & self.scopes.cues.among(self.traits["l.near"][which], ["place", "the"])
         return {
+            "is_aside": is_aside,
             "negation": negation,
             "change": changes[events],
             "dhead": cue_in[tuples.dheads[events]],
@@ -105,7 +113,8 @@ class Mentions:
         return {
             **Context.conditions(self.traits["layout"]),
             "has_resolved": self.traits["change"] == RESOLVED,
-            "is_alternative": self.traits["is_alternative"] == 1,
+            "is_alternative": self.traits["is_alternative"] > 0,
+            "is_aside": self.traits["is_aside"] == 1,
             "is_looked_for": self.follows("time", "if", "looking_for", "to_exclude"),
             "says_now": self.follows("time", "now", "known"),
             "names_patient": self.follows("person", "patient"),

@@ -13,7 +13,7 @@ from radevents.extractors.events import ASSESSMENT, EXTRACTOR, LANGUAGES, SENTEN
 from radevents.extractors.events.analysis import Analysis
 from radevents.extractors.events.attributes import RELATIONS, attribute_channels, name_arcs
 from radevents.extractors.events.certainty import NEGATING, SPECULATING, Assessor, cue_words
-from radevents.extractors.events.context import Context
+from radevents.extractors.events.context import Context, asserts_something
 from radevents.extractors.events.findings import report_findings
 from radevents.extractors.events.gold import as_labels, gold_entities
 from radevents.extractors.events.mentions import Mentions
@@ -54,9 +54,9 @@ class Model:
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
         """All the extractor's tables. Each distinct sentence is read once."""
         doc_index, parts = batch.tokens.doc_index[batch.sentences.firsts], []
-        context = Context.read(batch, self.reader.lexicons)
+        context, is_read = Context.read(batch, self.reader.lexicons), asserts_something(batch)
         for language, read in (("en", self._english), ("sv", self._swedish)):
-            if len(which := np.flatnonzero(batch.reports_where("language", language)[doc_index])):
+            if len(which := np.flatnonzero(is_read & batch.reports_where("language", language)[doc_index])):
                 repeats = Repeats(batch, which, context.bits)
                 distinct = read(batch, repeats.distinct, context.take(repeats.distinct_places))
                 parts.append({name: repeats.copy(table) for name, table in distinct.items()})
@@ -87,9 +87,10 @@ class Model:
             return [label.answered(value=values[languages[n]][n]) for n, label in enumerate(items.labels)]
         if task.name != "events":
             return OwnSchema.load(self.folder / f"own_{task.name}").predict(self.reader, items, on_gold)
-        context = Context.read(batch, self.reader.lexicons)
+        which = np.flatnonzero(asserts_something(batch) | on_gold)
+        sentences, context = batch.sentences.take(which), Context.read(batch, self.reader.lexicons).take(which)
         entities = gold_entities(items, TYPE_NAMES) if on_gold else None
-        analysis = self.reader.parse(batch.tokens, batch.sentences, context, entities=entities).analysis
+        analysis = self.reader.parse(batch.tokens, sentences, context, entities=entities).analysis
         arcs = name_arcs(analysis.forest, analysis.tuples.stands_for, analysis.coordination)
         return as_labels(items, analysis.forest, TYPE_NAMES, [RELATIONS[n] for n in arcs])
 

@@ -21,14 +21,10 @@ ANSWERS = {"change": ("none", *CHANGES), **SCALES}
 CHANGE_CONDITIONS = ("change_is_negated", "is_level", "names_earlier_study", "seen_again")
 LAYOUT_CONDITIONS = (
     *("under_history", "under_family_history", "lead_in_denies", "lead_in_hedges", "lead_in_asks"),
-    *("answered_yes", "answered_no"),
+    *("answered_yes", "answered_no", "answered_uncertain"),
 )
 MENTION_CONDITIONS = (
-    "has_resolved",
-    "is_alternative",
-    "is_looked_for",
-    "says_now",
-    "names_patient",
+    *("has_resolved", "is_alternative", "is_looked_for", "is_aside", "says_now", "names_patient"),
     *LAYOUT_CONDITIONS,
 )
 OTHER_SENSES = ("always", "amounts", "amount_words")

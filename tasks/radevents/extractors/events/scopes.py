@@ -77,9 +77,11 @@ class Scopes:
             traits |= {f"{side}.{n}": v for n, v in zip(SIDE_TRAITS, self._look(starts, stops, step), strict=True)}
             for name in ("verb", "comma", "or", "and", "with", "the"):
                 traits[f"{side}.has_{name}"] = traits[f"{side}.links"] & bits.get(name, 0) > 0
-            traits[f"{side}.links"] &= ~bits.get("the", 0)
             for name in ("links", "time_links", "person_links"):
+                traits[f"{side}.{name}"] &= ~bits.get("the", 0)
                 traits[f"{side}.{name}_end"] = traits[f"{side}.{name}"] & sum(bits[n] for n in CLAUSE_ENDS) > 0
+        for name in ("verb", "comma"):
+            traits[f"l.time_has_{name}"] = traits["l.time_links"] & bits[name] > 0
         place = traits["r.place"]
         traits["r.is_last"] = (place >= 0) & (place + self.lengths[place] + 1 >= sentences.ends)
         traits["inside"], traits["inside.time"] = self._look(firsts, ends, 1)[[CUE, TIME_CUE]]

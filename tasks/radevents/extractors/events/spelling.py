@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 SHORTEST_CORRECTED = 7  # letters; among shorter words, too many are one slip apart
+YEARS = range(1900, 2100)  # all read as the first, so that one cue covers "in 2015"
 VOWELS = frozenset("aeiouy")
 
 
@@ -19,6 +20,7 @@ class Spelling:
             for word, listed in source[part].items()
             for short in listed.split()
         }
+        self.short_forms |= dict.fromkeys(map(str, YEARS), str(YEARS[0]))
         terms = {word for word in vocabulary if len(word) >= SHORTEST_CORRECTED and word.isalpha()}
         self.correct = terms | set(source["not_misspelt"]["words"].split())
         # A slip leaves the first and the last letter alone, and the length within one.
@@ -32,10 +34,11 @@ class Spelling:
             return self.short_forms[word]
         if len(word) < SHORTEST_CORRECTED or word in self.correct or word.removesuffix("s") in self.correct:
             return word
-        lengths = range(len(word) - 1, len(word) + 2)
+        lengths = len(word), len(word) + 1, len(word) - 1
         alike = (term for length in lengths for term in self.terms_like.get((word[0], word[-1], length), ()))
-        meant = [term for term in alike if is_slip(word, term)]
-        return meant[0] if len(meant) == 1 else word
+        meant = next((term for term in alike if is_slip(word, term)), word)
+        is_plural = meant == word and word.endswith("s") and not word.endswith("ss") and len(word) > SHORTEST_CORRECTED
+        return self.plain(word[:-1]) + "s" if is_plural else meant
 
 
 def is_slip(written: str, meant: str) -> bool:
