@@ -31,7 +31,7 @@ Drainage has not emptied the [abscess|present].
 [Cirrhosis|present] w/o [ascites|absent].
 A classmate has [pneumonia|not_present].
 FHx [aneurysm|not_present].
-Exposure to [tuberculosis|not_present] abroad.
+She was exposed to [tuberculosis|not_present] last month.
 The scan is nondiagnostic for [dissection|not_present].
 Small [metastases|not_present] may not be visible without contrast.
 The hilar [mass|present] has gone from 2 cm to 3 cm.

@@ -155,11 +155,17 @@ class Classifier:
 
     @classmethod
     def side_by_side(cls, classifiers: Sequence[Self]) -> Self:
-        """One that scores the labels of several in one pass. They must have been trained on the same features."""
-        first = classifiers[0]
-        weights = {name: np.hstack([other.weights[name] for other in classifiers]) for name in first.keys}
+        """One that scores the labels of several in one pass. A channel that two have must have held the same items."""
+        keys = {name: kept for classifier in classifiers for name, kept in classifier.keys.items()}
+        vocabularies = {name: words for classifier in classifiers for name, words in classifier.vocabularies.items()}
+        weights = {
+            name: np.hstack(
+                [c.weights.get(name, np.zeros((len(kept), len(c.labels)), np.float32)) for c in classifiers]
+            )
+            for name, kept in keys.items()
+        }
         labels, bias = [label for c in classifiers for label in c.labels], np.concatenate([c.bias for c in classifiers])
-        return cls(labels, first.vocabularies, first.keys, weights, bias)
+        return cls(labels, vocabularies, keys, weights, bias)
 
     @cached_property
     def _slots(self) -> dict[str, np.ndarray]:

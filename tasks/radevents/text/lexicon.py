@@ -29,11 +29,14 @@ def misspellings(word: str) -> set[str]:
 class Lexicon:
     """Finds the longest phrase at each place, in any letter case. A phrase in two classes belongs to the first."""
 
-    def __init__(self, classes: Mapping[str, str], often_misspelt: Iterable[str] = ()) -> None:
-        self.names = ["", *classes]
+    def __init__(
+        self, classes: Mapping[str, str], often_misspelt: Iterable[str] = (), spans_stops: bool = False
+    ) -> None:
+        """With spans_stops, a phrase runs on over an abbreviation's full stop, as in "no signif. change"."""
+        self.names, self._spans_stops = ["", *classes], spans_stops
         entries = [(entry, n) for n, listed in enumerate(classes.values(), 1) for entry in listed.split()]
         tokens = Tokens([entry.replace("_", " ") for entry, _ in entries])
-        self._words = {word: n for n, word in enumerate(dict.fromkeys(tokens.lower), 1)}
+        self._words = {word: n for n, word in enumerate(dict.fromkeys([*tokens.lower, "."]), 1)}
         words = [self._words[tokens.lower[word]] for word in tokens.ids.tolist()]
         steps: dict[int, int] = {}
         class_at: dict[int, int] = {}
@@ -54,34 +57,40 @@ class Lexicon:
         return list(self._words)
 
     def find(self, tokens: Tokens, breaks: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Each token's class as an index into names, and the length of the phrase that starts at it, or 0."""
-        words = tokens.look_up(self._words)
+        """Each token's class as an index into names, and the length of the phrase that starts at it, or 0.
+
+        No phrase crosses a break, which by default is a blank line.
+        """
+        words, stop = tokens.look_up(self._words), self._words["."] if self._spans_stops else -1
         breaks = tokens.gaps >= Gap.BLANK_LINE if breaks is None else breaks
-        return _find(words, breaks, self._first, self._steps, self._targets, self._classes)
+        return _find(words, breaks, stop, self._first, self._steps, self._targets, self._classes)
 
 
 @numba.njit(cache=True)
 def _find(
     words: np.ndarray,
     breaks: np.ndarray,
+    stop: int,
     first: np.ndarray,
     steps: np.ndarray,
     targets: np.ndarray,
     classes: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    found, lengths = np.zeros(len(words), np.int32), np.zeros(len(words), np.int32)
+    kinds, lengths = np.zeros(len(words), np.int32), np.zeros(len(words), np.int32)
     start = 0
     while start < len(words):
-        node, at, best = first[words[start]], start + 1, 0
-        while node:
-            if classes[node]:
-                best, lengths[start] = classes[node], at - start
-            if at == len(words) or breaks[at] or not words[at]:
-                break
+        node, at = first[words[start]], start + 1
+        best, lengths[start] = classes[node], classes[node] > 0
+        while node and at < len(words) and not breaks[at] and words[at]:
             step = np.int64(node) << 32 | words[at]
-            place = np.searchsorted(steps, step)
-            node, at = targets[place] if place < len(steps) and steps[place] == step else 0, at + 1
+            place, at = np.searchsorted(steps, step), at + 1
+            if place < len(steps) and steps[place] == step:
+                node = targets[place]
+                if classes[node]:
+                    best, lengths[start] = classes[node], at - start
+            elif words[at - 1] != stop:
+                break
         for at in range(start, start + lengths[start]):
-            found[at] = best
+            kinds[at] = best
         start += max(1, lengths[start])
-    return found, lengths
+    return kinds, lengths

@@ -77,8 +77,11 @@ def train_assessor(
     folder: Path, language: str, channels: Mapping[str, Channel], gold: Assessment, set_aside: Sequence[str]
 ) -> None:
     """A gold place below 0 teaches nothing on its scale."""
-    labels = (np.array([*scale, None])[places].tolist() for scale, places in zip(SCALES.values(), gold, strict=True))
-    classifiers = [Classifier.train(channels, values, strength=0.2) for values in labels]
+    classifiers = []
+    for (name, scale), places in zip(SCALES.items(), gold, strict=True):
+        unseen = ("time",) if name == "certainty" else ("certainty", "cue")
+        seen = {channel: features for channel, features in channels.items() if channel not in unseen}
+        classifiers.append(Classifier.train(seen, np.array([*scale, None])[places].tolist(), strength=0.2))
     Classifier.side_by_side(classifiers).save(folder / f"certainty_{language}")
     (folder / f"rules_set_aside_{language}.json").write_text(json.dumps(list(set_aside)), encoding="utf-8")
 

@@ -17,7 +17,7 @@ class Lexicons:
         self.source = source = read_toml(folder / "lexicon.toml")
         self.words = read_toml(folder / "words.toml")["words"]
         self.cues = {language: Cues(read_toml(folder / f"cues_{language}.toml")) for language in LANGUAGES}
-        self.phrases = Lexicon({**source["phrases"], **self.cues["en"].phrases["certainty"]})
+        self.phrases = Lexicon({**source["phrases"], **self.cues["en"].phrases["certainty"]}, spans_stops=True)
         self.coordinators = source["coordinators"]
         self.marks = {word: 1 << bit for bit, listed in enumerate(source["marks"].values()) for word in listed.split()}
         classes = {**source["grammar"], **self.words}

@@ -15,25 +15,32 @@ from radevents.extractors.events.tuples import ATTR
 from radevents.learn.classifier import Channel
 
 # Each template is one feature, made of the traits that it names. Scopes.around explains "l." and "r.".
-CUE_TEMPLATES = (
+CERTAINTY_TEMPLATES = (
     *("l.cue", "l.cue l.links", "l.cue l.distance", "l.cue l.cue_2", "l.cue l.cue_2 l.distance", "l.cue l.near"),
-    *("l.near l.near_2", "l.near l.near_2 l.near_3", "l.near r.near", "l.cue r.near", "l.cue l.near r.near"),
-    *("r.cue", "r.cue r.links", "r.cue r.distance", "r.cue r.cue_2", "r.near r.near_2", "r.near r.near_2 r.near_3"),
-    *("l.cue r.cue", "l.cue r.links", "l.cue r.near r.near_2", "r.cue r.links r.distance r.is_last", "r.cue r.is_last"),
-    *("l.time", "l.time l.time_links", "l.time l.cue", "l.time l.time_2", "r.time r.time_links", "l.time r.time"),
-    *("l.person", "l.person l.person_links_end", "r.person r.person_links"),
-    *("l.cue l.links_end", "l.cue l.links_end l.has_comma", "l.time l.time_links_end", "r.cue r.links_end"),
-    *("inside", "inside.time", "l.cue l.has_verb", "l.cue l.has_comma l.has_or", "l.cue l.has_and", "l.cue l.has_with"),
+    *("l.near l.near_2 l.near_3", "l.near r.near", "l.cue r.near", "l.cue l.near r.near"),
+    *("r.cue", "r.cue r.links", "r.cue r.distance", "r.cue r.cue_2", "r.near r.near_2 r.near_3"),
+    *("l.cue r.cue", "l.cue r.links", "l.cue r.near r.near_2", "r.cue r.links r.distance r.is_last"),
+    *("l.cue l.links_end", "l.cue l.links_end l.has_comma", "r.cue r.links_end", "inside"),
+    *("l.cue l.has_verb", "l.cue l.has_comma l.has_or", "l.cue l.has_and", "l.cue l.has_with", "l.cue l.has_the"),
     *("l.cue l.has_comma r.has_or", "l.has_or r.has_or l.cue", "r.cue r.has_comma", "r.cue r.has_verb r.has_with"),
-    *("l.time l.time_has_verb", "l.time l.time_has_verb l.time_has_comma", "l.cue l.has_the", "layout"),
-)
-TREE_TEMPLATES = (
+    # Of the tree.
     *("negation", "negation change", "negation l.cue", "negation r.cue", "negation l.cue l.has_the"),
     *("dhead", "dhead coordinator", "dhead negation", "dhead l.cue", "dhead r.cue", "coordinator negation"),
     *("change", "change l.cue", "change r.cue", "is_alternative", "is_alternative dhead"),
     *("l.cue attrs_since_cue", "r.cue attrs_until_cue", "l.cue attrs_since_cue coordinator", "l.cue coordinator"),
-    *("is_aside r.cue r.is_last", "l.cue dhead negation attrs_since_cue", "l.time attrs_since_cue coordinator"),
+    *("is_aside r.cue r.is_last", "l.cue dhead negation attrs_since_cue"),
 )
+TIME_AND_PERSON_TEMPLATES = (
+    *("l.time l.time_links", "l.time l.time_2", "l.time l.time_links_end", "l.time l.time_has_verb"),
+    *("l.time l.time_has_verb l.time_has_comma", "l.time l.near", "l.time r.time", "inside.time"),
+    *("l.person", "l.person l.person_links_end", "l.person l.time", "r.person r.person_links"),
+    *("r.time", "r.time r.time_links_end", "r.near"),
+)
+SHARED_TEMPLATES = (
+    *("l.time", "l.time l.cue", "r.time r.time_links", "l.near l.near_2", "r.near r.near_2", "r.cue r.is_last"),
+    "layout",
+)
+TEMPLATES = {"certainty": CERTAINTY_TEMPLATES, "time": TIME_AND_PERSON_TEMPLATES, "shared": SHARED_TEMPLATES}
 TREE_TRAITS = (
     *("negation", "change", "dhead", "coordinator"),
     *("is_alternative", "is_aside", "attrs_since_cue", "attrs_until_cue"),
@@ -130,7 +137,10 @@ class Mentions:
         # With the word after it, since "not reach" leaves a finding present and "not show" does not.
         cue_end = np.where(traits["l.place"] >= 0, np.minimum(cue + self.scopes.lengths[cue] + 1, firsts), cue)
         return {
-            "scope": Channel.of_templates(traits, (*CUE_TEMPLATES, *TREE_TEMPLATES)),
+            **{
+                name: Channel.of_templates(traits, templates)._replace(weight=1.5)
+                for name, templates in TEMPLATES.items()
+            },
             "left": Channel(*words, np.maximum(firsts - WINDOW, start), np.maximum(firsts, start), 2, 0.6),
             "right": Channel(*words, ends, np.maximum(ends, np.minimum(ends + WINDOW, end)), 2, 0.6),
             "mention": Channel(*words, firsts, ends, weight=0.3),

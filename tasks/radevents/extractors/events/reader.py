@@ -95,7 +95,7 @@ class Reader:
         always, amount, amount_word = map(self.other_senses.names.index, ("always", "amounts", "amount_words"))
         is_other = kinds == always
         for first in np.flatnonzero((kinds == amount) & (lengths > 0)).tolist():
-            start, stop = features.sentences.take(np.searchsorted(features.sentences.firsts, first, "right") - 1)
-            end = first + lengths[first]
+            sentence, end = np.searchsorted(features.sentences.firsts, first, "right") - 1, first + int(lengths[first])
+            start, stop = (int(edges[sentence]) for edges in features.sentences)
             is_other[first:end] = amount_word in kinds[max(start, first - AMOUNT_REACH) : min(stop, end + AMOUNT_REACH)]
         return is_other

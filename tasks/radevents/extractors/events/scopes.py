@@ -32,7 +32,9 @@ class Cues(Lexicon):
         self.phrases = {
             role: {name: " ".join(_expand(listed, groups)) for name, listed in source[role].items()} for role in ROLES
         }
-        super().__init__({name: listed for classes in self.phrases.values() for name, listed in classes.items()})
+        super().__init__(
+            {name: listed for part in self.phrases.values() for name, listed in part.items()}, spans_stops=True
+        )
         self.roles = np.array([-1, *(n for n, role in enumerate(ROLES) for _ in source[role])])
         self.link_bits = {name: 1 << n for n, name in enumerate(source["links"])}
         self.bits = np.array([self.link_bits.get(name, 0) for name in self.names])

@@ -16,7 +16,7 @@ from radevents.extractors.events.gold import as_forest, as_trees
 from radevents.extractors.events.own_schema import OwnSchema
 from radevents.extractors.events.reader import Reader
 from radevents.extractors.events.rules import SCALES
-from radevents.extractors.events.tuples import ATTR, COS, DHEAD, NEGATION, TYPE_NAMES
+from radevents.extractors.events.tuples import COS, DHEAD, NEGATION, TYPE_NAMES
 from radevents.extractors.events.variants import Variants
 from radevents.extractors.training_data import EvaluationBatch, TrainingData
 from radevents.learn.classifier import Channel, Classifier
@@ -100,12 +100,17 @@ def _train_certainty(training: TrainingData, reader: Reader, language: str, tree
 
 
 def _tree_examples(reader: Reader, trees: Sequence[Tree]) -> list[Examples]:
-    """The findings of gold trees, with the trees and without."""
+    """The events of gold trees, with the trees and without."""
     tokens, sentences, forest, entities = as_forest(trees, TYPE_NAMES)
-    attrs = np.flatnonzero(forest.types == ATTR)
-    parse = reader.parse(tokens, sentences, Context.plain(len(trees)), spans=forest.spans.take(attrs), forest=forest)
-    gold = _marked([entities[n] for n in attrs])
-    return [(parse.mentions.channels(with_trees), gold) for with_trees in (True, False)]
+    analysis, _, mentions = reader.parse(tokens, sentences, Context.plain(len(trees)), forest=forest)
+    events, traits = analysis.parts[0], mentions.traits
+    gold = _marked([entities[anchor] for anchor in analysis.tuples.anchors[events]])
+    # A value, as in "the heart is not enlarged", has no mark of its own. The tree tells, unless it holds a hedge.
+    is_value = ((analysis.subjects != analysis.tuples.anchors) | ~analysis.is_attr)[events]
+    gold.certainty[is_value & (gold.certainty == 0) & (traits["negation"] == 1)] = len(SCALES["certainty"]) - 1
+    is_untold = (traits["dhead"] > 0) | (traits["negation"] == 2) | (traits["change"] > 0)
+    gold.certainty[~analysis.is_attr[events] & is_untold] = -1
+    return [(mentions.channels(with_trees), gold) for with_trees in (True, False)]
 
 
 def _marked_examples(training: TrainingData, reader: Reader, language: str, marked: Sequence[Tree]) -> list[Examples]:

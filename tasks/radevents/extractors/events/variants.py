@@ -49,7 +49,9 @@ class Variants:
         edits = []
         for match in WORD.finditer(tree.text):
             if short_forms := self.abbreviations.get(match[0].lower()):
-                may_have_dot = re.match(r" [a-z]", tree.text[match.end() :])
+                # After a finding's name, a full stop would end the sentence.
+                is_name = any(e.type == "Attr" and e.start < match.end() <= e.end for e in tree.entities)
+                may_have_dot = not is_name and re.match(r" [a-z]", tree.text[match.end() :])
                 dot = "." if may_have_dot and self.random.random() < 0.5 else ""
                 edits.append(Edit(*match.span(), self.random.choice(short_forms.split()) + dot))
         return _edited(tree, edits)
@@ -62,7 +64,7 @@ class Variants:
             return None
         word = self.random.choice(words)
         at = self.random.randrange(word.start() + 1, word.end() - 2)
-        one, other = tree.text[at : at + 2]
+        one, other = tree.text[at], tree.text[at + 1]
         return _edited(tree, [Edit(at, at + 2, self.random.choice([other, one + one + other, other + one]))])
 
     def in_capitals(self, tree: Tree) -> Tree | None:
