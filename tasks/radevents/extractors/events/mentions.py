@@ -138,7 +138,7 @@ class Mentions:
         cue_end = np.where(traits["l.place"] >= 0, np.minimum(cue + self.scopes.lengths[cue] + 1, firsts), cue)
         return {
             **{
-                name: Channel.of_templates(traits, templates)._replace(weight=1.5)
+                name: Channel.of_templates(traits, templates)._replace(weight=2.5 if name == "time" else 1.5)
                 for name, templates in TEMPLATES.items()
             },
             "left": Channel(*words, np.maximum(firsts - WINDOW, start), np.maximum(firsts, start), 2, 0.6),
