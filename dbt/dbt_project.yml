@@ -18,4 +18,5 @@ vars:  # lake/dbt_project.py adds those that follow from the settings and from t
   entity_types: [reason, test, time]
   certainty_levels:
     [certainly_positive, probably_positive, possibly_positive, possibly_negative, probably_negative, certainly_negative]
+  track_exams_back: 4  # how many exams with such a finding a track may reach back over
   look_back_days: 2  # the warehouse's view takes the home's own setting

@@ -15,3 +15,9 @@ sources:
         description: One row, with the numbers of the asthma criteria.
       - name: identities
         description: The birth dates that came with each report, as they were written.
+
+  - name: reference
+    description: Tables that are read from the extractors' data files. A snapshot can fill them too.
+    tables:
+      - name: anatomy
+      - name: concept_kinds

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from radevents.errors import RadeventsError, UnreadableFile, UsageError
-from radevents.extractors import EXTRACTORS
+from radevents.extractors import EXTRACTORS, reference_tables
 from radevents.extractors.all_tables import extract_tables
 from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.declaration import FAILURES
@@ -44,7 +44,7 @@ def extract_reports(reports: Any, options: Options, models: dict[str, Any] | Non
     current = _current(arrivals)
     models = models or _models(tuple((name, tuple(own.items())) for name, own in options.items()), cache_folder())
     parts = [extract_tables(current.slice(at, CHUNK_ROWS), models) for at in range(0, max(1, len(current)), CHUNK_ROWS)]
-    tables = {name: pa.concat_tables(part[name] for part in parts) for name in parts[0]}
+    tables = {name: pa.concat_tables(part[name] for part in parts) for name in parts[0]} | reference_tables()
     for failure in tables.pop(FAILURES.name).to_pylist():
         index = pc.index(arrivals["report_key"], failure["report_key"])
         raise RadeventsError(f"the report at index {index} cannot be read: {failure['reason']}")

@@ -1,52 +1,70 @@
+-- Every thing, and every diagnosis that is offered for one.
+with named as (
+    select finding_key, report_key, patient_key, report_time, concept, organ, laterality, is_present, certainty, change, size_mm
+    from {{ source('current', 'findings') }}
+    union
+    select finding_key, report_key, patient_key, report_time, concept, organ, laterality, is_present, certainty, change, size_mm
+    from {{ source('current', 'report_findings') }}
+),
+
 -- "No new nodules" says nothing of the old ones, so it ends no timeline.
-with said as (
+said as (
     select
-        findings.*,
-        coalesce(case organ when 'lung' then 'chest' when 'brain' then 'head' else organ end, reports.body_region)
-            as body_region
-    from (
-        from {{ source('current', 'report_findings') }} union all from {{ source('current', 'further_findings') }}
-    ) as findings
+        named.*,
+        case
+            when named.organ in ('lung', 'pleura', 'mediastinum', 'heart') then 'chest'
+            when named.organ = 'brain' then 'head'
+            else coalesce(named.organ, reports.body_region)
+        end as body_region,
+        -- A thing that was ever measured has a timeline to itself.
+        case when tracks.last_size_mm is not null then tracks.track_key end as track_key
+    from named
     inner join {{ source('current', 'reports') }} as reports using (report_key, patient_key)
+    left join {{ ref('finding_track_keys') }} as keys using (finding_key, patient_key)
+    left join {{ ref('finding_tracks') }} as tracks using (track_key, patient_key)
     where
-        findings.patient_key is not null
-        and findings.report_time is not null
-        and (is_present or change is distinct from 'new')
+        named.concept is not null
+        and named.patient_key is not null
+        and named.report_time is not null
+        and (named.is_present or named.change is distinct from 'new')
 ),
 
 timelines as (
-    select patient_key, concept, body_region, laterality, min(report_time) as first_seen, max(report_time) as last_seen
+    select patient_key, concept, body_region, laterality, track_key, min(report_time) as first_seen, max(report_time) as last_seen
     from said
     where is_present
     group by all
+),
+
+exams as (
+    select timelines.*, said.* exclude (patient_key, concept, body_region, laterality, track_key)
+    from timelines
+    inner join said
+        on timelines.patient_key = said.patient_key
+        and timelines.concept = said.concept
+        and timelines.body_region is not distinct from said.body_region
+        and timelines.laterality is not distinct from said.laterality
+        and timelines.track_key is not distinct from said.track_key
+    union all
+    -- A denial speaks of every thing on its side, and "no pneumothorax" of both sides.
+    select timelines.*, said.* exclude (patient_key, concept, body_region, laterality, track_key)
+    from timelines
+    inner join said
+        on timelines.patient_key = said.patient_key
+        and timelines.concept = said.concept
+        and timelines.body_region is not distinct from said.body_region
+    where
+        not said.is_present
+        and said.track_key is null
+        and (coalesce(said.laterality, 'bilateral') = 'bilateral' or said.laterality = timelines.laterality)
 )
 
 select
-    timelines.patient_key,
-    timelines.concept,
-    timelines.body_region,
-    timelines.laterality,
-    said.report_key,
-    said.report_time,
-    said.is_present,
-    said.certainty,
-    said.change,
-    said.size_mm,
-    timelines.first_seen,
-    timelines.last_seen
-from timelines
-inner join said
-    on timelines.patient_key = said.patient_key
-    and timelines.concept = said.concept
-    and timelines.body_region is not distinct from said.body_region
-where
-    said.report_time >= timelines.first_seen
-    -- "No pneumothorax" speaks of both sides.
-    and (
-        said.laterality is not distinct from timelines.laterality
-        or (not said.is_present and coalesce(said.laterality, 'bilateral') = 'bilateral')
-    )
+    patient_key, concept, body_region, laterality, report_key, report_time, is_present, certainty, change, size_mm,
+    first_seen, last_seen, track_key
+from exams
+where report_time >= first_seen
 qualify row_number() over (
-    partition by timelines.patient_key, timelines.concept, timelines.body_region, timelines.laterality, said.report_key
-    order by said.is_present desc, said.laterality nulls last, said.organ nulls last
+    partition by patient_key, concept, body_region, laterality, track_key, report_key
+    order by is_present desc, change in ('new', 'increased') desc nulls last, finding_key
 ) = 1

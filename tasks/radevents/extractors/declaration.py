@@ -7,7 +7,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from radevents.tables import REPORT_KEY, SENTENCE_KEY, TEXT, Table
+import pyarrow as pa
+
+from radevents.tables import BOOL, REPORT_KEY, SENTENCE_KEY, TEXT, Table
 
 FOLDER = Path(__file__).parent
 FAILURES = Table(
@@ -25,6 +27,7 @@ class Task:
     name: str
     extractor: str
     # "report" or "span": one class for each. "tags": marked spans. "trees" or "links": marked spans, linked.
+    # "chains": marked spans, of which those that are linked name one thing.
     kind: str
     classes: tuple[str, ...] = ()  # or the types of its marks
     relations: tuple[str, ...] = ()
@@ -45,6 +48,44 @@ class Task:
 
 
 @dataclass(frozen=True)
+class AddedColumn:
+    """A column that an extractor adds to an earlier one's table.
+
+    It is output as a table of its own name, with that table's key and a row for each value. A flag has only the key,
+    and is true where it has a row.
+    """
+
+    table: Table
+    name: str
+    kind: pa.DataType
+    comment: str
+
+    @property
+    def is_flag(self) -> bool:
+        """Whether it is a Boolean column."""
+        return self.kind == BOOL
+
+    @property
+    def output(self) -> Table:
+        """The table in which its values are kept."""
+        key = {name: self.table.columns[name] for name in self.table.key}
+        return Table(
+            self.name,
+            self.comment,
+            key if self.is_flag else {**key, self.name: (self.kind, self.comment)},
+            self.table.key,
+        )
+
+
+@dataclass(frozen=True)
+class ReferenceTable:
+    """A table that is read from one of an extractor's data files, and holds nothing of any report."""
+
+    table: Table
+    read: Callable[[Path], list[dict[str, Any]]]  # from the extractor's folder
+
+
+@dataclass(frozen=True)
 class Extractor:
     """The folder of this name holds model.py, with train(training) and a class Model(folder, options).
 
@@ -60,6 +101,8 @@ class Extractor:
     needs: tuple[str, ...] = ()
     # Boolean columns that it adds to `sentences`, with comments. Each is output as a table of the true sentences.
     flags: Mapping[str, str] = field(default_factory=dict)
+    adds: tuple[AddedColumn, ...] = ()  # any other columns that it adds
+    reference_tables: tuple[ReferenceTable, ...] = ()
     # Extractors whose starter labels it trains on, besides its own.
     also_trains_on: tuple[str, ...] = ()
     # Settings under [name] in radevents.toml, with their allowed values. The first is the default.
@@ -72,9 +115,14 @@ class Extractor:
         return FOLDER / self.name
 
     @property
+    def added_columns(self) -> list[AddedColumn]:
+        """Its flags, and the other columns that it adds."""
+        sentences = Table("sentences", "", SENTENCE_KEY, tuple(SENTENCE_KEY))
+        return [*(AddedColumn(sentences, name, BOOL, comment) for name, comment in self.flags.items()), *self.adds]
+
+    @property
     def outputs(self) -> dict[str, Table]:
-        flags = [Table(n, comment, SENTENCE_KEY, tuple(SENTENCE_KEY)) for n, comment in self.flags.items()]
-        return {table.name: table for table in (*self.tables, *flags)}
+        return {table.name: table for table in (*self.tables, *(column.output for column in self.added_columns))}
 
     @property
     def stored_tables(self) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 from radevents.extractors.declaration import Task
@@ -21,6 +22,8 @@ def tallies(task: Task, gold: Sequence[Label], found: Sequence[Label]) -> dict[s
         views |= {"arcs": arcs, "tuples": tuples}
     if task.kind == "links":
         views["links"] = links_of
+    if task.kind == "chains":
+        views = {"pairs": chained_pairs}
     unscored = [task.negative] if task.kind == "span" else []
     return {name: tally(gold, found, view, unscored) for name, view in views.items()}
 
@@ -39,7 +42,7 @@ def headline(task: Task) -> tuple[str, str]:
     """The measure and average by which one model is better than another."""
     if task.has_values:
         return "classes", "micro" if task.kind == "span" and task.negative else "macro"
-    return {"trees": "arcs", "links": "links"}.get(task.kind, "entities"), "micro"
+    return {"trees": "arcs", "links": "links", "chains": "pairs"}.get(task.kind, "entities"), "micro"
 
 
 def _span(label: Label, start: int, end: int) -> tuple[int, int]:
@@ -59,6 +62,12 @@ def tokens(label: Label) -> Marked:
 def arcs(label: Label) -> Marked:
     marks, links = label.flat()
     return {(_span(label, *marks[k.head][:2]), _span(label, *marks[k.child][:2])): k.type for k in links}
+
+
+def chained_pairs(label: Label) -> Marked:
+    """Each two marks that name one thing."""
+    spans = sorted((_span(label, *mark[:2]), chain) for mark, chain in zip(label.marks, label.chains(), strict=True))
+    return {(one, other): "Same" for (one, a), (other, b) in combinations(spans, 2) if a == b}
 
 
 def tuples(label: Label) -> Marked:

@@ -7,8 +7,8 @@ from pathlib import Path
 import duckdb
 
 from radevents.errors import RadeventsError
-from radevents.extractors import FLAGS
-from radevents.extractors.declaration import FAILURES
+from radevents.extractors import ADDED_COLUMNS
+from radevents.extractors.declaration import FAILURES, AddedColumn
 from radevents.lake.database import parquet
 from radevents.lake.dbt_catalog import DbtModel, dbt_models
 from radevents.lake.dbt_sources import PER_REPORT
@@ -23,7 +23,7 @@ from radevents.lake.schemas import (
     SQL_TYPES,
     SUPERSEDED,
 )
-from radevents.tables import BOOL, Columns, Table
+from radevents.tables import Columns, Table
 
 
 def stored_rows(columns: Columns, paths: Sequence[Path]) -> str:
@@ -71,6 +71,14 @@ def with_columns_of(mart: DbtModel, mart_rows: str, table: Table, rows: str) -> 
     return replace(table, columns={**table.columns, **added}), query
 
 
+def _with_added_column(column: AddedColumn, values: str, table: Table, rows: str) -> tuple[Table, str]:
+    value = "added.report_key is not null" if column.is_flag else f"added.{column.name}"
+    matches = " and ".join(f"extracted.{name} = added.{name}" for name in column.table.key)
+    joined = f"({rows}) as extracted left join ({values}) as added on {matches}"
+    query = f"select extracted.*, {value} as {column.name} from {joined}"
+    return replace(table, columns={**table.columns, column.name: (column.kind, column.comment)}), query
+
+
 def warehouse_views(home: Home, manifest: Manifest) -> dict[str, tuple[Table, str]]:
     """Each table that radevents publishes, with its SQL. A view may read those before it."""
     models = dbt_models(manifest.view_settings)
@@ -79,13 +87,8 @@ def warehouse_views(home: Home, manifest: Manifest) -> dict[str, tuple[Table, st
     views = {table.name: (table, rows[table.name]) for table in stored}
     if manifest.files.get(FAILURES.name):
         views[REJECTS.name] = REJECTS, _with_failures(*(rows[t.name] for t in (REJECTS, FAILURES, REPORT_VERSIONS)))
-    for flag, comment in FLAGS.items():
-        sentences, query = views["sentences"]
-        views["sentences"] = (
-            replace(sentences, columns={**sentences.columns, flag: (BOOL, comment)}),
-            f"select s.*, f.report_key is not null as {flag} from ({query}) s left join ({views.pop(flag)[1]}) f"
-            " on s.report_key = f.report_key and s.sentence_no = f.sentence_no",
-        )
+    for column in ADDED_COLUMNS.values():
+        views[column.table.name] = _with_added_column(column, views.pop(column.name)[1], *views[column.table.name])
     for model in models.values():
         if model.adds_columns_to:
             extended = with_columns_of(model, rows[model.name], *views[model.adds_columns_to])

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import duckdb
 
-from radevents.extractors import EXTRACTORS
+from radevents.extractors import EXTRACTORS, reference_tables
 from radevents.extractors.asthma.criteria import read_criteria
 from radevents.extractors.store import ModelStore, digest
 from radevents.lake.dbt_catalog import dbt_models
@@ -100,6 +100,15 @@ def define_mart_sources(connection: duckdb.DuckDBPyConnection, night: Night, wan
         if source in selections and name in (*PER_REPORT, *marts):
             dbt.define(connection, source, {name: selections[source](name)})
     _define_night(connection, night)
+    define_reference(connection)
+
+
+def define_reference(connection: duckdb.DuckDBPyConnection) -> None:
+    """The source `reference`, which dbt/models/sources.yml declares."""
+    connection.execute("create schema if not exists reference")
+    for name, table in reference_tables().items():
+        connection.register("reference_rows", table)
+        connection.execute(f"create or replace table reference.{name} as from reference_rows")
 
 
 def _define_touched(connection: duckdb.DuckDBPyConnection, night: Night) -> set[str]:

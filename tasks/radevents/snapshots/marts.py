@@ -13,7 +13,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from radevents.extractors import FLAGS
+from radevents.extractors import ADDED_COLUMNS
 from radevents.lake.database import parquet
 from radevents.lake.dbt_catalog import DbtModel, dbt_models, sources_read, with_parents
 from radevents.lake.dbt_project import compiled_project
@@ -21,12 +21,12 @@ from radevents.lake.dbt_sources import PER_REPORT
 from radevents.lake.parquet import write_query
 from radevents.lake.views import stored_rows, with_columns_of
 from radevents.pipeline import dbt
-from radevents.pipeline.mart_sources import PATIENTS
+from radevents.pipeline.mart_sources import PATIENTS, define_reference
 from radevents.pipeline.mart_storage import declared_columns
 from radevents.snapshots.pseudonyms import Key
 from radevents.tables import TEXT
 
-SOURCES = {"current", "touched", "added", "retired", "previous"}  # those that a snapshot can fill
+SOURCES = {"current", "touched", "added", "retired", "previous", "reference"}  # those that a snapshot can fill
 KEYS = ("report_key", "patient_key", "institution")  # always pseudonymised
 QUOTED = ("sentence_no", "test", "reason")  # of a follow-up: taken from the step that the snapshot's own text gives
 
@@ -111,14 +111,16 @@ def _define_sources(
     """As in a rebuild: every report counts as added, and none as counted before."""
 
     def rows(name: str) -> str:
-        if name in FLAGS:
-            return f"select report_key, sentence_no from {parquet([folder / 'sentences.parquet'])} where {name}"
+        if column := ADDED_COLUMNS.get(name):
+            path, has_value = folder / f"{column.table.name}.parquet", name if column.is_flag else f"{name} is not null"
+            return f"select {', '.join(column.output.columns)} from {parquet([path])} where {has_value}"
         table = PER_REPORT[name] if name in PER_REPORT else models[name].table
         return stored_rows(table.columns, [folder / f"{name}.parquet"])
 
     for source, name in (source.split(".") for source in wanted):
         if source in SOURCES and name in PER_REPORT:
             dbt.define(connection, source, {name: rows(name) + " limit 0" * (source == "retired")})
+    define_reference(connection)
     dbt.define(connection, "touched", {"patients": f"{PATIENTS} from ({rows('reports')})"})
     dbt.define(connection, "previous", {n: stored_rows(m.table.columns, []) for n, m in models.items() if m.is_stored})
     dbt.define(connection, "main", {name: rows(name) for name, model in models.items() if _is_carried(model)})

@@ -61,6 +61,17 @@ class Label:
     def answered(self, **answer: Any) -> "Label":
         return Label(self.task, self.report, self.start, self.end, **answer)
 
+    def chains(self) -> list[int]:
+        """For each mark, the number of one mark that stands for all those that links join it to."""
+        chain_of = [[number] for number in range(len(self.marks))]
+        for link in self.links:
+            shorter, longer = sorted((chain_of[link.head], chain_of[link.child]), key=len)
+            if shorter is not longer:
+                longer += shorter
+                for number in shorter:
+                    chain_of[number] = longer
+        return [chain[0] for chain in chain_of]
+
     def flat(self) -> tuple[list[Mark], list[Link]]:
         """The marks that a tagger can learn, in order, and their links. Of two that overlap, the shorter stays."""
         taken: set[int] = set()

@@ -23,7 +23,6 @@ from radevents.tables import (
     FLOAT,
     INT,
     REPORT_CONTEXT,
-    REPORT_KEY,
     SENTENCE_KEY,
     SPAN,
     TEXT,
@@ -80,23 +79,6 @@ EVENTS = Table(
     },
     key=(*SENTENCE_KEY, "event_no"),
 )
-REPORT_FINDINGS = Table(
-    "report_findings",
-    "One row per report, concept and side: what the report says of this patient now, however often it says it.",
-    {
-        **REPORT_KEY,
-        **REPORT_CONTEXT,
-        **FINDING,
-        "organ": (TEXT, "For a nodule, mass, cyst or the like, the organ that the report names. Else NULL."),
-    },
-    key=("report_key", "concept", "laterality"),
-)
-FURTHER_FINDINGS = Table(
-    "further_findings",
-    "One row per finding that has the report, concept and side of one in report_findings, but lies in another organ.",
-    REPORT_FINDINGS.columns,
-    key=(*REPORT_FINDINGS.key, "organ"),
-)
 SENTENCE_CUES = Table(
     "sentence_cues",
     "One row per cue of negation or speculation.",
@@ -129,7 +111,7 @@ MEASUREMENTS = Table(
 )
 EXTRACTOR = Extractor(
     "events",
-    (EVENTS, REPORT_FINDINGS, FURTHER_FINDINGS, MEASUREMENTS, SENTENCE_CUES, ENTITIES),
+    (EVENTS, MEASUREMENTS, SENTENCE_CUES, ENTITIES),
     tasks=(
         Task("events", "events", "trees", tuple(TYPES.values()), RELATIONS, (*map(str.title, trees.CHANGES), "Hedge")),
         Task("certainty", "events", "span", LEVELS, is_ordered=True),

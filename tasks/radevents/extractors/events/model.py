@@ -14,10 +14,8 @@ from radevents.extractors.events.analysis import Analysis
 from radevents.extractors.events.attributes import RELATIONS, attribute_channels, name_arcs
 from radevents.extractors.events.certainty import NEGATING, SPECULATING, Assessor, cue_words
 from radevents.extractors.events.context import Context, asserts_something
-from radevents.extractors.events.findings import report_findings
 from radevents.extractors.events.gold import as_labels, gold_entities
 from radevents.extractors.events.mentions import Mentions
-from radevents.extractors.events.organs import Organs
 from radevents.extractors.events.own_schema import OwnSchema
 from radevents.extractors.events.reader import Reader
 from radevents.extractors.events.referring import carry_back
@@ -47,7 +45,7 @@ class Model:
         self.folder, self.reader = folder, Reader(folder)
         self.lexicon, self.hedges = self.reader.lexicons.source, Classifier.load(folder / "hedges")
         self.assessors = {language: Assessor(folder, language, self.reader.rules) for language in LANGUAGES}
-        self.sides, self.organs = Sides(self.lexicon), Organs(self.lexicon["organs"])
+        self.sides = Sides(self.lexicon)
         self.sizes = Sizes(read_toml(folder / "measures.toml"), self.reader.lexicons.words)
         self.swedish = SwedishMentions(self.lexicon, self.reader.concepts, self.sides)
 
@@ -70,7 +68,7 @@ class Model:
         is_uncertain = batch.sentences_in(said.filter(pc.equal(said["kind"], "speculation")))
         is_uncertain |= batch.sentences_in(events.select([0, 1]).filter(pc.equal(events["assertion"], "speculated")))
         tables["is_uncertain"] = batch.build(EXTRACTOR.outputs["is_uncertain"], batch.sentences.take(is_uncertain))
-        return {**tables, **report_findings(batch, events, self.organs)}
+        return tables
 
     def assess(self, batch: Batch, spans: Ranges, language: str) -> pa.Table:
         """A row of ASSESSMENT for each span. For the span of an event it is what `events` says."""

@@ -3,7 +3,7 @@
 A side is a place in SIDES, from 1, so that the bitwise union of left and right is bilateral. 0 is no side.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,12 @@ class Sides:
         letters = tokens.look_up(self.letters)
         for at in np.flatnonzero((letters > 0) & (phrases == 0)).tolist():
             sides[at] = letters[at] * self._is_side_letter(tokens, at)
+        return sides
+
+    def of_texts(self, texts: Sequence[str]) -> np.ndarray:
+        """The side that each of some short texts names, such as headings."""
+        tokens, sides = Tokens(texts), np.zeros(len(texts), np.int64)
+        np.bitwise_or.at(sides, tokens.doc_index, self.of_tokens(tokens))
         return sides
 
     def _is_side_letter(self, tokens: Tokens, at: int) -> bool:

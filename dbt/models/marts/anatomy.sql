@@ -1,0 +1,1 @@
+select site, part_of, parent, organ from {{ source('reference', 'anatomy') }}

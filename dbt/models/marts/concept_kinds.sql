@@ -1,0 +1,1 @@
+select concept, kind, is_sign from {{ source('reference', 'concept_kinds') }}

@@ -1,0 +1,40 @@
+-- Link each finding to at most one earlier one, and name each chain of links after its first finding.
+-- A link needs each of the two to be the other's one best match. So a tie starts a new track, and a track never forks.
+-- The first rounds look at the exam before. The others look further back, for what an exam did not mention.
+{% set rounds = [1] + range(1, var('track_exams_back') + 1) | list %}
+
+with links_0 as (
+    select earlier_key, later_key from {{ ref('finding_matches') }} where false
+),
+
+{% for exams_back in rounds %}
+    links_{{ loop.index }} as materialized (
+        select earlier_key, later_key from links_{{ loop.index0 }}
+        union all
+        select earlier_key, later_key
+        from {{ ref('finding_matches') }}
+        anti join links_{{ loop.index0 }} as continued using (earlier_key)
+        anti join links_{{ loop.index0 }} as linked using (later_key)
+        where exams_back = {{ exams_back }}
+        qualify
+            count(*) over (partition by earlier_key order by points desc) = 1
+            and count(*) over (partition by later_key order by points desc) = 1
+    ),
+{% endfor %}
+
+back_0 as (
+    select finding_key, report_key, patient_key, coalesce(links.earlier_key, finding_key) as track_key
+    from {{ ref('finding_sightings') }}
+    left join links_{{ rounds | length }} as links on finding_key = links.later_key
+)
+
+-- Each step doubles how far back a finding points, so 13 steps reach the start of a track of 8,192 exams.
+{% for step in range(1, 14) %}
+    , back_{{ step }} as materialized (
+        select later.finding_key, later.report_key, later.patient_key, earlier.track_key
+        from back_{{ step - 1 }} as later
+        inner join back_{{ step - 1 }} as earlier on later.track_key = earlier.finding_key
+    )
+{% endfor %}
+
+select finding_key, report_key, patient_key, track_key from back_13

@@ -1,0 +1,235 @@
+"""Decide which mentions of a report are one thing.
+
+Each mention is paired with a few earlier ones that could be the same thing, and a classifier scores each pair. The
+mention joins the thing with the best score. Whatever the score, it never joins a thing with another side, site, size or
+number, unless an addendum corrects it.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+from radevents.extractors.findings.anatomy import Anatomy
+from radevents.extractors.findings.mentions import Mention, Reports
+from radevents.extractors.findings.things import Thing
+from radevents.extractors.findings.wording import REMEMBERED, Wording
+from radevents.extractors.sections import ORDER_SECTIONS
+from radevents.learn.classifier import Channel, Classifier
+
+SAME, DIFFERENT = "same", "different"
+NEAREST, MOST_ALIKE = (
+    3,
+    8,
+)  # earlier mentions to pair with: the last few, and the last few that share a concept or place
+ROUNDING = 0.2  # an impression may round a size, or give the mean of its axes
+TOO_CLOSE = 0.1  # when two things' scores differ by less, the mention could mean either
+WORD = re.compile(r"[a-z]{4,}")
+Pair = tuple[Mention, Mention, tuple[str, ...]]  # the earlier mention, the later one, and the traits of the pair
+TRAITS = ("concepts", "where", "intro", "role", "side", "site", "organ", "size", "number", "plural", "words", "clash")
+COMBINED = (
+    *(("concepts", name) for name in ("where", "intro", "size", "plural", "words", "organ")),
+    *(("where", name) for name in ("intro", "size", "side", "site", "plural", "words")),
+    *(("where", "intro", name) for name in ("concepts", "role")),
+    ("intro", "role"),
+)
+
+
+class Linker:
+    """Pairs mentions, and joins them into things."""
+
+    def __init__(self, anatomy: Anatomy, wording: Wording) -> None:
+        self.anatomy, self.wording, self.signs = anatomy, wording, wording.concepts["signs"]
+        self._concepts, self._place_words = lru_cache(REMEMBERED)(self._relate), lru_cache(REMEMBERED)(self._words_of)
+
+    def pairs(self, reports: Reports, mentions: Sequence[Mention]) -> Iterator[Pair]:
+        """Each mention with the earlier ones that could be the same thing. There are only a few for each."""
+        alike: dict[Any, list[Mention]] = defaultdict(list)
+        first = 0
+        for number, mention in enumerate(mentions):
+            if mention.report != mentions[first].report:
+                first, alike = number, defaultdict(list)
+            if mention.is_label:
+                continue
+            keys = [mention.concept or mention.attr, (mention.organ, mention.laterality), mention.site, mention.size_mm]
+            keys += [*self.wording.kinds[mention.concept], mention.list_no and -mention.list_no]
+            earlier = dict.fromkeys(mentions[max(first, number - NEAREST) : number])
+            for key in filter(None, keys):
+                earlier.update(dict.fromkeys(alike[key][-MOST_ALIKE:]))
+                alike[key].append(mention)
+            if not earlier:
+                continue
+            corrects = mention.section == "addendum" and self._corrects(reports, mention)
+            for other in earlier:
+                concepts, is_offered = self._concepts(other.concept, mention.concept), self._is_offered(other, mention)
+                is_related = (
+                    concepts != "unrelated" or is_offered or (mention.size_mm and mention.size_mm == other.size_mm)
+                )
+                if is_related and not other.is_label and not self.are_apart(other, mention, corrects):
+                    yield other, mention, self._traits(other, mention, concepts, corrects)
+
+    def join(self, mentions: Sequence[Mention], pairs: Sequence[Pair], classifier: Classifier) -> list[Thing]:
+        """The things that the mentions make up."""
+        distinct = list(dict.fromkeys(traits for *_, traits in pairs))
+        scores = classifier.probabilities(channels(distinct))[:, classifier.labels.index(SAME)] if distinct else []
+        score_of = dict(zip(distinct, map(float, scores), strict=True))
+        options: dict[Mention, list[tuple[float, int, Mention, bool]]] = defaultdict(list)
+        for earlier, later, traits in pairs:
+            if score_of[traits] > 0.5:
+                options[later].append((score_of[traits], earlier.start, earlier, traits[1] == "correction"))
+        things, thing_of = [], dict[Mention, Thing]()
+        for mention in mentions:
+            if mention.is_label:
+                continue
+            fitting: dict[Thing, tuple[float, Mention]] = {}
+            for score, _, earlier, corrects in sorted(options.get(mention, ()), key=lambda o: o[:2], reverse=True):
+                thing = thing_of.get(earlier)
+                if (
+                    thing
+                    and thing not in fitting
+                    and not any(self.are_apart(m, mention, corrects) for m in thing.witnesses)
+                ):
+                    fitting[thing] = score, earlier
+            if not fitting:
+                thing_of[mention] = Thing([mention])
+                things.append(thing_of[mention])
+                continue
+            best, (top, earlier) = next(iter(fitting.items()))
+            rivals = [thing for thing, (score, _) in fitting.items() if mention.is_multiple or top - score < TOO_CLOSE]
+            is_next = mention.sentence - earlier.sentence <= 1 and mention.section == earlier.section
+            if len(rivals) > 1 and not is_next and not mention.size_mm:
+                for thing in rivals:
+                    thing.summaries.append(mention)
+            else:
+                best.mentions.append(mention)
+                thing_of[mention] = best
+        return things
+
+    def are_apart(self, earlier: Mention, later: Mention, corrects: bool = False) -> bool:
+        """Whether two mentions state values that one thing cannot have."""
+        if earlier.is_present != later.is_present or _differ(earlier.list_no, later.list_no):
+            return True
+        is_offered = self._is_offered(earlier, later)
+        if earlier.is_organ_stated and later.is_organ_stated and earlier.organ != later.organ and not is_offered:
+            return (earlier.organ, later.organ) not in self.anatomy.neighbours or _differ(
+                earlier.laterality, later.laterality
+            )
+        if corrects:
+            return False
+        if _differ(earlier.laterality, later.laterality):
+            return True
+        if (
+            earlier.organ == later.organ
+            and earlier.site
+            and later.site
+            and not self._may_overlap(earlier.site, later.site)
+        ):
+            return True
+        if earlier.size_mm and later.size_mm and later.section != "addendum":
+            if earlier.section == later.section:
+                return earlier.size_mm != later.size_mm or earlier.sentence == later.sentence
+            return self._sizes(earlier, later) == "different"
+        return False
+
+    def _may_overlap(self, site: str, other: str) -> bool:
+        return (
+            self.anatomy.is_within(site, other)
+            or self.anatomy.is_within(other, site)
+            or (site, other) in self.anatomy.neighbours
+        )
+
+    def _corrects(self, reports: Reports, mention: Mention) -> bool:
+        sections, at = reports.column("section"), mention.sentence
+        before = reports.text(at - 1) if at and sections[at - 1] == "addendum" else ""
+        return mention.introduction != "another" and self.wording.says("corrects", f"{before} {reports.text(at)}")
+
+    @staticmethod
+    def _is_offered(earlier: Mention, later: Mention) -> bool:
+        """Whether the later mention stands where a diagnosis of the earlier one would."""
+        distance = later.sentence - earlier.sentence
+        return (later.introduction == "explains" and distance <= 1) or (
+            later.introduction == "hedged" and distance == 0
+        )
+
+    def _relate(self, earlier: str | None, later: str | None) -> str:
+        if not earlier or not later:
+            return "unnamed" if earlier == later else "unrelated"
+        if earlier == later:
+            return "same"
+        if self.wording.kinds[earlier].isdisjoint(self.wording.kinds[later]):
+            return "unrelated"
+        return "_then_".join("sign" if concept in self.signs else "diagnosis" for concept in (earlier, later))
+
+    def _words_of(self, loc: str | None) -> frozenset[str]:
+        """The stems of a place's anatomical words, which tell a canal from a foramen at one level."""
+        return frozenset(
+            word[:4] for word in WORD.findall((loc or "").lower()) if word in self.wording.words["anatomy"]
+        )
+
+    @staticmethod
+    def _sizes(earlier: Mention, later: Mention) -> str:
+        one, other = earlier.size_mm, later.size_mm
+        if not one or not other:
+            return "first" if one else "second" if other else "none"
+        if other in (one, earlier.details.get("mean_size_mm"), earlier.details.get("short_axis_mm")):
+            return "same"
+        return "near" if abs(one - other) <= ROUNDING * max(one, other) else "different"
+
+    def _traits(self, earlier: Mention, later: Mention, concepts: str, corrects: bool) -> tuple[str, ...]:
+        """The value of each of TRAITS."""
+        distance = later.sentence - earlier.sentence
+        if earlier.section != later.section:
+            where = (
+                "correction" if corrects else "after_order" if earlier.section in ORDER_SECTIONS else "later_section"
+            )
+        else:
+            where = "same_sentence" if distance == 0 else "next_sentence" if distance == 1 else "same_section"
+        if concepts == "unnamed" and (earlier.attr or "").lower() == (later.attr or "-").lower():
+            concepts = "same"
+        role = "sign" if earlier.concept in self.signs or not earlier.concept else "diagnosis"
+        words, other_words = self._place_words(earlier.loc), self._place_words(later.loc)
+        return (
+            concepts,
+            where,
+            later.introduction,
+            "offered" if earlier.introduction == "explains" else role,
+            _agreement(earlier.laterality, later.laterality),
+            _agreement(earlier.site, later.site),
+            _agreement(earlier.organ, later.organ),
+            self._sizes(earlier, later),
+            _agreement(earlier.list_no, later.list_no),
+            ("one", "several")[earlier.is_multiple] + ("_one", "_several")[later.is_multiple],
+            "none"
+            if not other_words
+            else "second"
+            if not words
+            else "different"
+            if words.isdisjoint(other_words)
+            else "same",
+            str(
+                _differ(earlier.composition, later.composition)
+                or _differ(earlier.change, later.change)
+                or _differ(earlier.acuity, later.acuity)
+            ),
+        )
+
+
+def channels(pairs: Sequence[tuple[str, ...]]) -> dict[str, Channel]:
+    """The classifier's features of pairs: each trait alone, and some together."""
+    templates = [[TRAITS.index(name) for name in names] for names in (*((name,) for name in TRAITS), *COMBINED)]
+    features = (
+        [f"{number} {' '.join(traits[at] for at in places)}" for number, places in enumerate(templates)]
+        for traits in pairs
+    )
+    return {"traits": Channel.of_lists(features)}
+
+
+def _differ(one: Any, other: Any) -> bool:
+    return one is not None and other is not None and one != other
+
+
+def _agreement(one: Any, other: Any) -> str:
+    if one is None or other is None:
+        return "first" if one is not None else "second" if other is not None else "none"
+    return "same" if one == other else "different"
