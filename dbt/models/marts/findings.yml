@@ -74,7 +74,4 @@ models:
       - {name: size_mm, data_type: double, description: "The size that it states."}
       - {name: first_seen, data_type: timestamp, description: "The first exam that showed the finding."}
       - {name: last_seen, data_type: timestamp, description: "The last exam that showed it."}
-
-  - name: births
-    description: One row per patient with evidence of asthma and a birth date.
       - {name: track_key, data_type: varchar, description: "The thing, if it was ever measured. See finding_tracks."}

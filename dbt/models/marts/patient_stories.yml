@@ -1,4 +1,7 @@
 models:
+  - name: births
+    description: One row per patient with evidence of asthma and a birth date.
+
   - name: asthma_status
     description: "One row per patient with notes and change of asthma status."
     config: {tags: [published], meta: {snapshot: carry, cohort_by: patient_key}}

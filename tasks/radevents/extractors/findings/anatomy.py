@@ -100,7 +100,7 @@ class Anatomy:
 
     def mirrored(self, site: str | None, side: str) -> str | None:
         """The same site on a given side. None when it has no counterpart there."""
-        mirror = site.replace(self.sides[site], side) if site in self.sides else site
+        mirror = site.replace(self.sides[site], side) if site and site in self.sides else site
         return mirror if mirror in self.parents and self.sides.get(mirror, side) == side else None
 
     def is_within(self, site: str, other: str) -> bool:

@@ -44,11 +44,11 @@ def add_details(reports: Reports, mentions: list[Mention], wording: Wording) -> 
         if row["event_no"] is None or (at, row["event_no"]) in row_of:
             span = row["start_char"] - reports.starts[at], row["end_char"] - reports.starts[at]
             values = [row[name] for name in Measurement._fields[:4]]
-            sentences[at].measurements.append(Measurement(*values, *span, row_of.get((at, row["event_no"]))))
+            sentences[at].measurements.append(Measurement._make([*values, *span, row_of.get((at, row["event_no"]))]))
     for at, row in zip(batch.sentence_rows(assessed).tolist(), assessed.to_pylist(), strict=True):
         sentences[at].assessments.append(row)
 
-    detailed = []
+    detailed: list[Mention] = []
     for mention in mentions:
         (sentences[mention.sentence].mentions if mention.sentence in sentences else detailed).append(mention)
     for _, of_report in groupby(sentences.values(), lambda sentence: sentence.report):

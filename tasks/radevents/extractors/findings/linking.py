@@ -72,7 +72,7 @@ class Linker:
     def join(self, mentions: Sequence[Mention], pairs: Sequence[Pair], classifier: Classifier) -> list[Thing]:
         """The things that the mentions make up."""
         distinct = list(dict.fromkeys(traits for *_, traits in pairs))
-        scores = classifier.probabilities(channels(distinct))[:, classifier.labels.index(SAME)] if distinct else []
+        scores: Any = classifier.probabilities(channels(distinct))[:, classifier.labels.index(SAME)] if distinct else []
         score_of = dict(zip(distinct, map(float, scores), strict=True))
         options: dict[Mention, list[tuple[float, int, Mention, bool]]] = defaultdict(list)
         for earlier, later, traits in pairs:

@@ -99,8 +99,8 @@ class Model:
                 {Mark(m.start, m.end, MARK) for thing in things_of[report] for m in thing if m.end > m.start}
             )
             links = []
-            for thing in things_of[report]:
-                numbers = list(dict.fromkeys(n for mention in thing if (n := _mark_of(marks, mention)) is not None))
+            for chain in things_of[report]:
+                numbers = list(dict.fromkeys(n for mention in chain if (n := _mark_of(marks, mention)) is not None))
                 links += [Link(SAME, numbers[0], number) for number in numbers[1:]]
             answers.append(label.answered(marks=marks, links=links))
         return answers
