@@ -1,6 +1,6 @@
 """Find what a report says was seen, and how sure it is: a row in `events` for each mention of a finding.
 
-In go the sentences of `sections`, with their layout. Out come `events`, its roll-up per report, the trees' `entities`
+In go the sentences of `sections`, with their layout. Out come `events`, `measurements`, the trees' `entities`
 and `sentence_cues`. An English sentence is read in five steps, which reader.py holds together:
 
 1. spelling.py reads contractions, abbreviations and misspelt terms as their plain words.

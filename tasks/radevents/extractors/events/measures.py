@@ -61,11 +61,11 @@ class Measures:
         self.number = re.compile(rf"(?<![\d.a-wyzåäö])({FRACTION}|{DECIMAL}|{spelled})(?:{unit})?", re.I)
 
     def read(self, text: str, header: str = "") -> list[Measurement]:
-        """The measurements of a sentence, in order. The header is the line above, if the sentence is a table's row."""
+        """The measurements of a sentence, in order. The header is that of its table, if it is a row of one."""
         lengths = list(self._lengths(text))
         edges = zip([0, *(m.end for m in lengths)], [*(m.start for m in lengths[1:]), len(text)], strict=False)
         contexts = [
-            (text[max(first, m.start - REACH) : m.start], text[m.end : min(last, m.end + REACH)])
+            (text[max(first, m.start - REACH) : m.start], text[m.end : min(last + 1, m.end + REACH)])
             for m, (first, last) in zip(lengths, edges, strict=False)
         ]
         for number, (length, (before, after)) in enumerate(zip(lengths, contexts, strict=True)):
@@ -74,7 +74,7 @@ class Measures:
                 length.short_axis = min(length.values)
         self._tell_then_from_now([(m, *c) for m, c in zip(lengths, contexts, strict=True) if m.quantity == "size"])
         if header:
-            self._read_columns([m for m in lengths if m.quantity == "size"], header)
+            self._read_columns(text, [m for m in lengths if m.quantity == "size"], header)
         others = [
             Measurement(
                 *match.span(match.lastindex or 0), name, [float(match[match.lastindex or 0].replace("\u2212", "-"))]
@@ -83,10 +83,6 @@ class Measures:
             for match in pattern.finditer(text)
         ]
         return sorted([*(m for m in lengths if m.quantity != "other"), *others], key=lambda m: m.start)
-
-    def is_header(self, text: str) -> bool:
-        """Whether a line names the columns of a table with earlier sizes."""
-        return bool(self.between["columns"].search(text)) and len(self._column_ages(text)) > 1
 
     def _numbers(self, text: str) -> list[_Number]:
         numbers: list[_Number] = []
@@ -202,10 +198,17 @@ class Measures:
         dated = [age for age in ages if age != (2, -1)]
         return dated if len(dated) > 1 else ages if dated and dated[0] < (2,) else []
 
-    def _read_columns(self, sizes: list[Measurement], header: str) -> None:
+    def _read_columns(self, text: str, sizes: list[Measurement], header: str) -> None:
+        """A cell such as "resolved" keeps the place of a size."""
         ages = self._column_ages(header)
-        if len(sizes) == len(ages):
-            by_age = [size for _, size in sorted(zip(ages, sizes, strict=True), key=lambda pair: pair[0])]
-            for size in by_age[:-2]:
-                size.quantity = "other"
-            by_age[-2].quantity = "prior_size"
+        cells = [(size.start, size) for size in sizes] + [
+            (blank.start(), None) for blank in self.columns["blank"].finditer(text)
+        ]
+        in_order = [size for _, size in sorted(cells, key=lambda cell: cell[0])] if len(sizes) < len(ages) else sizes
+        if len(in_order) >= len(ages) > 1:
+            by_age = [
+                size for _, size in sorted(zip(ages, in_order, strict=False), key=lambda pair: pair[0], reverse=True)
+            ]
+            for size, quantity in zip(by_age, ["size", "prior_size", *["other"] * len(ages)], strict=False):
+                if size:
+                    size.quantity = quantity

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from radevents.extractors.batch import Batch
 from radevents.extractors.events import MEASUREMENTS
 from radevents.extractors.events.measures import REACH, Measurement, Measures
+from radevents.extractors.sections import BOILERPLATE, TABLE_HEADER, TABLE_ROW
 
 FARTHEST = 6  # findings that a measurement may pass over
 LONGEST_MODIFIERS = 8  # words between a size and the finding that it stands before
@@ -50,7 +51,8 @@ class Sizes:
     def add_to(self, batch: Batch, events: pa.Table) -> tuple[pa.Table, pa.Table]:
         """The events with size_mm filled, and the measurements."""
         sentences = batch.tables["sentences"]
-        chosen = np.flatnonzero(pc.match_substring_regex(sentences["text"], self.worth_reading).to_numpy())
+        has_number = pc.match_substring_regex(sentences["text"], self.worth_reading).to_numpy()
+        chosen = np.flatnonzero(has_number & ~batch.has_role(*BOILERPLATE, TABLE_HEADER))
         sentence_of = batch.sentence_rows(events)
         rows = np.flatnonzero(np.isin(sentence_of, chosen))
         shift = pa.array(sentences["start_char"].to_numpy()[sentence_of[rows]])
@@ -62,14 +64,13 @@ class Sizes:
         for row, place, event in zip(rows.tolist(), sentence_of[rows].tolist(), listed, strict=True):
             events_in[place][row] = event
 
-        measured, sizes, header = [], np.zeros(len(events)), ""
+        measured, sizes = [], np.zeros(len(events))
         known: dict[tuple[Any, ...], list[tuple[Measurement, int | None]]] = {}
-        above = sentences["text"].take(np.maximum(chosen - 1, 0)).to_pylist()
-        for place, sentence, line_above in zip(events_in, sentences.take(chosen).to_pylist(), above, strict=True):
-            if sentence["sentence_no"] == 0 or not self.measures.between["columns"].search(sentence["text"]):
-                header = ""
-            elif place - 1 not in events_in or self.measures.is_header(line_above):
-                header = line_above if self.measures.is_header(line_above) else ""
+        read = sentences.select(["report_key", "sentence_no", "start_char", "text", "role", "lead_in_no"]).take(chosen)
+        for place, sentence in zip(events_in, read.to_pylist(), strict=True):
+            header = ""
+            if sentence["role"] == TABLE_ROW and sentence["lead_in_no"] is not None:
+                header = sentences["text"][place - sentence["sentence_no"] + sentence["lead_in_no"]].as_py()
             key = (sentence["text"], header, *events_in[place].values())
             if key not in known:
                 known[key] = self._read(sentence["text"].replace("\n", " "), header, key[2:])

@@ -19,6 +19,7 @@ from radevents.extractors.findings.wording import Wording
 from radevents.extractors.sections import BOILERPLATE, FIELD, ITEM, LEAD_IN, ORDER_SECTIONS, TABLE_HEADER, TABLE_ROW
 
 SUBJECT_LASTS = 3  # sentences that may pass before one that refers back
+LABEL_WITHIN = 2000  # characters at the start of a report that may say what a table lists
 EVENT_COLUMNS = ("attr", "loc", "concept", "certainty", "change", "laterality")
 
 
@@ -161,17 +162,22 @@ class ReportReader:
             self.subject if self.subject and self.subject.is_multiple else None
         )
         has_size = any(m.quantity in ("size", "prior_size") for m in sentence.measurements)
+        # "Ground glass" in an item is its composition, though alone it would name an opacity.
         is_named = any(
-            m.concept and m.introduction not in ("explains", "hedged") and not m.composition for m in sentence.mentions
+            m.concept
+            and m.introduction not in ("explains", "hedged")
+            and not (m.concept == "opacity" and m.composition)
+            for m in sentence.mentions
         )
-        is_named |= any(m.concept and m.concept != "opacity" for m in sentence.mentions if m.composition)
-        if not is_named and has_size and (kind or self.wording.says("node", sentence.text)):
-            is_node = self.wording.says("node", sentence.text)
-            item = self._new_mention(
-                sentence,
-                kind.attr if kind else None,
-                self.wording.labels["node"] if is_node or not kind else kind.concept,
-            )
+        is_row = sentence.role == TABLE_ROW and any(m.quantity == "prior_size" for m in sentence.measurements)
+        label = self.wording.patterns["node"].search(sentence.text)
+        if not is_named and has_size and (kind or label or is_row) and not self.wording.says("normal", sentence.text):
+            if label or not kind:
+                label = label or self.wording.label.search(self.reports.texts[sentence.report], 0, LABEL_WITHIN)
+                attr = label[0].lower().removesuffix("s").split()[0] if label else "lesion"
+                item = self._new_mention(sentence, attr, self.wording.labels.get(attr))
+            else:
+                item = self._new_mention(sentence, kind.attr, kind.concept)
             item.events = list(sentence.events)
             sentence.mentions = [item]
         if not sentence.mentions or (not has_size and sentence.mentions[0].list_no is None):
