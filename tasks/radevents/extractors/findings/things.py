@@ -36,7 +36,8 @@ class Thing:
 def fold_repeats(things: list[Thing]) -> list[Thing]:
     """Drop the things that only repeat others of their report.
 
-    "Bilateral effusions" repeats a left and a right one.
+    "Bilateral effusions" repeats a left and a right one. What the order calls known counts only if the report
+    itself is silent on it.
     """
     by_concept: dict[tuple[int, str | None], list[Thing]] = defaultdict(list)
     for thing in things:
@@ -45,13 +46,16 @@ def fold_repeats(things: list[Thing]) -> list[Thing]:
     for (_, concept), alike in by_concept.items():
         if concept and len(alike) > 1:
             on_side = {(m.organ, m.laterality): thing for thing in alike for m in thing.mentions if m.is_present}
+            stated = [thing for thing in alike if thing.mentions[-1].section not in ORDER_SECTIONS]
             for thing in alike:
                 first = thing.mentions[0]
                 pair = [on_side.get((first.organ, side)) for side in ("left", "right")]
                 is_both = (
                     first.laterality == "bilateral" and first.is_present and not any(m.size_mm for m in thing.mentions)
                 )
-                if is_both and all(pair) and thing not in pair:
+                if thing.mentions[-1].section in ORDER_SECTIONS and stated:
+                    folded.add(thing)
+                elif is_both and all(pair) and thing not in pair:
                     folded.add(thing)
                     for one in filter(None, pair):
                         one.summaries += thing.mentions
