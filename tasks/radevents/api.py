@@ -44,11 +44,13 @@ def extract_reports(reports: Any, options: Options, models: dict[str, Any] | Non
     current = _current(arrivals)
     models = models or _models(tuple((name, tuple(own.items())) for name, own in options.items()), cache_folder())
     parts = [extract_tables(current.slice(at, CHUNK_ROWS), models) for at in range(0, max(1, len(current)), CHUNK_ROWS)]
-    tables = {name: pa.concat_tables(part[name] for part in parts) for name in parts[0]} | reference_tables()
+    tables = {name: pa.concat_tables(part[name] for part in parts) for name in parts[0]}
     for failure in tables.pop(FAILURES.name).to_pylist():
         index = pc.index(arrivals["report_key"], failure["report_key"])
         raise RadeventsError(f"the report at index {index} cannot be read: {failure['reason']}")
-    return tables
+    anatomy, findings = reference_tables()["anatomy"], tables["findings"]
+    places = pa.chunked_array([*findings["site"].chunks, *findings["organ"].chunks], TEXT).unique()
+    return {**tables, "anatomy": anatomy.filter(pc.is_in(anatomy["site"], places))}
 
 
 def assess_spans(texts: Sequence[str], starts: Sequence[int], ends: Sequence[int], language: str) -> pa.Table:

@@ -46,6 +46,7 @@ def find_denials(reports: Reports, places: Places) -> Denials:
     denied["report"] = pa.array(reports.report_of_sentence[sentences])
 
     firsts, groups = distinct_rows(*(denied[name] for name in ("report", "concept", "organ", "site", "laterality")))
+    firsts, groups = np.unique(firsts[groups], return_inverse=True)  # in the order of the text, whatever the batch
     # As for what is present, an addendum's certainty holds, else the impression's, and of those the least negative.
     levels = np.select([is_among(denied["certainty"], [level]) for level in LEVELS], range(len(LEVELS)))
     order = np.lexsort(
