@@ -24,6 +24,8 @@ WAREHOUSE = Asset(name="radevents_warehouse", uri=HOME.warehouse.as_uri())
 
 
 def add_step(step: Step, run_id: Any, before: Any) -> Any:
+    """Add a step's task after another, and return it. XCom carries only the run's id and the names of parts."""
+
     # A mapped step with no parts is skipped, which must not stop the steps after it.
     @task(task_id=f"plan_{step.name}", trigger_rule="none_failed")
     def plan(job: str) -> list[str]:
@@ -55,6 +57,8 @@ def add_step(step: Step, run_id: Any, before: Any) -> Any:
     tags=["radevents"],
 )
 def radevents_nightly() -> None:
+    """Begin a run, take it through the steps, publish it, and report what held nothing back."""
+
     @task(task_id="begin", inlets=[INBOX])
     def start() -> str:
         dag_run = get_current_context()["dag_run"]
@@ -79,7 +83,8 @@ def radevents_nightly() -> None:
             summary = publish(Run(HOME, job))
         if summary.status == "failed":
             raise AirflowFailException(summary.message)
-        return {"set_aside": summary.message, "alerts": summary.alerts}
+        set_aside = None if summary.message == summary.site_failures else summary.message
+        return {"set_aside": set_aside, "site_models": summary.site_failures, "alerts": summary.alerts}
 
     @task(retries=0)
     def report(published: Any, kind: str) -> None:
@@ -92,6 +97,7 @@ def radevents_nightly() -> None:
         last = add_step(step, run_id, last)
     published = last >> finish(run_id)
     report.override(task_id="report_input_set_aside")(published, "set_aside")
+    report.override(task_id="report_site_models")(published, "site_models")
     report.override(task_id="report_feed_alerts")(published, "alerts")
 
 

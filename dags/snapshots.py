@@ -26,6 +26,8 @@ ZONE = SETTINGS.time_zone or "UTC"
     tags=["radevents"],
 )
 def radevents_snapshots() -> None:
+    """One task, which does nothing if its day's snapshot exists already."""
+
     @task
     def create() -> str:
         from radevents.snapshots.cohort import Cohort

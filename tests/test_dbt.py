@@ -1,7 +1,13 @@
 """The dbt project: its unit tests, adding a mart, and a site's own models."""
 
 import json
+import os
+import re
 import shutil
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import pyarrow.parquet as pq
 import pytest
@@ -10,7 +16,7 @@ import radevents
 from conftest import Site
 from radevents.lake import dbt_project
 from radevents.lake.dbt_catalog import dbt_models, sources_read, with_parents
-from radevents.pipeline import mart_storage
+from radevents.pipeline import mart_sources, mart_storage
 
 NEW_MARTS = {
     "exam_numbers.sql": """
@@ -42,7 +48,12 @@ NEW_MARTS = {
             config: {materialized: view, tags: [published]}
             columns: [{name: patient_key, data_type: varchar}, {name: exams, data_type: integer}]""",
 }
+MANUAL = dict(
+    re.findall(r"```(jinja|yaml)\n(.*?)```", (Path(__file__).parents[1] / "docs/site_models.md").read_text(), re.S)
+)
 SITE_MODELS = {
+    "manual/overdue_by_department.sql": MANUAL["jinja"],
+    "manual/models.yml": MANUAL["yaml"],
     "advice/advised.sql": "select patient_id, r.text from {{ ref('reports') }} r "
     "join {{ ref('follow_ups') }} using (report_key) join {{ ref('corpus_folds') }} using (report_key)",
     "advised_count.sql": "{{ config(materialized='view') }} select count(*) as n from {{ ref('advised') }} -- all",
@@ -108,6 +119,31 @@ def test_a_new_mart_is_right_over_all_history_and_then_follows_the_touched_patie
         ).fetchall() == [(12, 8)]
 
 
+def test_a_model_of_ours_that_fails_is_named(site, monkeypatch, capsys):
+    monkeypatch.setattr(mart_sources, "read_criteria", lambda path: SimpleNamespace(limits={"other": 1}))
+    assert site.run() == 1
+    assert "dbt could not run asthma_status: Binder Error" in capsys.readouterr().err
+
+
+@pytest.mark.skipif("OLDEST_DUCKDB" not in os.environ, reason=".ci/run installs DuckDB 1.0, and sets OLDEST_DUCKDB")
+def test_every_view_has_the_same_rows_in_the_oldest_duckdb(demo):
+    code = """if True:
+        import duckdb, sys
+        connection = duckdb.connect(sys.argv[1], read_only=True)
+        print(duckdb.__version__[0])
+        for (name,) in connection.execute("show tables").fetchall():
+            print(name, sorted(map(str, connection.execute(f"from {name}").fetchall())))
+    """
+    oldest, newest = (
+        subprocess.check_output(
+            [sys.executable, "-c", code, demo.home / "warehouse.duckdb"], env=environment, text=True
+        )
+        for environment in ({**os.environ, "PYTHONPATH": os.environ["OLDEST_DUCKDB"]}, None)
+    )
+    assert oldest.splitlines() == ["1", *newest.splitlines()[1:]]
+    assert "patient_days" in oldest
+
+
 @pytest.fixture(scope="module")
 def modelled(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("modelled"))
@@ -118,6 +154,7 @@ def modelled(tmp_path_factory):
 
 def test_a_sites_tables_and_views_are_published(modelled):
     assert modelled.sql("from advised_count, versions") == [(2, 4, "Ada")]
+    assert modelled.sql("from overdue_by_department") == [(None, 2)]
     assert modelled.sql("select comment from duckdb_views() where view_name = 'advised'") == [("Ours.",)]
 
 

@@ -12,6 +12,7 @@ from radevents.pipeline.imports import collector_paused
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit code. An error is shown as one line, with no traceback."""
     options = build_parser().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # cron's locale may be ASCII

@@ -29,6 +29,7 @@ SERVICES = (["api-server"], ["scheduler", "--skip-serve-logs"], ["dag-processor"
 
 
 def main(options: Namespace) -> int:
+    """Start Airflow's services on loopback, and run until one ends or the user stops them."""
     home = Home.at(options.home)
     read_settings(home.settings)
     create_home(home)
@@ -105,6 +106,7 @@ def _secrets(folder: Path) -> dict[str, str]:
 
 
 def is_listening(port: int) -> bool:
+    """Whether a server on loopback has the port."""
     with socket.socket() as probe:
         return probe.connect_ex((HOST, port)) == 0
 

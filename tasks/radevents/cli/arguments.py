@@ -10,6 +10,7 @@ HOME_HELP = "the home folder (default: $RADEVENTS_HOME, else ./radevents-home)"
 
 
 def build_parser() -> argparse.ArgumentParser:
+    """The parser of all commands. Each is carried out by `main` in the module of its name."""
     parser = argparse.ArgumentParser(
         prog="radevents",
         description="Turn radiology reports into event tables. To see it work: radevents demo",

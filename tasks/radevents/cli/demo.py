@@ -18,6 +18,7 @@ SAMPLE = """
 
 
 def main(options: Namespace) -> int:
+    """Run the nightly job on the fictional extracts, and show some of what it found."""
     home = Home.at(options.home, default="radevents-demo")
     marker = home.private / "demo"
     if home.root.is_dir() and any(home.root.iterdir()) and not marker.exists():

@@ -41,6 +41,7 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
 
 
 def show(result: duckdb.DuckDBPyRelation, title: str | None = None) -> None:
+    """Print a query's first rows as a table."""
     rows = list(islice(each_row(result.to_arrow_reader(MOST_ROWS_ON_SCREEN + 1)), MOST_ROWS_ON_SCREEN + 1))
     show_rows(result.columns, rows[:MOST_ROWS_ON_SCREEN], title)
     if len(rows) > MOST_ROWS_ON_SCREEN:
@@ -62,6 +63,7 @@ def show_rows(header: Sequence[str], rows: Sequence[Sequence[object]], title: st
 
 
 def percent(share: float) -> str:
+    """A share from 0 to 1 as a percentage, without the sign."""
     return f"{100 * share:.1f}"
 
 

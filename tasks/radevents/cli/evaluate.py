@@ -6,7 +6,7 @@ from typing import Any
 
 from radevents.cli.display import percent, show_rows
 from radevents.cli.evaluate_links import link_results, show_link_results
-from radevents.cli.labels import open_shelf
+from radevents.cli.labels import open_label_store
 from radevents.errors import UsageError
 from radevents.labels.comparing import arcs, attachment, tallies, tally
 from radevents.lake.home import Home
@@ -15,7 +15,8 @@ from radevents.training.trials import Outcome, Trials
 
 
 def main(options: Namespace) -> int:
-    label_store = open_shelf(Home.at(options.home))
+    """Score a task on its labels, by cross-validation or with the model in use."""
+    label_store = open_label_store(Home.at(options.home))
     task = label_store.task(options.task)
     trials, labels = Trials(label_store, task), label_store.current(task.name)
     if not options.as_is:
@@ -26,21 +27,21 @@ def main(options: Namespace) -> int:
         outcome = trials.add(Outcome(), trials.champion(), unseen)
     else:
         raise UsageError(f"{task.name} has no model in use, or no labels that it was not trained on")
-    scored = tallies(task, outcome.gold, outcome.found)
+    scored = tallies(task, outcome.gold, outcome.predicted)
     result: dict[str, Any] = {"task": task.name, "items": len(outcome.gold), "repeats_left_out": outcome.repeats}
     if task.kind == "trees":
         scored["arcs_on_predicted_entities"] = scored.pop("arcs")
-        scored["arcs_on_gold_entities"] = tally(outcome.gold, outcome.found_on_gold, arcs)
-        runs = {"gold": outcome.found_on_gold, "predicted": outcome.found}
+        scored["arcs_on_gold_entities"] = tally(outcome.gold, outcome.predicted_on_gold, arcs)
+        runs = {"gold": outcome.predicted_on_gold, "predicted": outcome.predicted}
         result["attachment"] = {
             f"{kind} entities, {words}": dict(zip(("LA", "UAS", "LAS"), scores, strict=True))
-            for kind, found in runs.items()
-            for words, scores in attachment(outcome.gold, found).items()
+            for kind, predicted in runs.items()
+            for words, scores in attachment(outcome.gold, predicted).items()
         }
     if task.kind == "links":
         scored["closed_links_on_predicted_entities"] = scored.pop("links")
         result |= link_results(outcome)
-    result["measures"] = {name: _summary(one) for name, one in scored.items()}
+    result["measures"] = {name: _summary(counts) for name, counts in scored.items()}
     if options.format == "json":
         print(json.dumps(result, indent=1))
     else:
@@ -48,12 +49,12 @@ def main(options: Namespace) -> int:
     return 0
 
 
-def _summary(one: Tally) -> dict[str, Any]:
+def _summary(counts: Tally) -> dict[str, Any]:
     return {
-        "classes": {name: one.of(name)._asdict() for name in one.classes},
-        "micro": {**one.of()._asdict(), "interval": one.interval("micro")},
-        "macro": {"f1": one.f1("macro"), "interval": one.interval("macro")},
-        "confusion": [[*pair, count] for pair, count in sorted(one.confusion.items(), key=str)],
+        "classes": {name: counts.of(name)._asdict() for name in counts.classes},
+        "micro": {**counts.of()._asdict(), "interval": counts.interval("micro")},
+        "macro": {"f1": counts.f1("macro"), "interval": counts.interval("macro")},
+        "confusion": [[*pair, count] for pair, count in sorted(counts.confusion.items(), key=str)],
     }
 
 

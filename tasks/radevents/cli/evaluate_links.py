@@ -13,8 +13,11 @@ SHARES = ("precision", "recall", "f1")
 
 
 def link_results(outcome: Outcome) -> dict[str, Any]:
-    gold, found = outcome.gold, outcome.found_on_gold
-    systems = {"model": found} | {name: [baseline(x, relation) for x in found] for name, relation in BASELINES.items()}
+    """The scores of links and time expressions, beside those of two baselines."""
+    gold, predicted = outcome.gold, outcome.predicted_on_gold
+    systems = {"model": predicted} | {
+        name: [baseline(label, relation) for label in predicted] for name, relation in BASELINES.items()
+    }
     links: dict[str, dict[str, Any]] = {}
     for scope, classes in product(("original", "closed", "stated against closed"), (12, 3)):
         scores = links[f"{scope}, {classes} classes"] = {}
@@ -22,18 +25,19 @@ def link_results(outcome: Outcome) -> dict[str, Any]:
             if scope == "stated against closed":
                 scores[name] = awareness(gold, labels, classes == 3)._asdict()
             else:
-                one = tally(gold, labels, partial(links_of, is_closed=scope == "closed", is_coarse=classes == 3))
-                scores[name] = {**one.of()._asdict(), "interval": one.interval("micro")}
-    clashes = {"gold": contradictions(gold), "model": contradictions(found)}
-    return {"links": links, "contradictions": clashes, "times": time_scores(gold, outcome.found)}
+                counts = tally(gold, labels, partial(links_of, is_closed=scope == "closed", is_coarse=classes == 3))
+                scores[name] = {**counts.of()._asdict(), "interval": counts.interval("micro")}
+    clashes = {"gold": contradictions(gold), "model": contradictions(predicted)}
+    return {"links": links, "contradictions": clashes, "times": time_scores(gold, outcome.predicted)}
 
 
 def show_link_results(result: dict[str, Any]) -> None:
+    """Print what link_results gave."""
     rows = []
     for name, scores in result["links"].items():
-        own, others = scores["model"], [percent(scores[other]["f1"]) for other in BASELINES]
-        interval = "-".join(map(percent, own.get("interval", ())))
-        rows.append([name, *(percent(own[key]) for key in SHARES), interval, own["support"], *others])
+        model, others = scores["model"], [percent(scores[other]["f1"]) for other in BASELINES]
+        interval = "-".join(map(percent, model.get("interval", ())))
+        rows.append([name, *(percent(model[key]) for key in SHARES), interval, model["support"], *others])
     columns = ["links", "precision", "recall", "F1", "95% interval", "gold", *BASELINES]
     show_rows(columns, rows, "Links on gold entities, with the F1 of two baselines")
     clashes, times = result["contradictions"], result["times"]

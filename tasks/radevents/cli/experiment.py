@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from radevents.cli.display import progress_bars, show_rows
-from radevents.cli.labels import open_shelf
+from radevents.cli.labels import open_label_store
 from radevents.ingest.small_tables import write_small_table
 from radevents.lake.home import Home
 from radevents.training.experiments import grid, plot, run_grid
@@ -11,7 +11,8 @@ from radevents.training.trials import Trials
 
 
 def main(options: Namespace) -> int:
-    label_store = open_shelf(Home.at(options.home))
+    """Cross-validate each cell of a task's grid, and write a table and a plot."""
+    label_store = open_label_store(Home.at(options.home))
     task = label_store.task(options.task)
     trials, labels = Trials(label_store, task), label_store.current(task.name)
     options.out.mkdir(parents=True, exist_ok=True)

@@ -7,6 +7,7 @@ from radevents.lake.warehouse import create_home
 
 
 def main(options: Namespace) -> int:
+    """Make an empty home, and say what to do next."""
     home = Home.at(options.home)
     create_home(home)
     print(f"The home is {home.root}, and its settings are in {home.settings.name}.")

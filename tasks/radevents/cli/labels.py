@@ -19,15 +19,17 @@ from radevents.settings import TASK_NAME
 
 
 def main(options: Namespace) -> int:
+    """Carry out one action on the labels of a home or a snapshot."""
     home = Home.at(options.home)
     if options.action == "import" or (options.action == "refine" and home.is_snapshot):
         create_home(home)
     actions = {"import": _import, "export": _export, "list": _list, "agreement": _agreement, "refine": _refine}
-    actions[options.action](open_shelf(home), options)
+    actions[options.action](open_label_store(home), options)
     return 0
 
 
-def open_shelf(home: Home) -> LabelStore:
+def open_label_store(home: Home) -> LabelStore:
+    """A home's labels. Those of a snapshot, which never changes, are opened in a temporary home."""
     if home.is_snapshot:
         from radevents.snapshots.labels import scratch_home
 
@@ -46,7 +48,7 @@ def _import(label_store: LabelStore, options: Namespace) -> None:
     labels = Importer(label_store, task, options.institution).read(options.paths)
     by = {"is_adjudication": options.adjudication}
     added = label_store.add(
-        replace(x, annotator=options.annotator or x.annotator or getpass.getuser(), **by) for x in labels
+        replace(label, annotator=options.annotator or label.annotator or getpass.getuser(), **by) for label in labels
     )
     loose = sum("institution" not in label.report for label in labels)
     print(f"Imported {added:,} labels; {len(labels) - added:,} were known already.")
@@ -89,9 +91,11 @@ def _agreement(label_store: LabelStore, options: Namespace) -> None:
     task, rows = label_store.task(options.task), []
     people = sorted({label.annotator for label in label_store.history.get(task.name, []) if not label.is_adjudication})
     for pair in combinations(people, 2):
-        one, other = ({label.item: label for label in label_store.current(task.name, who)} for who in pair)
-        if shared := sorted(one.keys() & other.keys()):
-            for name, tally in tallies(task, [one[item] for item in shared], [other[item] for item in shared]).items():
+        first, second = ({label.item: label for label in label_store.current(task.name, who)} for who in pair)
+        if shared := sorted(first.keys() & second.keys()):
+            for name, tally in tallies(
+                task, [first[item] for item in shared], [second[item] for item in shared]
+            ).items():
                 kappa = f"{tally.kappa():.3f}" if name in ("classes", "tokens") else ""
                 weighted = f"{tally.kappa(task.classes):.3f}" if task.is_ordered else ""
                 rows.append([" and ".join(pair), len(shared), name, *map(percent, tally.of()[:3]), kappa, weighted])
@@ -121,7 +125,9 @@ def _refine(label_store: LabelStore, options: Namespace) -> None:
             label_store.add(replace(label, annotator=who, is_adjudication=True) for label in labels)
         pairs, log = refine(Trials(label_store, task))
         header = [*ITEM_COLUMNS, "labelled", "predicted", "evidence", "probability", "label"]
-        rows = [[*item_cells(gold), *differences(gold, found), found.probability, ""] for gold, found in pairs]
+        rows = [
+            [*item_cells(gold), *differences(gold, predicted), predicted.probability, ""] for gold, predicted in pairs
+        ]
     if options.out:
         make_private(options.out)
         with options.out.open("w", newline="", encoding="utf-8") as file:

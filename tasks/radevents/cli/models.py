@@ -4,7 +4,7 @@ import json
 from argparse import Namespace
 
 from radevents.cli.display import percent, show_rows
-from radevents.cli.labels import open_shelf
+from radevents.cli.labels import open_label_store
 from radevents.extractors import TASKS
 from radevents.lake.home import Home
 from radevents.training.registry import Registry
@@ -13,7 +13,8 @@ TOP_FEATURES = 8
 
 
 def main(options: Namespace) -> int:
-    registry = Registry(open_shelf(Home.at(options.home)))
+    """List or show models, or change which is the champion."""
+    registry = Registry(open_label_store(Home.at(options.home)))
     if options.action == "show":
         _show(registry, options.task)
     elif options.action == "promote":
@@ -47,15 +48,15 @@ def _show(registry: Registry, name: str) -> None:
 
     trials = Trials(registry.label_store, task := registry.label_store.task(name))
     model, version = (task.extractor, trials.fingerprints[task.extractor]), registry.champions(name)[-1]
-    own = (
+    record = (
         {key: value for key, value in registry.versions(name)[version - 1].items() if key != "label_ids"}
         if version
         else {}
     )
-    print(json.dumps({"task": name, "version": version, **own, "model": trials.store.card(*model)}, indent=1))
+    print(json.dumps({"task": name, "version": version, **record, "model": trials.store.card(*model)}, indent=1))
     for path in sorted(trials.store.path(*model).glob(f"{task.part}*.npz")):
         others = [other for other in TASKS if other != task.part and other.startswith(task.part)]
         if path.stem not in others and (features := top_features(path.with_suffix(""), TOP_FEATURES)):
             show_rows(
-                ["label", "top features"], [[label, "; ".join(some)] for label, some in features.items()], path.stem
+                ["label", "top features"], [[label, "; ".join(names)] for label, names in features.items()], path.stem
             )

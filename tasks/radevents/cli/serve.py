@@ -12,6 +12,7 @@ from radevents.web.warehouse import Reader
 
 
 def main(options: Namespace) -> int:
+    """Serve the workbench on loopback, behind a new token, until the user stops it."""
     reader, token = Reader(Home.at(options.home)), secrets.token_urlsafe(24)
     warehouse = reader.current()
     try:

@@ -9,6 +9,7 @@ from radevents.snapshots.manifest import NAME, changed_rows, changed_settings, l
 
 
 def main(options: Namespace) -> int:
+    """Carry out one action on snapshots."""
     actions = {"create": _create, "list": _list, "verify": _verify, "diff": _diff, "export": _export}
     actions[options.action](Home.at(options.home), options)
     return 0
@@ -51,8 +52,8 @@ def _list(home: Home, _: Namespace) -> None:
 
 def _verify(home: Home, options: Namespace) -> None:
     folder = locate(home, options.name)
-    if found := list(problems(folder)):
-        raise RadeventsError(f"{folder} is not as it was made: {'; '.join(found)}. Copy it again")
+    if differences := list(problems(folder)):
+        raise RadeventsError(f"{folder} is not as it was made: {'; '.join(differences)}. Copy it again")
     print(f"{folder} is as it was made. Its checksum is {read_snapshot(folder)['sha256']}.")
 
 

@@ -19,6 +19,7 @@ ABOUT_THE_QUERY = (duckdb.ParserException, duckdb.BinderException, duckdb.Catalo
 
 
 def main(options: Namespace) -> int:
+    """Run a query on the warehouse, and print its rows."""
     if not options.query.strip():
         raise UsageError("the query is empty")
     with open_warehouse(Home.at(options.home)) as connection:

@@ -27,6 +27,7 @@ PARTS = {
 
 
 def main(options: Namespace) -> int:
+    """Print each part of the status that has rows."""
     home = Home.at(options.home)
     with open_warehouse(home) as connection:
         filled = [title for title, query in PARTS.items() if connection.execute(query).fetchall()]

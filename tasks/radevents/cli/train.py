@@ -3,13 +3,14 @@
 from argparse import Namespace
 
 from radevents.cli.display import percent
-from radevents.cli.labels import open_shelf
+from radevents.cli.labels import open_label_store
 from radevents.lake.home import Home
 from radevents.training.challenge import challenge_all
 
 
 def main(options: Namespace) -> int:
-    label_store = open_shelf(Home.at(options.home))
+    """Train the challengers that are due, and say which were promoted."""
+    label_store = open_label_store(Home.at(options.home))
     records = challenge_all(label_store, options.task and label_store.task(options.task).name)
     for record in records:
         scores = ", ".join(f"{role} {percent(score)}" for role, score in record.get("scores", {}).items())

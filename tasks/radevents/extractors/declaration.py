@@ -91,8 +91,8 @@ class Extractor:
 
     Model.apply takes a Batch and returns an Arrow table for each of the outputs. Model.predict takes a Task and
     an EvaluationBatch, and returns a Label for each. Every TOML file beside model.py is copied into the model's
-    folder, so that a trained model is whole without the package's data. One with no tasks has adopt(folder, upstream)
-    in place of train, to copy what it needs from the models upstream.
+    folder, so that a trained model is whole without the package's data. One with no tasks needs no train, and
+    may have adopt(folder, upstream), to copy what it needs from the models upstream.
     """
 
     name: str

@@ -203,7 +203,7 @@ def train_part(folder: Path, task: Task, labels: Sequence[Label], upstream: Mapp
 
 
 def _adopt(extractor: Extractor, folder: Path, upstream: Mapping[str, Any]) -> None:
-    if not extractor.tasks:
+    if not extractor.tasks and hasattr(extractor.code(), "adopt"):
         extractor.code().adopt(folder, upstream)
 
 

@@ -53,42 +53,44 @@ def read_brat(path: Path) -> tuple[Label, dict[Mark | Link, int]]:
 
 
 def _mark(line: str, text: str, where: str) -> Mark:
-    if not (found := SPAN.fullmatch(line)):
+    if not (span := SPAN.fullmatch(line)):
         raise UsageError(f"{where}: a span is an id, a tab, a type with its offsets, a tab and its words")
-    pieces = sorted((int(a), int(b)) for a, b in map(str.split, found[3].split(";")))
+    pieces = sorted((int(a), int(b)) for a, b in map(str.split, span[3].split(";")))
     quoted = " ".join(text[a:b] for a, b in pieces)
     if (
         any(not a < b <= len(text) for a, b in pieces)
         or not quoted.strip()
-        or quoted.split() != (found[4] or quoted).split()
+        or quoted.split() != (span[4] or quoted).split()
     ):
         hint = " The text has CRLF line ends, which count as two." if "\r\n" in text else ""
         raise UsageError(f"{where}: the span's words are not what its offsets point to in the text.{hint}")
     gaps = tuple((a[1], b[0]) for a, b in pairwise(pieces))
-    return Mark(pieces[0][0], pieces[-1][1], found[2], gaps=gaps, name=found[1])
+    return Mark(pieces[0][0], pieces[-1][1], span[2], gaps=gaps, name=span[1])
 
 
 def write_brat(folder: Path, name: str, label: Label) -> None:
+    """Write a label as NAME.txt and NAME.ann."""
     names = [mark.name or f"T{n}" for n, mark in enumerate(label.marks, 1)]
     lines, text = [], label.text
-    for mark, own in zip(label.marks, names, strict=True):
+    for mark, mark_name in zip(label.marks, names, strict=True):
         edges = [mark.start, *(edge for gap in mark.gaps for edge in gap), mark.end]
         pieces = [
             line.span() for a, b in zip(edges[::2], edges[1::2], strict=True) for line in LINE.finditer(text, a, b)
         ]
         offsets, words = ";".join(f"{a} {b}" for a, b in pieces), " ".join(text[a:b] for a, b in pieces)
-        lines.append(f"{own}\t{mark.type} {offsets}\t{words}")
+        lines.append(f"{mark_name}\t{mark.type} {offsets}\t{words}")
     for n, link in enumerate(label.links, 1):
         lines.append(f"{link.name or f'R{n}'}\t{link.type} Arg1:{names[link.head]} Arg2:{names[link.child]}")
     taken = {line.split("\t")[0] for line in label.other_lines}
     free = (f"A{n}" for n in range(1, 1 << 30) if f"A{n}" not in taken)
-    for mark, own in zip(label.marks, names, strict=True):
-        lines += [f"{next(free)}\t{' '.join([kind, own, *value])}" for kind, *value in mark.attributes]
+    for mark, mark_name in zip(label.marks, names, strict=True):
+        lines += [f"{next(free)}\t{' '.join([kind, mark_name, *value])}" for kind, *value in mark.attributes]
     (folder / f"{name}.txt").write_bytes(text.encode())
     (folder / f"{name}.ann").write_bytes("".join(f"{line}\n" for line in [*lines, *label.other_lines]).encode())
 
 
 def write_configuration(folder: Path, task: Task, labels: Sequence[Label]) -> None:
+    """Write the annotation.conf that lets BRAT edit these labels."""
     marks = [mark for label in labels for mark in label.marks]
     types = dict.fromkeys([*task.classes, *(mark.type for mark in marks)])
     relations = dict.fromkeys([*task.relations, *(link.type for label in labels for link in label.links)])
@@ -99,6 +101,9 @@ def write_configuration(folder: Path, task: Task, labels: Sequence[Label]) -> No
         *("[entities]", *types, "", "[relations]", "<OVERLAP>\tArg1:<ENTITY>, Arg2:<ENTITY>, <OVL-TYPE>:<ANY>"),
         *(f"{name}\tArg1:<ENTITY>, Arg2:<ENTITY>" for name in relations),
         *("", "[events]", "", "[attributes]"),
-        *(f"{name}\tArg:<ENTITY>" + f", Value:{'|'.join(sorted(some))}" * bool(some) for name, some in values.items()),
+        *(
+            f"{name}\tArg:<ENTITY>" + f", Value:{'|'.join(sorted(choices))}" * bool(choices)
+            for name, choices in values.items()
+        ),
     ]
     (folder / "annotation.conf").write_text("\n".join(lines) + "\n", encoding="utf-8")

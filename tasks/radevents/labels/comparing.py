@@ -14,7 +14,8 @@ from radevents.text.labels import Label
 Marked = Mapping[Any, str | None]
 
 
-def tallies(task: Task, gold: Sequence[Label], found: Sequence[Label]) -> dict[str, Tally]:
+def tallies(task: Task, gold: Sequence[Label], predicted: Sequence[Label]) -> dict[str, Tally]:
+    """The tally of each measure that suits the task, by its name."""
     views: dict[str, Callable[[Label], Marked]] = {"classes": lambda label: {0: label.value}}
     if not task.has_values:
         views = {"entities": entities, "tokens": tokens}
@@ -25,16 +26,22 @@ def tallies(task: Task, gold: Sequence[Label], found: Sequence[Label]) -> dict[s
     if task.kind == "chains":
         views = {"pairs": chained_pairs}
     unscored = [task.negative] if task.kind == "span" else []
-    return {name: tally(gold, found, view, unscored) for name, view in views.items()}
+    return {name: tally(gold, predicted, view, unscored) for name, view in views.items()}
 
 
 def tally(
-    gold: Sequence[Label], found: Sequence[Label], view: Callable[[Label], Marked], unscored: Sequence[str | None] = ()
+    gold: Sequence[Label],
+    predicted: Sequence[Label],
+    view: Callable[[Label], Marked],
+    unscored: Sequence[str | None] = (),
 ) -> Tally:
+    """Pair what a view shows of each item in the two sets. A patient's items are resampled together."""
     groups: dict[str, list[Pair]] = defaultdict(list)
-    for one, other in zip(gold, found, strict=True):
-        a, b = view(one), view(other)
-        groups[one.report.get("patient_key") or one.report["report_key"]] += [(a.get(k), b.get(k)) for k in {*a, *b}]
+    for labelled, prediction in zip(gold, predicted, strict=True):
+        a, b = view(labelled), view(prediction)
+        groups[labelled.report.get("patient_key") or labelled.report["report_key"]] += [
+            (a.get(k), b.get(k)) for k in {*a, *b}
+        ]
     return Tally(list(groups.values()), unscored)
 
 
@@ -51,15 +58,18 @@ def _span(label: Label, start: int, end: int) -> tuple[int, int]:
 
 
 def entities(label: Label) -> Marked:
+    """The type of each marked span, less any space at its ends."""
     return {_span(label, *mark[:2]): mark.type for mark in label.flat()[0]}
 
 
 def tokens(label: Label) -> Marked:
+    """The type of each word, or None outside the marks."""
     types = {at: mark.type for mark in label.flat()[0] for at in range(mark.start, mark.end)}
     return {word.start(): types.get(word.start()) for word in WORD.finditer(label.text, label.start, label.end)}
 
 
 def arcs(label: Label) -> Marked:
+    """The type of each link, by the spans of its head and child."""
     marks, links = label.flat()
     return {(_span(label, *marks[k.head][:2]), _span(label, *marks[k.child][:2])): k.type for k in links}
 
@@ -86,12 +96,12 @@ def tuples(label: Label) -> Marked:
     }
 
 
-def attachment(gold: Sequence[Label], found: Sequence[Label]) -> dict[str, tuple[float, ...]]:
+def attachment(gold: Sequence[Label], predicted: Sequence[Label]) -> dict[str, tuple[float, ...]]:
     """LA, UAS and LAS over the words of the gold entities, as CoNLL has them."""
     counts: dict[str, list[tuple[bool, bool, bool]]] = {"with ROOT and DEP": [], "without ROOT and DEP": []}
-    for one, other in zip(gold, found, strict=True):
-        cuts = [edge for label in (one, other) for mark in label.marks for edge in mark[:2]]
-        for a, b in zip(as_rows(one, cuts), as_rows(other, cuts), strict=True):
+    for labelled, prediction in zip(gold, predicted, strict=True):
+        cuts = [edge for label in (labelled, prediction) for mark in label.marks for edge in mark[:2]]
+        for a, b in zip(as_rows(labelled, cuts), as_rows(prediction, cuts), strict=True):
             if a.mark:
                 label, head = bool(b.mark) and a.relation == b.relation, bool(b.mark) and a.head == b.head
                 for name in list(counts)[: 1 if a.relation in ("ROOT", "DEP") else 2]:

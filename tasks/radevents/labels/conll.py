@@ -19,6 +19,8 @@ WORD = re.compile(r"\w+|\S")
 
 
 class Row(NamedTuple):
+    """One word, with the mark that it lies in and the word that it hangs on."""
+
     start: int
     end: int
     mark: Mark | None
@@ -42,21 +44,22 @@ def as_rows(label: Label, cuts: Iterable[int] = ()) -> list[Row]:
     above = {link.child: (last[link.head], link.type) for link in links}
     rows = []
     for number, (start, end) in enumerate(words, 1):
-        if (own := holder.get(start)) is None:
+        if (mark_no := holder.get(start)) is None:
             rows.append(Row(start, end, None, 0, "ROOT"))
         else:
             rows.append(
                 Row(
                     start,
                     end,
-                    marks[own],
-                    *(above.get(own, (0, "ROOT")) if last[own] == number else (last[own], "DEP")),
+                    marks[mark_no],
+                    *(above.get(mark_no, (0, "ROOT")) if last[mark_no] == number else (last[mark_no], "DEP")),
                 )
             )
     return rows
 
 
 def write_conll(path: Path, labels: Iterable[tuple[str, Label]]) -> None:
+    """Write named labels as the blocks of one file. Their links must form trees."""
     blocks = []
     for name, label in labels:
         rows, (marks, links), lines = as_rows(label), label.flat(), []

@@ -34,9 +34,9 @@ def export(task: Task, labels: Sequence[Label], out: Path, form: str | None, is_
             ]
             for label in labels
         )
-        own = ("predicted", "probability") if is_blank else ("annotator", "created_at")
+        about_label = ("predicted", "probability") if is_blank else ("annotator", "created_at")
         with out.open("w", newline="", encoding="utf-8") as file:
-            write_small_table(file, [*ITEM_COLUMNS, *own, "label", "rationale"], rows)
+            write_small_table(file, [*ITEM_COLUMNS, *about_label, "label", "rationale"], rows)
         return
     documents: dict[str, Label] = {}
     for label in labels:
@@ -75,9 +75,11 @@ def make_private(out: Path, is_folder: bool = False) -> None:
 
 
 def item_cells(label: Label) -> list[object]:
+    """The cells of ITEM_COLUMNS, which say what a label is of."""
     institution = label.report.get("institution")
     return [institution, institution and label.report["report_id"], label.task, label.start, label.end, label.words]
 
 
 def rationale(label: Label) -> str:
+    """The words that a label marks as its evidence, a line for each mark."""
     return "\n".join(" ".join(label.text[mark.start : mark.end].split()) for mark in label.marks)

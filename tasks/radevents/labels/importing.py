@@ -31,11 +31,14 @@ REPORTS = """
 
 
 class Importer:
+    """Reads labels for one task, or with no task for those that a table names."""
+
     def __init__(self, label_store: LabelStore, task: Task | None, institution: str | None) -> None:
         self.label_store, self.task, self.institution = label_store, task, institution
         self.reports: dict[str, list[dict[str, Any]]] = {}
 
     def read(self, paths: Sequence[Path]) -> list[Label]:
+        """The labels in those files and folders. The first that does not fit raises a UsageError with its line."""
         files = [file for path in paths for file in (self._files_in(path) if path.is_dir() else [path])]
         if missing := [path for path in paths if not path.exists()] or (not files and list(paths)):
             raise UsageError(f"there are no labels at {missing[0]}")
@@ -69,42 +72,47 @@ class Importer:
                     self.reports.setdefault(row["report_id"], []).append(row)
 
     def _report(self, report_id: str, institution: str | None, where: str) -> dict[str, Any] | None:
-        found = [
+        matches = [
             r for r in self.reports.get(report_id, []) if (institution or self.institution) in (None, r["institution"])
         ]
-        if len(found) > 1:
+        if len(matches) > 1:
             raise UsageError(f"{where}: several institutions have this report_id: name one with --institution")
-        return found[0] if found else None
+        return matches[0] if matches else None
 
     def _label(self, task: Task, report: dict[str, Any], span: Sequence[int] | None = None, **said: Any) -> Label:
         row = {name: value for name, value in report.items() if name not in ("fold", "spans")}
         start, end = span or (0, len(row["text"]))
         return Label(task.name, row, start, end, fold=report["fold"], **said)
 
-    def _document(self, found: Label, path: str, lines: dict[Mark | Link, int], first_line: int) -> Iterator[Label]:
+    def _document(self, document: Label, path: str, lines: dict[Mark | Link, int], first_line: int) -> Iterator[Label]:
         if (task := self.task) is None or task.kind == "report":
             raise UsageError("BRAT, CoNLL and XMI need --task, and labels of whole reports go in a CSV file")
-        *institution, report_id = _names(found.report["report_id"])
-        report = self._report(report_id, next(iter(institution), None), path) or _loose_report(report_id, found.text)
+        *institution, report_id = _names(document.report["report_id"])
+        report = self._report(report_id, next(iter(institution), None), path) or _loose_report(report_id, document.text)
         if task.kind == "links":
-            found = translated(task, found)
+            document = translated(task, document)
             if "institution" not in report:
-                report |= {"report_type": "note", "report_time": found.report.get("report_time")}
+                report |= {"report_type": "note", "report_time": document.report.get("report_time")}
         # An addendum that came later leaves the offsets true.
-        if not report["text"].startswith(found.text.rstrip()):
+        if not report["text"].startswith(document.text.rstrip()):
             raise UsageError(
                 f"{path}:{first_line}: the text is not that of this report in the warehouse. Export it again"
             )
-        if problem := _problem(task, found):
+        if problem := _problem(task, document):
             raise UsageError(f"{path}:{lines.get(problem[0], first_line)}: {problem[1]}")
-        report = {**report, "text": found.text if report["text"].strip() != found.text.strip() else report["text"]}
+        report = {
+            **report,
+            "text": document.text if report["text"].strip() != document.text.strip() else report["text"],
+        }
         if not task.has_values:
-            yield self._label(task, report, marks=found.marks, links=found.links, other_lines=found.other_lines)
+            yield self._label(
+                task, report, marks=document.marks, links=document.links, other_lines=document.other_lines
+            )
             return
-        for mark in found.marks:
+        for mark in document.marks:
             yield self._label(task, report, mark[:2], value=mark.type)
         for start, end in (report["spans"] or []) if task.negative else []:
-            if end <= len(report["text"]) and not any(mark.start < end and start < mark.end for mark in found.marks):
+            if end <= len(report["text"]) and not any(mark.start < end and start < mark.end for mark in document.marks):
                 yield self._label(task, report, (start, end), value=task.negative)
 
     def _table(self, path: Path) -> Iterator[Label]:
@@ -131,7 +139,7 @@ class Importer:
                 yield self._row(task, cells, cells[column], where)
 
     def _row(self, task: Task, cells: dict[str, str], value: str, where: str) -> Label:
-        if (label := next((name for name in task.classes if plain(name) == plain(value)), None)) is None:
+        if (chosen_class := next((name for name in task.classes if plain(name) == plain(value)), None)) is None:
             raise UsageError(f"{where}: a label of {task.name} is one of {', '.join(task.classes)}")
         words, report_id = cells.get("text", ""), cells.get("reportid")
         report = (
@@ -144,10 +152,10 @@ class Importer:
             _find(report["text"], part, where) for part in cells.get("rationale", "").splitlines() if part.strip()
         ]
         marks = [Mark(*place, "Rationale") for place in rationale]
-        found = self._label(task, report, span, value=label, marks=marks, annotator=cells.get("annotator", ""))
-        if words and found.words.split() != words.split():
+        label = self._label(task, report, span, value=chosen_class, marks=marks, annotator=cells.get("annotator", ""))
+        if words and label.words.split() != words.split():
             raise UsageError(f"{where}: the text is not what the warehouse has at that place")
-        return replace(found, report={**found.report, "language": cells.get("language") or report["language"]})
+        return replace(label, report={**label.report, "language": cells.get("language") or report["language"]})
 
 
 def _names(name: str) -> list[str]:
@@ -184,9 +192,9 @@ def _span(report: dict[str, Any], cells: dict[str, str], where: str) -> Sequence
 
 
 def _find(text: str, words: str, where: str) -> tuple[int, int]:
-    if not (found := re.search(r"\s+".join(map(re.escape, words.split())), text)):
+    if not (match := re.search(r"\s+".join(map(re.escape, words.split())), text)):
         raise UsageError(f"{where}: the report does not hold these words")
-    return found.span()
+    return match.span()
 
 
 def _problem(task: Task, label: Label) -> tuple[Mark | Link, str] | None:

@@ -19,6 +19,7 @@ IGNORED = "ignored"
 
 @cache
 def foreign_names() -> dict[str, Any]:
+    """What other schemas call our types and relations."""
     return read_toml(Path(__file__).with_suffix(".toml"))
 
 
@@ -39,20 +40,20 @@ def translated(task: Task, label: Label) -> Label:
     return replace(label, marks=[marks[n] for n in places], links=kept, other_lines=others)
 
 
-def _ours(own: tuple[str, ...], kind: str) -> dict[str, str]:
+def _ours(our_names: tuple[str, ...], kind: str) -> dict[str, str]:
     listed = {name.lower(): ours for ours, names in foreign_names()[kind].items() for name in names.split()}
-    return listed | {name: name for name in own}
+    return listed | {name: name for name in our_names}
 
 
 def _event_links(label: Label) -> list[Link]:
     """BRAT's relations between events, each of which stands for its trigger, and every pair of a group."""
     places = {mark.name: n for n, mark in enumerate(label.marks)}
     places |= {
-        found[1]: places[found[2]] for found in map(EVENT.match, label.other_lines) if found and found[2] in places
+        match[1]: places[match[2]] for match in map(EVENT.match, label.other_lines) if match and match[2] in places
     }
     links = []
     for line in label.other_lines:
-        if found := RELATION.fullmatch(line) or GROUP.fullmatch(line):
-            members = [places[name] for name in " ".join(found.groups()[1:]).split() if name in places]
-            links += [Link(found[1], *pair) for pair in combinations(members, 2)]
+        if match := RELATION.fullmatch(line) or GROUP.fullmatch(line):
+            members = [places[name] for name in " ".join(match.groups()[1:]).split() if name in places]
+            links += [Link(match[1], *pair) for pair in combinations(members, 2)]
     return links

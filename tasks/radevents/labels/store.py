@@ -23,6 +23,8 @@ HELD_OUT_FOLD = 5
 
 
 class LabelStore:
+    """The labels in a home's journal, and the tasks that they can be for."""
+
     def __init__(self, home: Home, corpus: Manifest | None = None) -> None:
         self.home, self.journal, self.corpus = home, Journal(home, "labels"), corpus
         self.history: dict[str, list[Label]] = defaultdict(list)
@@ -34,6 +36,7 @@ class LabelStore:
                 self.tasks[name] = own_schema(name)
 
     def task(self, name: str) -> Task:
+        """The task of that name, or a UsageError that lists them."""
         if name not in self.tasks:
             raise UsageError(
                 f"there is no task {name}. Choose from {', '.join(self.tasks)}, or add one in radevents.toml"
@@ -42,7 +45,9 @@ class LabelStore:
 
     def add(self, labels: Iterable[Label]) -> int:
         """Returns how many are new: one that only repeats its annotator's last word on the item is not."""
-        last = {(label.task, label.annotator, label.item): label.id for some in self.history.values() for label in some}
+        last = {
+            (label.task, label.annotator, label.item): label.id for given in self.history.values() for label in given
+        }
         new = []
         for label in labels:
             said = label.task, label.annotator, label.item, label.value, label.marks, label.links, label.is_adjudication
@@ -78,6 +83,7 @@ class LabelStore:
 
 
 def own_schema(name: str) -> Task:
+    """A task of trees whose types and relations are the site's own."""
     return Task(name, "events", "trees")
 
 

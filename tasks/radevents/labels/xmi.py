@@ -17,6 +17,7 @@ SUFFIXES = (".xmi", ".xml")
 
 
 def read_xmi(path: Path) -> Label:
+    """One document's marks and links, still under its own schema's names."""
     try:
         return _label(path.stem, list(ElementTree.parse(path).getroot()))
     except (OSError, SyntaxError, ValueError, LookupError):
@@ -31,9 +32,11 @@ def _label(name: str, elements: list[Any]) -> Label:
     points = {units: n for n, units in enumerate(accumulate((1 + (ord(c) > 0xFFFF) for c in text), initial=0))}
 
     def spans(kinds: list[str]) -> list[tuple[Any, Mark]]:
-        found = [(e, e.tag.rpartition("}")[2]) for e in elements]
+        with_kinds = [(e, e.tag.rpartition("}")[2]) for e in elements]
         marks = [
-            (e, Mark(points[int(e.attrib["begin"])], points[int(e.attrib["end"])], k)) for e, k in found if k in kinds
+            (e, Mark(points[int(e.attrib["begin"])], points[int(e.attrib["end"])], k))
+            for e, k in with_kinds
+            if k in kinds
         ]
         return [(element, mark) for element, mark in marks if text[mark.start : mark.end].strip()]
 
@@ -47,7 +50,7 @@ def _label(name: str, elements: list[Any]) -> Label:
         label.marks.append(mark._replace(type=finer or [*lent, mark.type][0], attributes=attributes))
     by_id, places = {e.get(ID): e for e in elements}, {e.get(ID): n for n, (e, _) in enumerate(marked)}
     for head, (element, _) in enumerate(marked):
-        for link in (by_id[own] for attribute in names["links"] for own in element.get(attribute, "").split()):
+        for link in (by_id[link_id] for attribute in names["links"] for link_id in element.get(attribute, "").split()):
             if link.get("target") in places and link.get("role"):
                 label.links.append(Link(link.get("role"), head, places[link.get("target")]))
     return label

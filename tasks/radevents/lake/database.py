@@ -28,10 +28,10 @@ RUNS_FILE = re.compile(r"(?<=[\[(])'((?:[^']|'')*)/published/runs/")
 OWN_PATH = re.compile(r"= '((?:[^']|'')*)/warehouse\.duckdb'")
 
 
-def open_database(folder: Path, name: str | None = None) -> duckdb.DuckDBPyConnection:
+def open_database(folder: Path) -> duckdb.DuckDBPyConnection:
     """For the pipeline's own work. What does not fit in memory spills into the folder, and nowhere else."""
     config = {**WORKING, "temp_directory": str(folder / "spill")}
-    return duckdb.connect(folder / name if name else ":memory:", config=config)
+    return duckdb.connect(config=config)
 
 
 def open_warehouse(home: Home) -> duckdb.DuckDBPyConnection:
@@ -121,6 +121,7 @@ def each_row(batches: Iterable[Any]) -> Iterator[tuple[Any, ...]]:
 
 
 def literal(value: object) -> str:
+    """A value as a string in SQL."""
     return "'" + str(value).replace("'", "''") + "'"
 
 
@@ -130,5 +131,6 @@ def identifier(name: str) -> str:
 
 
 def parquet(paths: Iterable[Path], options: str = "") -> str:
+    """SQL that reads exactly these files, whatever characters their paths hold."""
     listed = ", ".join(literal(glob.escape(str(path))) for path in paths)
     return f"read_parquet([{listed}], hive_partitioning = false{options})"

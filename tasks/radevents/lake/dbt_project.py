@@ -29,8 +29,7 @@ from radevents.lake.home import replacing
 from radevents.lake.schemas import REPORT_VERSIONS
 from radevents.vocabulary import COLUMNS
 
-DATABASE = "build"  # dbt builds in build.duckdb, in the folder that the variable BUILD_FOLDER names
-BUILD_FOLDER = "RADEVENTS_BUILD"
+DATABASE = "build"  # dbt builds in build.duckdb, in the folder that it is run in
 NO_TELEMETRY = {"DBT_SEND_ANONYMOUS_USAGE_STATS": "false"}
 COLUMN_LISTS = {
     "extract_columns": [name for name in COLUMNS if name in ARRIVALS.columns],
@@ -56,7 +55,7 @@ class Project:
 
 def compiled_project(variables: Mapping[str, Any] | None = None) -> Project:
     """The project, with these values for its `vars`. Only the first use of a version runs dbt."""
-    return _compiled_project(DBT, cache_folder(), json.dumps(variables or {}, sort_keys=True))
+    return _compiled_project(DBT, cache_folder().absolute(), json.dumps(variables or {}, sort_keys=True))
 
 
 def dbt_options(project: Path, build: Path) -> list[str]:
@@ -99,13 +98,8 @@ def _folder_of_this_process() -> tempfile.TemporaryDirectory[str]:
 
 
 def _profile() -> dict[str, Any]:
-    folder = f"{{{{ env_var('{BUILD_FOLDER}') }}}}"  # dbt would read a path in the file itself as Jinja
-    output = {
-        "type": "duckdb",
-        "path": f"{folder}/{DATABASE}.duckdb",
-        "keep_open": False,
-        "config_options": {**WORKING, "temp_directory": f"{folder}/spill"},
-    }
+    """It names no folder, since dbt parses everything again when the profile differs from last time."""
+    output = {"type": "duckdb", "path": f"{DATABASE}.duckdb", "keep_open": False, "config_options": WORKING}
     return {"radevents": {"target": "run", "outputs": {"run": output}}}
 
 
@@ -121,9 +115,8 @@ def _compile(folder: Path, files: Mapping[str, str]) -> Path:
             command += ["compile", "--select", "resource_type:model", "--indirect-selection", "empty"]
             command += ["--no-populate-cache", "--log-level", "error", "--no-use-colors"]
             environment = {name: value for name, value in os.environ.items() if not name.startswith("DBT_")}
-            environment |= {**NO_TELEMETRY, BUILD_FOLDER: scratch}
             command += dbt_options(folder, Path(scratch))
-            done = subprocess.run(command, env=environment, capture_output=True, text=True)
+            done = subprocess.run(command, env=environment | NO_TELEMETRY, cwd=scratch, capture_output=True, text=True)
             if done.returncode:
                 raise RadeventsError(f"dbt could not compile its project: {done.stdout}{done.stderr}".strip())
             target = Path(scratch) / "target"

@@ -14,6 +14,7 @@ SCHEMA = pa.schema({"follow_up_key": TEXT, "status": TEXT, "reason": TEXT, "deci
 
 
 def decide(home: Home, follow_up_key: str, report_key: str, status: str, reason: str, who: str) -> None:
+    """Record a person's decision about a follow-up. The next run publishes it."""
     if status not in STATUSES or not reason.strip() or not who.strip():
         raise UsageError(f"a decision is one of {', '.join(STATUSES)}, and needs a reason and a name")
     said = {"status": status, "reason": reason.strip(), "decided_by": who.strip(), "decided_at": now()}
@@ -21,6 +22,7 @@ def decide(home: Home, follow_up_key: str, report_key: str, status: str, reason:
 
 
 def latest_decisions(home: Home) -> pa.Table:
+    """The last decision about each follow-up."""
     latest = {record["follow_up_key"]: record for record in Journal(home, "decisions").read()}
     return pa.Table.from_pylist(
         [{**r, "decided_at": datetime.fromisoformat(r["decided_at"])} for r in latest.values()], SCHEMA

@@ -12,6 +12,8 @@ from radevents.errors import UsageError
 
 
 class Home:
+    """The folder that holds one site's settings, data and warehouse."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self.settings = root / "radevents.toml"
@@ -29,10 +31,12 @@ class Home:
 
     @classmethod
     def at(cls, path: str | os.PathLike[str] | None, default: str = "radevents-home") -> Self:
+        """The home at that path, else the one that RADEVENTS_HOME names, else the default."""
         return cls(Path(path or os.environ.get("RADEVENTS_HOME") or default).expanduser().resolve())
 
     @property
     def is_snapshot(self) -> bool:
+        """Whether the folder is a snapshot, which commands that only read accept in place of a home."""
         return self.snapshot_manifest.is_file() and not self.private.exists()
 
     def create(self) -> None:
@@ -57,6 +61,7 @@ class Home:
             shutil.copyfile(SETTINGS_TEMPLATE, self.settings)
 
     def require(self) -> None:
+        """Raise a UsageError unless the home exists."""
         if not self.warehouse.exists():
             raise UsageError(f"there is no home at {self.root}: name one with --home, or make one with `radevents run`")
 
@@ -74,6 +79,7 @@ class Home:
         return path.read_bytes().strip()
 
     def relative(self, path: Path) -> str:
+        """A path as manifests hold it, so that the home can be moved."""
         return path.relative_to(self.root).as_posix()
 
 

@@ -13,10 +13,13 @@ Record = dict[str, Any]
 
 
 class Journal:
+    """One named journal of a home, such as `labels` or `decisions`."""
+
     def __init__(self, home: Home, name: str) -> None:
         self.folder = home.private / "journal" / name
 
     def append(self, records: Iterable[Record]) -> None:
+        """Add the records, all or none."""
         if lines := [json.dumps(record, default=str) + "\n" for record in records]:
             with replacing(self.folder / f"{time.time_ns()}-{os.urandom(3).hex()}.jsonl") as draft:
                 draft.write_text("".join(lines), encoding="utf-8")
@@ -27,6 +30,7 @@ class Journal:
         return [json.loads(line) for path in files for line in path.read_text(encoding="utf-8").splitlines()]
 
     def erase(self, is_erased: Callable[[Record], bool]) -> list[Record]:
+        """Remove the records that the function picks, and return them."""
         erased: list[Record] = []
         for path in sorted(self.folder.glob("[0-9]*.jsonl")):
             lines = path.read_text(encoding="utf-8").splitlines(keepends=True)
@@ -38,4 +42,5 @@ class Journal:
 
 
 def now() -> str:
+    """The time in UTC, as records hold it."""
     return datetime.now(UTC).replace(tzinfo=None).isoformat(timespec="seconds")

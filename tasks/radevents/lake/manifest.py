@@ -30,6 +30,8 @@ class SiteTable(TypedDict):
 
 @dataclass
 class Manifest:
+    """One version of a home. Version 0 is the empty home."""
+
     version: int = 0
     format_version: int = FORMAT_VERSION
     run_id: str | None = None
@@ -46,9 +48,11 @@ class Manifest:
     patient_links: str = ""  # a hash of the settings that joined patients
 
     def paths(self, home: Home, table: str) -> list[Path]:
+        """The table's files."""
         return [home.root / name for name in self.files.get(table, [])]
 
     def add(self, home: Home, table: str, path: Path) -> None:
+        """List one more file of the table."""
         self.files.setdefault(table, []).append(home.relative(path))
 
 
@@ -58,10 +62,12 @@ def recent(mart: str) -> str:
 
 
 def manifest_path(home: Home, version: int) -> Path:
+    """Where that version's manifest lies."""
     return home.manifests / f"{version:08d}.json"
 
 
 def versions(home: Home) -> list[int]:
+    """The versions that the home still has, oldest first."""
     return sorted(int(path.stem) for path in home.manifests.glob("[0-9]*.json"))
 
 
@@ -85,14 +91,17 @@ def write_manifest(home: Home, manifest: Manifest) -> None:
 
 
 def shard_path(home: Home, shard: str) -> Path:
+    """Where a shard's reports lie."""
     return home.published / "reports" / f"{shard}.parquet"
 
 
 def results_folder(home: Home, extractor: str, fingerprint: str) -> Path:
+    """Where all that one extractor's model has extracted lies."""
     return home.published / "extracted" / f"{extractor}-{fingerprint}"
 
 
 def result_path(home: Home, extractor: str, fingerprint: str, table: str, shard: str) -> Path:
+    """Where the rows lie that a model extracted from one shard into one table."""
     return results_folder(home, extractor, fingerprint) / table / f"{shard}.parquet"
 
 

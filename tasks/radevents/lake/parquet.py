@@ -13,6 +13,7 @@ ROWS_AT_ONCE = 20_000
 
 
 def write_parts(path: Path, schema: pa.Schema, parts: Iterable[pa.Table | pa.RecordBatch]) -> int:
+    """Write the parts one after another, and return how many rows they held."""
     rows = 0
     with replacing(path) as draft, pq.ParquetWriter(draft, schema, compression="zstd") as writer:
         for part in parts:
@@ -22,14 +23,17 @@ def write_parts(path: Path, schema: pa.Schema, parts: Iterable[pa.Table | pa.Rec
 
 
 def write_table(path: Path, table: pa.Table) -> int:
+    """Write a table, and return how many rows it has."""
     return write_parts(path, table.schema, [table])
 
 
 def write_query(path: Path, connection: duckdb.DuckDBPyConnection, query: str) -> int:
+    """Write a query's rows in bounded memory, and return how many there were."""
     reader = connection.sql(query).to_arrow_reader(ROWS_AT_ONCE)
     return write_parts(path, reader.schema, reader)
 
 
 def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:
+    """Read one file. Unlike pyarrow's function, this takes no columns from the names of its folders."""
     with pq.ParquetFile(path) as file:
         return file.read(columns)

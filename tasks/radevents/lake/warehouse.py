@@ -19,10 +19,12 @@ KEPT_SECONDS = 7 * 24 * 3600
 
 
 def publishing_lock(home: Home) -> FileLock:
+    """The lock to hold while committing a manifest or writing the warehouse."""
     return FileLock(home.private / "publishing.lock")
 
 
 def write_warehouse(home: Home, manifest: Manifest) -> None:
+    """Replace the warehouse with one that shows the manifest's version. Its readers keep the old one."""
     with replacing(home.warehouse) as draft:
         with open_database(home.private) as connection:
             # The oldest storage format, so that the DuckDB inside an analyst's tool can open it.
@@ -59,6 +61,7 @@ def _create_view(
 
 
 def create_home(home: Home) -> None:
+    """Make the folders of a home and an empty warehouse, as far as they are missing."""
     home.create()
     with publishing_lock(home):
         if not home.warehouse.exists():
@@ -85,7 +88,12 @@ def sweep(home: Home) -> None:
     for path in [*home.published.rglob("*.parquet"), *private]:
         if path not in needed and unfinished.isdisjoint(path.parents) and path.stat().st_mtime < oldest:
             path.unlink()
-    used = {f"{name}-{own}" for m in kept for models in (m.models, m.next_models) for name, own in models.items()}
+    used = {
+        f"{name}-{fingerprint}"
+        for m in kept
+        for models in (m.models, m.next_models)
+        for name, fingerprint in models.items()
+    }
     for folder in [*home.runs.iterdir(), *home.models.glob("*/")]:
         if folder.name not in used and folder.stat().st_mtime < oldest:
             shutil.rmtree(folder)

@@ -16,6 +16,7 @@ APPENDED = ("report_versions", "corpus_folds", "superseded", "identities")
 
 
 def execute(run: Run) -> None:
+    """Merge small shards and appended files, and approve the manifest for publishing."""
     draft, size = run.load(Marts).draft, run.settings.shard_reports
     small = [shard for shard, reports in draft.shards.items() if reports < size / 2]
     if len(small) >= MOST_SMALL_FILES and not draft.next_models:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import chdir
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,8 @@ import duckdb
 import pyarrow as pa
 
 from radevents.errors import RadeventsError, describe
-from radevents.lake.database import open_database
-from radevents.lake.dbt_project import BUILD_FOLDER, DATABASE, NO_TELEMETRY, dbt_options
+from radevents.lake.database import WORKING
+from radevents.lake.dbt_project import DATABASE, NO_TELEMETRY, dbt_options
 from radevents.pipeline.imports import collector_paused
 from radevents.pipeline.state import Check
 
@@ -23,15 +24,15 @@ ABOUT_THE_SQL = re.compile(r"^\s*((?:Binder|Catalog|Parser|Compilation|Parsing) 
 
 def open_build(folder: Path) -> duckdb.DuckDBPyConnection:
     """Hold it open while dbt runs, so that dbt does not load and checkpoint the file for every model."""
-    connection = open_database(folder, f"{DATABASE}.duckdb")
+    connection = duckdb.connect(folder / f"{DATABASE}.duckdb", config=WORKING)  # it spills beside the file
     connection.execute("set global parquet_metadata_cache = true")  # each model opens the same files again
     return connection
 
 
 def remove_build(folder: Path) -> None:
     """Start again from an empty database."""
-    for path in folder.glob(f"{DATABASE}.duckdb*"):
-        path.unlink()
+    for suffix in ("", ".wal"):
+        (folder / f"{DATABASE}.duckdb{suffix}").unlink(missing_ok=True)
 
 
 def define(connection: duckdb.DuckDBPyConnection, schema: str, views: Mapping[str, str]) -> None:
@@ -50,8 +51,8 @@ def load(connection: duckdb.DuckDBPyConnection, schema: str, tables: Mapping[str
 
 def invoke(project: Path, folder: Path, arguments: Iterable[str], parsed: Any = None) -> Any:
     """Call dbt, and return its dbtRunnerResult."""
-    os.environ.update({**NO_TELEMETRY, BUILD_FOLDER: str(folder)})
-    with collector_paused():
+    os.environ.update(NO_TELEMETRY)
+    with collector_paused(), chdir(folder):
         from dbt.cli.main import dbtRunner
 
         return dbtRunner(parsed).invoke([*arguments, *dbt_options(project, folder)])
@@ -61,7 +62,6 @@ def build(project: Path, folder: Path, selection: Iterable[str], *, with_tests: 
     """Build those models of the bundled project. Their data tests come back as checks; a failed model raises."""
     if not (selection := list(selection)):
         return []
-    os.environ[BUILD_FOLDER] = str(folder)
     skipped = ["unit_test"] if with_tests else ["unit_test", "test"]
     arguments = [
         "build",
@@ -102,9 +102,11 @@ def cause_of(message: str) -> str:
 
 @lru_cache(maxsize=2)
 def _parsed(project: Path) -> Any:
-    """dbt reads back what it parsed when the project was compiled, which is several times quicker than parsing."""
-    cached = ["--partial-parse-file-path", str(project / "partial_parse.msgpack")]
-    outcome = invoke(project, Path(os.environ[BUILD_FOLDER]), ["parse", *QUIET, *cached])
-    if outcome.exception:
-        raise outcome.exception
-    return outcome.result
+    """The manifest that dbt saved when it compiled the project. The folder's name vouches that it is up to date."""
+    with collector_paused():
+        from dbt.contracts.graph.manifest import Manifest
+        from dbt.parser.manifest import extended_mashumuro_decoder
+
+        manifest = Manifest.from_msgpack((project / "partial_parse.msgpack").read_bytes(), extended_mashumuro_decoder)
+        manifest.build_flat_graph()
+    return manifest

@@ -42,6 +42,7 @@ def plan(run: Run) -> list[str]:
 
 
 def execute(run: Run, task: str) -> None:
+    """Write the missing results of one task's shards."""
     for job in run.load(Extraction).tasks[task]:
         for fingerprints in job.model_sets:
             if not _is_done(run.home, job.shard, fingerprints, fingerprints):

@@ -22,6 +22,7 @@ CHECKING_STEPS = ("check_input", "build_corpus", "build_marts", "check_output", 
 def publish(run: Run) -> RunSummary:
     """Commit, write the warehouse, and clear away what the run and old versions no longer need."""
     home, plan, marts = run.home, run.find(Plan), run.find(Marts)
+    site_failures = name_failures(run.checks("build_site_models"))
     with publishing_lock(home):
         current = read_manifest(home)
         records = [row for path in current.paths(home, "runs") for row in read_table(path).to_pylist()]
@@ -47,6 +48,7 @@ def publish(run: Run) -> RunSummary:
         RowCounts(**{count.name: record[count.name] for count in fields(RowCounts)}),
         alerts=name_failures(marts.monitors if marts else []),
         waiting_files=plan.waiting_files if plan else 0,
+        site_failures=site_failures,
     )
 
 

@@ -139,3 +139,4 @@ class RunSummary:
     counts: RowCounts
     alerts: str  # the failed checks that hold nothing back
     waiting_files: int
+    site_failures: str  # the part of the message that is about the site's own dbt models

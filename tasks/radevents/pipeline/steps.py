@@ -19,14 +19,18 @@ from radevents.pipeline.state import Failure
 
 @dataclass(frozen=True)
 class Step:
+    """One step. A mapped one has parts, which Airflow runs as tasks of their own."""
+
     name: str
     title: str
     is_mapped: bool = False
 
     def plan(self, run: Run) -> list[str]:
+        """The parts of a mapped step."""
         return self._call("plan", run)
 
     def execute(self, run: Run, *part: str) -> None:
+        """Run the step, or one of its parts. An error is recorded for `publish`, and raised."""
         self._call("execute", run, *part)
 
     def _call(self, function: str, run: Run, *part: str) -> Any:

@@ -9,6 +9,7 @@ from radevents.training.registry import Registry
 
 
 def execute(run: Run) -> None:
+    """Settle which models the run wants, and train any that the home lacks."""
     label_store = LabelStore(run.home, run.load(Corpus).draft)
     challenge_all(label_store)
     champions = Registry(label_store).champion_labels()

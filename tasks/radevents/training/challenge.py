@@ -41,21 +41,21 @@ def _challenge(registry: Registry, task: Task, version: int, training: list[Labe
     from radevents.training.trials import Trials
 
     trials, (measure, average) = Trials(registry.label_store, task), headline(task)
-    found: dict[str, Sequence[Label]] = {"champion": [], "challenger": []}
+    predicted: dict[str, Sequence[Label]] = {"champion": [], "challenger": []}
     try:
         with trials.trained(training) as challenger:
             if held_out:
                 items = trials.items(held_out)
-                found["challenger"] = challenger.predict(task, items)
+                predicted["challenger"] = challenger.predict(task, items)
                 if trials.has_champion:
-                    found["champion"] = trials.champion().predict(task, items)
+                    predicted["champion"] = trials.champion().predict(task, items)
                 else:  # a new task must beat chance: its own answers, given to the wrong reports
-                    found["champion"] = random.Random(0).sample(found["challenger"], len(held_out))
+                    predicted["champion"] = random.Random(0).sample(predicted["challenger"], len(held_out))
     except Exception as error:  # labels that nothing can be learned from must not stop the night
         verdict = {"is_trained": False, "is_promoted": False, "reason": f"it could not be trained: {describe(error)}"}
         _record_scores(registry, task, version, {}, verdict, len(held_out))
         return verdict
-    scored = {role: tallies(task, held_out, some)[measure] for role, some in found.items() if held_out}
+    scored = {role: tallies(task, held_out, labels)[measure] for role, labels in predicted.items() if held_out}
     reason = _objection(task, scored, average, len(held_out))
     verdict = {
         "is_trained": True,
@@ -87,8 +87,10 @@ def _record_scores(
         "scored_at": now(),
     }
     rows = []
-    for role, own in (("champion", champion), ("challenger", version)):
+    for role, model_version in (("champion", champion), ("challenger", version)):
         scores = {"score": scored[role].f1(average), "recall": scored[role].of().recall} if scored else {}
         decided = {"is_promoted": verdict["is_promoted"] and role == "challenger", "reason": verdict["reason"]}
-        rows.append({**shared, "role": role, "model_version": own, "held_out_labels": held_out, **scores, **decided})
+        rows.append(
+            {**shared, "role": role, "model_version": model_version, "held_out_labels": held_out, **scores, **decided}
+        )
     Journal(registry.label_store.home, "scores").append(rows)

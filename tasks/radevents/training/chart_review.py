@@ -27,15 +27,16 @@ CHARTS = """
 
 
 def add_review(home: Home, path: Path, annotator: str) -> None:
+    """Record a table that calls each reviewed patient positive or negative."""
     with open_warehouse(home) as connection:
         patients = connection.execute(PATIENTS).fetchall()
     records = []
     for line, cells in read_small_table(path, {"patientid", "label"}.issubset, "patient_id and label"):
         if label := cells.get("label", "").lower():
-            found = [p for p in patients if p[1] == cells["patientid"] and cells.get("institution", "") in ("", p[0])]
-            if len(found) != 1 or label not in CLASSES:
+            matches = [p for p in patients if p[1] == cells["patientid"] and cells.get("institution", "") in ("", p[0])]
+            if len(matches) != 1 or label not in CLASSES:
                 raise UsageError(f"{path}:{line}: a row is positive or negative, and names one patient who has notes")
-            ids = dict(zip(("institution", "patient_id", "patient_key"), found[0], strict=True))
+            ids = dict(zip(("institution", "patient_id", "patient_key"), matches[0], strict=True))
             records.append({**ids, "label": label, "annotator": annotator, "at": now()})
     Journal(home, "chart_review").append(records)
 
@@ -49,10 +50,10 @@ def compare(home: Home) -> tuple[list[list[object]], list[Record]]:
     if not charts:
         raise UsageError("no chart has been reviewed yet: give a review with --adjudications")
     rows = [
-        [r["institution"], r["patient_id"], r["label"], found, evidence, ""]
-        for r, found, evidence in charts
-        if r["label"] != found
+        [r["institution"], r["patient_id"], r["label"], predicted, evidence, ""]
+        for r, predicted, evidence in charts
+        if r["label"] != predicted
     ]
-    tally = Tally([[(record["label"], found)] for record, found, _ in charts], unscored=["negative"])
+    tally = Tally([[(record["label"], predicted)] for record, predicted, _ in charts], unscored=["negative"])
     labels = digest(sorted(record["patient_key"] + record["label"] for record, _, _ in charts))
     return rows, log_step(home, TASK, {"labels": labels, "model": model}, tally.of(), tally.kappa(), len(rows))

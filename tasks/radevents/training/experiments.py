@@ -15,6 +15,7 @@ BALANCES = (1, 2, 5, 10, 25, 50, None)
 
 
 def grid(trials: Trials, labels: Sequence[Label], thresholds: Sequence[int] | None) -> list[dict[str, Any]]:
+    """The settings of each cell to try."""
     if trials.task.name == "recommendation":
         return [{"k": k} for k in BALANCES]
     if trials.task.kind != "report":
@@ -33,11 +34,12 @@ def run_grid(
     use_starter: bool,
     progress: Callable[[str, int, int], None],
 ) -> list[dict[str, Any]]:
+    """A row for each cell, with its settings and its scores in percent."""
     rows, (measure, average) = [], headline(trials.task)
     for done, cell in enumerate(cells):
         progress("Cross-validating", done, len(cells))
         outcome = trials.cross_validate(labels, use_starter=use_starter, **cell)
-        tally = tallies(trials.task, outcome.gold, outcome.found)[measure]
+        tally = tallies(trials.task, outcome.gold, outcome.predicted)[measure]
         scores = *tally.of()[:2], tally.f1(average), *tally.interval(average)
         named = dict(
             zip(("precision", "recall", "f1", "f1_low", "f1_high"), (round(100 * s, 1) for s in scores), strict=True)
@@ -54,6 +56,7 @@ def run_grid(
 
 
 def plot(path: Path, title: str, rows: list[dict[str, Any]]) -> None:
+    """Draw the rows of run_grid into an image file."""
     from matplotlib.figure import Figure
 
     if "k" in rows[0]:

@@ -19,15 +19,20 @@ def refine(trials: Trials) -> tuple[list[tuple[Label, Label]], list[Record]]:
     # A model that has seen a label only repeats it.
     outcome = trials.cross_validate(labels, keep_repeats=True)
     pairs = [
-        (gold, found) for gold, found in zip(outcome.gold, outcome.found, strict=True) if said(gold) != said(found)
+        (gold, predicted)
+        for gold, predicted in zip(outcome.gold, outcome.predicted, strict=True)
+        if said(gold) != said(predicted)
     ]
     pairs.sort(key=lambda pair: -(pair[1].probability or 0))
     queue = Journal(home, "disagreements")
     queue.erase(lambda record: record["task"] == task.name)
-    queue.append({**asdict(gold), "predicted": found.value, "probability": found.probability} for gold, found in pairs)
+    queue.append(
+        {**asdict(gold), "predicted": predicted.value, "probability": predicted.probability}
+        for gold, predicted in pairs
+    )
 
     state = {"labels": digest(label.id for label in labels), "model": trials.fingerprints[task.extractor]}
-    scored, measure = tallies(task, outcome.gold, outcome.found), headline(task)[0]
+    scored, measure = tallies(task, outcome.gold, outcome.predicted), headline(task)[0]
     return pairs, log_step(
         home, task.name, state, scored[measure].of(), scored.get("tokens", scored[measure]).kappa(), len(pairs)
     )
@@ -48,24 +53,30 @@ def log_step(
 
 
 def said(label: Label) -> object:
+    """What a label says, in a form that two can be compared by."""
     return label.value or (entities(label), arcs(label))
 
 
-def differences(gold: Label, found: Label) -> tuple[str, str, str]:
+def differences(gold: Label, predicted: Label) -> tuple[str, str, str]:
     """What the label says, what the model says, and the evidence."""
     if gold.value:
-        return gold.value, found.value or "", rationale(found) or gold.text[max(0, gold.start - 150) : gold.end + 150]
+        return (
+            gold.value,
+            predicted.value or "",
+            rationale(predicted) or gold.text[max(0, gold.start - 150) : gold.end + 150],
+        )
 
-    def only(one: Label, other: Label) -> str:
-        spans = [f"{kind}: {one.text[a:b]}" for (a, b), kind in entities(one).items() - entities(other).items()]
+    def only(label: Label, other: Label) -> str:
+        spans = [f"{kind}: {label.text[a:b]}" for (a, b), kind in entities(label).items() - entities(other).items()]
         links = [
-            f"{kind}: {one.text[slice(*a)]} -> {one.text[slice(*b)]}"
-            for (a, b), kind in arcs(one).items() - arcs(other).items()
+            f"{kind}: {label.text[slice(*a)]} -> {label.text[slice(*b)]}"
+            for (a, b), kind in arcs(label).items() - arcs(other).items()
         ]
         return "\n".join(sorted(spans) + sorted(links))
 
-    return only(gold, found), only(found, gold), ""
+    return only(gold, predicted), only(predicted, gold), ""
 
 
 def should_stop(log: list[Record]) -> bool:
+    """Whether the last step failed to raise kappa."""
     return len(log) > 1 and log[-1]["kappa"] <= log[-2]["kappa"]

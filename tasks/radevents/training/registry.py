@@ -9,6 +9,8 @@ from radevents.text.labels import Label
 
 
 class Registry:
+    """The journal of each task's trainings, promotions and rollbacks."""
+
     def __init__(self, label_store: LabelStore) -> None:
         self.label_store, self.journal = label_store, Journal(label_store.home, "models")
 
@@ -29,9 +31,9 @@ class Registry:
         by_id = {label.id: label for label in self.label_store.history.get(task, [])}
         ids = self.versions(task)[version - 1]["label_ids"] if version else []
         return [
-            by_id[own]
-            for own in ids
-            if own in by_id and by_id[own].value in (None, *self.label_store.tasks[task].classes)
+            by_id[label_id]
+            for label_id in ids
+            if label_id in by_id and by_id[label_id].value in (None, *self.label_store.tasks[task].classes)
         ]
 
     def champion_labels(self) -> dict[Task, list[Label]]:
@@ -40,9 +42,11 @@ class Registry:
         return {task: self.labels(task.name, self.champions(task.name)[-1]) for task in tasks}
 
     def record(self, task: str, action: str, **details: object) -> None:
+        """Add an action to the journal."""
         self.journal.append([{"task": task, "action": action, "at": now(), **details}])
 
     def promote(self, task: str, version: int) -> None:
+        """Make a trained version the champion, from the next run."""
         if not self.label_store.task(task).classes:
             raise UsageError(f"{task} is in a schema of its own, which can be evaluated but not published")
         versions = self.versions(task)
@@ -51,6 +55,7 @@ class Registry:
         self.record(task, "promoted", version=version)
 
     def roll_back(self, task: str) -> int:
+        """Undo the last promotion, and return the version that is the champion again."""
         if len(line := self.champions(self.label_store.task(task).name)) == 1:
             raise UsageError(f"{task} has had no promotion to roll back")
         self.record(task, "rolled_back")

@@ -25,6 +25,7 @@ def output_of(task: Task) -> str:
 
 
 def draw(trials: Trials, items: str) -> list[Label]:
+    """The items that a query gives, as labels that say nothing yet."""
     query = f"""
         select reports.* exclude (death_date)
             replace (report_time::varchar as report_time, updated_time::varchar as updated_time),
@@ -40,6 +41,7 @@ def draw(trials: Trials, items: str) -> list[Label]:
 
 
 def predicted(trials: Trials, items: list[Label], **options: str) -> list[Label]:
+    """The items as the champion labels them, if the task has one."""
     if not items:
         raise UsageError("the warehouse has nothing of that kind to export")
     return trials.champion(**options).predict(trials.task, trials.items(items)) if trials.has_champion else items
@@ -56,5 +58,6 @@ def collection(trials: Trials, number: int) -> list[Label]:
 
 
 def sample(trials: Trials, size: int, seed: int) -> list[Label]:
+    """Random rows of output, the same ones for the same seed."""
     items = f"from ({output_of(trials.task)}) order by md5(concat(report_key, start_char, {seed})) limit {size}"
     return predicted(trials, draw(trials, items))

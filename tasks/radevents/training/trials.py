@@ -21,13 +21,17 @@ from radevents.training.registry import Registry
 
 @dataclass
 class Outcome:
+    """Gold labels, and a model's predictions for the same items in the same order."""
+
     gold: list[Label] = field(default_factory=list)
-    found: list[Label] = field(default_factory=list)
-    found_on_gold: list[Label] = field(default_factory=list)  # links over the gold entities
+    predicted: list[Label] = field(default_factory=list)
+    predicted_on_gold: list[Label] = field(default_factory=list)  # links over the gold entities
     repeats: int = 0
 
 
 class Trials:
+    """Trains and tries models of one task, on top of the upstream models in use."""
+
     def __init__(self, label_store: LabelStore, task: Task) -> None:
         self.label_store, self.task, self.extractor = label_store, task, EXTRACTORS[task.extractor]
         self.store, self.champion_labels = ModelStore(label_store.home.models), Registry(label_store).champion_labels()
@@ -39,9 +43,11 @@ class Trials:
 
     @property
     def has_champion(self) -> bool:
+        """False for a site's own task until a model of it has been promoted."""
         return self.task.name in TASKS or bool(self.champion_labels.get(self.task))
 
     def champion(self, **options: str) -> Any:
+        """The model in use, with any of its options changed."""
         return self._load(self.store.path(self.task.extractor, self.fingerprints[self.task.extractor]), options)
 
     def _load(self, folder: Path, options: Mapping[str, Any]) -> Any:
@@ -49,12 +55,13 @@ class Trials:
 
     @contextmanager
     def trained(self, labels: Sequence[Label], **tuning: Any) -> Iterator[Any]:
+        """A model that has learned the task from these labels. Its files last as long as the context."""
         task = self.task
         sharing = [
             label
-            for other, some in self.champion_labels.items()
+            for other, other_labels in self.champion_labels.items()
             if other.part == task.part and other != task
-            for label in some
+            for label in other_labels
         ]
         with tempfile.TemporaryDirectory(dir=self.store.folder) as scratch:
             folder = shutil.copytree(
@@ -64,6 +71,7 @@ class Trials:
             yield self._load(folder, {"tasks": [] if task.name in TASKS else [asdict(task)]})
 
     def items(self, labels: Sequence[Label]) -> EvaluationBatch:
+        """The labelled items as a model takes them, with the upstream extractors run over them."""
         return EvaluationBatch(labels, self.upstream.values())
 
     def cross_validate(self, labels: Sequence[Label], keep_repeats: bool = False, **tuning: Any) -> Outcome:
@@ -74,7 +82,10 @@ class Trials:
                 f"{self.task.name} needs labels in at least two folds: add some with `radevents labels import`"
             )
         for fold in folds:
-            training, whole = [x for x in labels if x.fold != fold], [x for x in labels if x.fold == fold]
+            training, whole = (
+                [label for label in labels if label.fold != fold],
+                [label for label in labels if label.fold == fold],
+            )
             apart = self.label_store.of_other_patients(whole, training)
             test = apart if keep_repeats else without_repeats(apart, training)
             outcome.repeats += len(whole) - len(test)
@@ -86,9 +97,10 @@ class Trials:
         return outcome
 
     def add(self, outcome: Outcome, model: Any, test: Sequence[Label]) -> Outcome:
+        """Add a model's predictions for the test items to the outcome."""
         items = self.items(test)
         outcome.gold += test
-        outcome.found += model.predict(self.task, items)
+        outcome.predicted += model.predict(self.task, items)
         if self.task.kind in ("trees", "links"):
-            outcome.found_on_gold += model.predict(self.task, items, on_gold=True)
+            outcome.predicted_on_gold += model.predict(self.task, items, on_gold=True)
         return outcome
