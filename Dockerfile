@@ -16,3 +16,5 @@ ENV PATH=/opt/radevents/.venv/bin:$PATH RADEVENTS_HOME=/data/home AIRFLOW_HOME=/
 USER radevents
 # Train the starter models now, so that no worker has to.
 RUN python -c "import radevents; radevents.extract(['No effusion. Recommend CT.'])"
+# And compile the dbt project.
+RUN radevents init --home /tmp/home && rm -r /tmp/home

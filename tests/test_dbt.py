@@ -112,6 +112,7 @@ def test_a_new_mart_is_right_over_all_history_and_then_follows_the_touched_patie
     assert stored_rows() == [8]
     assert site.sql("select exams from last_exams order by 1") == [(1,), (1,), (1,), (2,), (3,)]
 
+    assert site.command("dbt", "run", "--select", "numbered_sentences") == 0
     assert site.command("snapshot", "create", "s") == 0
     with radevents.connect(site.home / "snapshots/s") as snapshot:
         assert snapshot.sql(

@@ -71,7 +71,7 @@ def _prepare(connection: duckdb.DuckDBPyConnection, home: Home, project: Project
             sql = current_rows(home, manifest, model.table) if model.is_stored else model.sql('"{}"."{}"'.format)
             dbt.define(connection, "main", {name: sql})
             if model.materialized == "per_patient":
-                dbt.define(connection, "recomputed", {name: sql})
+                connection.execute(f"create schema if not exists recomputed; create table recomputed.{name} as {sql}")
     for name, table, sql in site_views(home, manifest):
         with suppress(duckdb.Error):  # an earlier view that no longer fits, which dbt is about to build again
             connection.execute(f"create {'view' if table['sql'] else 'table'} {identifier(name)} as {sql}")
