@@ -3,7 +3,7 @@
 with texts as (
     select
         file_no, institution, report_key, reason, report_time, updated_time, status,
-        reason is null and status not in ('withdrawn', 'now_final') as is_report,
+        reason is null and status in ('preliminary', 'final', 'corrected', 'addendum') as is_report,
         hash(text) as text_hash,
         length(text) as characters,
         regexp_matches(left(text, 400), '\pL\pL') and regexp_matches(left(text, 400), '\S\s+\S') as has_words,
@@ -20,7 +20,8 @@ counted as (
     select
         file_no,
         institution,
-        count(*) filter (reason is null or report_key is null) as accepted_rows,  -- a forgotten patient's has no key
+        -- A forgotten patient's row has no key, and most of a feed of admissions is of no use without being wrong.
+        count(*) filter (reason is null or report_key is null or status = 'patient_update') as accepted_rows,
         count(*) as all_rows,
         count(*) filter (is_report) as reports,
         count(distinct text_hash) filter (is_report) as texts,

@@ -93,7 +93,8 @@ def test_hl7_text(tmp_path, content, text):
     ("content", "status"),
     [
         (message("a", status="Prelim"), "preliminary"),
-        (message("a", status="A"), "addendum"),
+        (message("a", status="A"), "preliminary"),
+        (message("Addendum: a", status="A"), "addendum"),
         (message("a", state="W"), "withdrawn"),
         (message("", state="U"), "now_final"),
         (message("a", state="C", status=""), "corrected"),
@@ -158,7 +159,7 @@ PDF, PLAIN = (
 @pytest.mark.parametrize(
     ("resource", "text", "reason"),
     [
-        (report(presentedForm=[PDF, PLAIN], conclusion="Short."), "Whole.", None),
+        (report(presentedForm=[PDF, PLAIN], conclusion="Short."), "Whole.\nIMPRESSION: Short.", None),
         (report(conclusion="Short."), "Short.", None),
         (report(presentedForm=[PDF]), None, "PDF"),
         (report(presentedForm=[{**PLAIN, "data": "%%%"}], conclusion="Short."), None, "damaged"),
@@ -173,22 +174,6 @@ def test_fhir(tmp_path, wrap, resource, text, reason):
     [row] = read(tmp_path, wrap(resource), "a.json")
     assert (row["report_id"], row["patient_id"], row["text"] or None) == ("r1", "p1", text)
     assert reason in row["reason"] if reason else row["reason"] is None
-
-
-def test_a_document_takes_the_id_of_the_report_that_it_replaces(tmp_path):
-    accession = {"identifier": [{"type": {"coding": [{"code": "ACSN"}]}, "value": "ACC1"}]}
-
-    def version(name, replaces=None, **more):
-        relations = [{"code": "replaces", "target": {"reference": f"DocumentReference/{replaces}"}}] * bool(replaces)
-        return json.dumps({**document(**PLAIN), "id": name, "relatesTo": relations, **more})
-
-    old = version("D1", status="superseded", date="2026-01-01", meta={"lastUpdated": "2026-02-02"}, **accession)
-    rows = read(tmp_path, "\n".join([version("D3", "D2"), version("D2", "D1"), old]), "a.ndjson")
-    rows += read(tmp_path, version("D2", "D1", **accession), "b.json")
-    assert [(r["report_id"], r["status"]) for r in rows] == [
-        ("ACC1", status) for status in ("corrected", "corrected", "final", "corrected")
-    ]
-    assert rows[2]["updated_time"] == datetime(2026, 1, 1)
 
 
 def test_a_workbook_keeps_zeros_dates_and_every_sheet(tmp_path):

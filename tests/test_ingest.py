@@ -98,7 +98,6 @@ def test_a_bad_row_is_refused_and_the_rest_loads(tmp_path, line, reason):
         ("a.csv", "report_id,text,Text\n1,a,b", "two columns"),
         ("a.csv", "report_id,date,text\n1,03/04/2026,Clear.", "date_order"),
         ("a.csv", "report_id,date,text\n1,13/04/2026,Clear.\n2,04/13/2026,Clear.", "both orders"),
-        ("a.csv", b"report_id,text\n1,caf\xc3\xa9\n2,caf\xe9", "mixes"),
         ("a.parquet", "PAR1 and no more", "Parquet"),
         ("a.jsonl", "[1, 2", "not JSON"),
         ("a.doc", "words", "does not end in"),

@@ -113,12 +113,13 @@ def _as_table(reports: Any) -> pa.Table:
 def _current(arrivals: pa.Table) -> pa.Table:
     _refuse(arrivals)
     is_plain = len(arrivals["report_key"].unique()) == len(arrivals)
-    if is_plain and {"withdrawn", "now_final"}.isdisjoint(arrivals["status"].unique().to_pylist()):
+    is_plain &= arrivals["death_date"].null_count == len(arrivals)
+    if is_plain and {"preliminary", "final", "corrected"}.issuperset(arrivals["status"].unique().to_pylist()):
         return arrivals.select(list(REPORTS.columns))
     with tempfile.TemporaryDirectory() as scratch, open_database(Path(scratch)) as connection:
-        connection.register("sent", arrivals.append_column("file_no", pa.repeat(0, len(arrivals))))
+        connection.from_arrow(arrivals.append_column("file_no", pa.repeat(0, len(arrivals)))).create("sent")
         resolve_versions(connection, Settings())
-        _refuse(connection.sql("select row, reason from version_outcomes order by row").to_arrow_table())
+        _refuse(connection.sql("select row, reason from row_outcomes order by row").to_arrow_table())
         return connection.sql(CURRENT).to_arrow_table().cast(REPORTS.schema)
 
 

@@ -9,7 +9,7 @@ import difflib
 import pkgutil
 import re
 import tomllib
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -31,7 +31,8 @@ from pydantic import (
 from radevents.errors import UsageError
 from radevents.extractors import EXTRACTORS, TASKS
 from radevents.extractors.declaration import Extractor, Task
-from radevents.vocabulary import CODED, COLUMNS, VOCABULARY, allowed_codes
+from radevents.tables import REPORTS
+from radevents.vocabulary import CODED, COLUMNS, VOCABULARY, allowed_codes, column_name
 
 TASK_NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
 # What a value must be, by the type of pydantic's error.
@@ -85,6 +86,12 @@ def _encoding(name: str) -> str:
     return name
 
 
+def _kept_column(name: str) -> str:
+    if column_name(name) in ("", "revision", *REPORTS.columns, *COLUMNS):
+        raise ValueError(f"'{name}' cannot be kept, since an extract or `reports` has a column of that name already")
+    return name
+
+
 def _file(name: object, info: ValidationInfo) -> Path:
     if not isinstance(name, str | Path):
         raise ValueError("the name of a file must be text in quotes")
@@ -124,6 +131,9 @@ class Source(SettingsTable):
     time_zone: TimeZone | None = None
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None
     id_authority: str | None = None
+    text_columns: list[str] = []
+    keep_columns: list[Annotated[str, AfterValidator(_kept_column)]] = []
+    read_test_messages: bool = False
     skip_checks: list[str] = []
     patient_ids: str | None = Field(default=None, repr=False)
     site_time_zone: str | None = Field(default=None, exclude=True)
@@ -135,6 +145,11 @@ class Source(SettingsTable):
             for code in spellings.values():
                 _choose(code, allowed_codes(column))
         return codes
+
+    def __repr_args__(self) -> Iterable[tuple[str | None, Any]]:
+        """Keys that release 0.1.0 lacked count only once they are set, so that an upgrade reads no file again."""
+        newer = {"text_columns", "keep_columns", "read_test_messages"} - self.model_fields_set
+        return [(key, value) for key, value in super().__repr_args__() if key not in newer]
 
     def at_site(self, time_zone: str | None) -> "Source":
         """The same source, knowing the zone that its times are converted to."""

@@ -78,6 +78,16 @@ REPORTS = Table(
     },
     key=("report_key",),
 )
+# What a version of a report has besides, to tell it from other versions and from other reports.
+VERSION: Columns = {
+    "updated_utc": (TIME, "updated_time in UTC, where its zone is known. In FHIR, when the resource was last stored."),
+    "version_key": (TEXT, "A hash of the version: equal for rows that say the same."),
+    "is_time_inferred": (BOOL, "True when no exam time was sent, and report_time is the best other time."),
+    "long_report_id": (TEXT, "report_id with what tells it from a namesake: its folder, accession or authority."),
+    "document_id": (TEXT, "The FHIR resource or HL7 document that it came as."),
+    "document_version": (BIG, "The versionId of its FHIR resource."),
+    "outline": (TEXT, "A line for each part of the text, with its name, number and length. -1 is a deleted part."),
+}
 REPORT_CONTEXT: Columns = {c: REPORTS.columns[c] for c in ("institution", "patient_key", "report_time", "modality")}
 ENTITIES = Table(
     "entities",

@@ -9,11 +9,31 @@ models:
       - name: reason
         description: Why it is rejected.
 
+  - name: version_roles
+    description: >
+      One row per loaded version that is later than its report's last withdrawal. Versions are ordered by updated_time,
+      then status, then arrival, and a preliminary one never replaces a final one.
+    columns:
+      - name: version_no
+        description: Its place in that order.
+      - name: is_current
+        description: True for the one version that gives the report its columns.
+      - name: role
+        description: >
+          whole for the last whole text; update for a later one that replaces or deletes some parts; addendum; earlier;
+          or misfiled when the report has since been corrected over to another patient.
+      - name: is_by_line
+        description: Of an update, true when it replaces single lines of a part.
+
+  - name: composed_texts
+    description: One row per report that has an update or an addendum.
+    columns:
+      - name: text
+        description: The whole text with its updates, then each addendum under a heading. NULL when all is deleted.
+
   - name: current_reports
     description: >
-      One row per report of stg_versions that is not withdrawn, with the columns of the warehouse's `reports`. The
-      current version is the last by updated_time, then status, then arrival. A preliminary one never replaces a final
-      one, and addenda are appended.
+      One row per report of stg_versions that is not withdrawn, with the columns of the warehouse's `reports`.
     columns:
       - name: report_key
         description: The report.

@@ -1,135 +1,100 @@
-with dated as (
-    select
-        *,
-        -- A version with no time is as new as the newest that came before it.
-        coalesce(
-            updated_utc, max(updated_utc) over (partition by report_key order by arrival_no), timestamp '0001-01-01'
-        ) as order_time,
-        list_position(['preliminary', 'now_final', 'final', 'corrected', 'addendum', 'withdrawn'], status) as status_no
-    from {{ ref('version_outcomes') }}
-    where outcome = 'loaded'
+with current_versions as (
+    select sent.* replace (roles.patient_id as patient_id), roles.order_time, roles.arrival_no
+    from {{ ref('version_roles') }} as roles
+    inner join {{ ref('stg_versions') }} as sent using (revision, file_no, "row")
+    where roles.is_current
 ),
 
-ranked as (
+-- What the current version leaves out is taken from the latest version that has it.
+other_versions as (
     select
-        *,
-        row_number() over (partition by report_key order by order_time, status_no, arrival_no) as version_no,
-        bool_or(status in ('final', 'corrected')) over (partition by report_key) as has_final,
-        max(if(status = 'now_final', order_time, null)) over (partition by report_key) as finalised_time,
-        min(arrival_no) over (partition by report_key) as first_arrival_no
-    from dated
-),
-
--- An addendum stands for its report only until the report itself arrives.
-bases as (
-    select
-        * replace (
-            coalesce(patient_id, max_by(patient_id, version_no) over whole) as patient_id,
-            coalesce(patient_key, max_by(patient_key, version_no) over whole) as patient_key,
-            coalesce(report_time, max_by(report_time, version_no) over whole) as report_time
-        )
-    from ranked
-    window whole as (partition by report_key)
-    qualify row_number() over (
-        partition by report_key
-        order by
-            status = 'now_final',
-            status = 'addendum',
-            status = 'preliminary' and has_final,
-            if(status = 'addendum', version_no, -version_no)
-    ) = 1
-),
-
--- A correction or a withdrawal ends what was written before it, addenda included.
-addenda as (
-    select added.report_key, added.version_no, added.version_key, sent.updated_time, sent.text
-    from ranked as added
-    inner join bases on added.report_key = bases.report_key and added.version_no != bases.version_no
-    inner join {{ ref('stg_versions') }} as sent
-        on added.revision = sent.revision and added.file_no = sent.file_no and added."row" = sent."row"
+        roles.report_key,
+        max_by(
+            {'report_time': sent.report_time}, (not coalesce(is_time_inferred, false), if(is_time_inferred, -1, 1) * version_no)
+        ) filter (sent.report_time is not null).report_time as report_time,
+        max_by(
+            columns([
+                'modality', 'exam', 'body_region', 'setting', 'department', 'diagnosis', 'radiologist',
+                'ordering_provider', 'sex', 'age_years', 'kept_columns'
+            ]),
+            if(role = 'addendum', -version_no, version_no)
+        ),
+        max(updated_time) filter (role in ('addendum', 'update')) as updated_time,
+        max((order_time, arrival_no)) filter (role = 'addendum') as last_addendum,
+        max(order_time) filter (roles.status = 'now_final') as finalised_time,
+        string_agg(roles.version_key order by version_no) filter (role in ('whole', 'update', 'addendum') and not is_current)
+            as version_keys
+    from {{ ref('version_roles') }} as roles
+    inner join {{ ref('stg_versions') }} as sent using (revision, file_no, "row")
     where
-        added.status = 'addendum'
-        and sent.status = 'addendum'
-        and coalesce(added.patient_id = bases.patient_id, true)
-        and not exists (
-            select 1 from ranked as later
-            where
-                later.report_key = added.report_key
-                and later.status in ('corrected', 'withdrawn')
-                and (
-                    later.order_time > added.order_time
-                    or (later.updated_utc is null and later.arrival_no > added.arrival_no)
-                )
-        )
+        role != 'misfiled'
+        and roles.report_key in (select report_key from {{ ref('version_roles') }} where not is_current)
+    group by roles.report_key
 ),
 
-gathered as (
-    select
-        report_key,
-        list(text order by version_no) as texts,
-        string_agg(version_key order by version_no) as version_keys,
-        max_by(updated_time, version_no) as updated_time
-    from addenda
-    group by report_key
+first_arrivals as (
+    select report_key, min(arrival_no) as first_arrival_no from {{ ref('version_outcomes') }} group by report_key
 ),
 
 joined as (
     select
-        bases.report_key,
-        coalesce(
-            left(sha256('person' || chr(31) || person.person), 20),
-            left(sha256('shared' || chr(31) || shared.person || chr(31) || bases.patient_id), 20),
-            bases.patient_key
-        ) as patient_key,
+        sent.report_key,
+        left(sha256(coalesce(
+            'person' || chr(31) || person.person,
+            'shared' || chr(31) || shared.person || chr(31) || sent.patient_id,
+            'patient' || chr(31) || sent.institution || chr(31) || sent.patient_id
+        )), 20) as patient_key,
         sent.institution,
         sent.report_id,
-        bases.patient_id,
-        bases.report_time,
-        greatest(sent.updated_time, gathered.updated_time) as updated_time,
+        sent.patient_id,
+        if(sent.is_time_inferred, other.report_time, null) as time_of_other_version,
+        coalesce(time_of_other_version, sent.report_time, other.report_time) as exam_time,
+        greatest(sent.updated_time, other.updated_time) as updated_time,
         case
-            when gathered.texts is not null then 'addendum'
-            when sent.status = 'preliminary' and bases.finalised_time >= bases.order_time then 'final'
+            when other.last_addendum > (sent.order_time, sent.arrival_no) then 'addendum'
+            when other.last_addendum is not null and sent.status != 'corrected' then 'addendum'
+            when sent.status = 'preliminary' and other.finalised_time >= sent.order_time then 'final'
             else sent.status
         end as status,
-        sent.modality,
-        sent.exam,
-        sent.body_region,
-        sent.setting,
-        sent.department,
-        sent.diagnosis,
+        {%- for column in [
+            'modality', 'exam', 'body_region', 'setting', 'department', 'diagnosis', 'radiologist', 'ordering_provider',
+            'kept_columns'
+        ] %}
+        coalesce(sent.{{ column }}, other.{{ column }}) as {{ column }},
+        {%- endfor %}
         sent.report_type,
         sent.language,
-        sent.radiologist,
-        sent.ordering_provider,
-        sent.sex,
-        sent.age_years,
-        sent.death_date,
-        sent.kept_columns,
-        -- Some systems send the report again with each addendum, so only what is new is appended.
-        if(gathered.texts is null, sent.text, list_reduce(
-            list_prepend(sent.text, gathered.texts),
-            lambda whole, added: case
-                when starts_with(added, whole) then added
-                when starts_with(added, sent.text) and contains(whole, trim(added[length(sent.text) + 1 :], e' \r\n'))
-                    then whole
-                when starts_with(added, sent.text) then whole || e'\n\n' || ltrim(added[length(sent.text) + 1 :], e' \r\n')
-                when ends_with(added, e'\n' || sent.text) then whole || e'\n\n' || rtrim(added[: -length(sent.text) - 1], e' \r\n')
-                when contains(whole, added) then whole
-                else whole || e'\n\n' || added
-            end
-        )) as text,
-        concat(bases.version_key, gathered.version_keys) as version_keys,
-        bases.first_arrival_no
-    from bases
-    inner join {{ ref('stg_versions') }} as sent
-        on bases.revision = sent.revision and bases.file_no = sent.file_no and bases."row" = sent."row"
-    left join gathered on bases.report_key = gathered.report_key
+        coalesce(sent.sex, other.sex, patients.sex) as sex,
+        coalesce(
+            sent.age_years,
+            other.age_years,
+            if(patients.birth_day <= exam_time, date_sub('year', patients.birth_day, exam_time::date), null)
+        )::integer as age_years,
+        patients.death_date,
+        if(composed.report_key is null, sent.text, composed.text) as text,
+        concat(sent.version_key, other.version_keys) as version_keys,
+        first_arrival_no,
+        (sent.modality, sent.exam, sent.setting, sent.department, sent.diagnosis, sent.radiologist, sent.sex, sent.age_years)
+            as as_sent
+    from current_versions as sent
+    inner join first_arrivals using (report_key)
+    left join other_versions as other using (report_key)
+    left join {{ ref('composed_texts') }} as composed using (report_key)
+    left join {{ source('lake', 'patients') }} as patients
+        on sent.institution = patients.institution and sent.patient_id = patients.patient_id
     left join {{ source('lake', 'patient_links') }} as person
-        on sent.institution = person.institution and bases.patient_id = person.patient_id
+        on sent.institution = person.institution and sent.patient_id = person.patient_id
     left join (from {{ source('lake', 'patient_links') }} where patient_id is null) as shared
         on sent.institution = shared.institution
-    where bases.status not in ('withdrawn', 'now_final')
+    where composed.report_key is null or composed.text is not null
 )
 
-select *, md5(concat_ws(' ', version_keys, patient_key, report_time, status)) as content_key
+select
+    * exclude (time_of_other_version, exam_time, as_sent),
+    exam_time as report_time,
+    -- version_keys covers what the current version itself says.
+    md5(concat_ws(
+        ' ', version_keys, patient_key, exam_time, status, death_date,
+        nullif((modality, exam, setting, department, diagnosis, radiologist, sex, age_years)::varchar, as_sent::varchar)
+    )) as content_key
 from joined

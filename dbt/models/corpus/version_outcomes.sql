@@ -1,33 +1,51 @@
 with numbered as (
     select
-        report_key, version_key, revision, file_no, "row", patient_id, patient_key, report_time, status, updated_utc,
+        versions.report_key, version_key, revision, file_no, "row", status, updated_utc, document_id, document_version,
+        outline, is_stored, is_resent,
+        -- After a merge, a patient's versions are all the survivor's.
+        coalesce(patients.surviving_id, versions.patient_id) as patient_id,
         row_number() over (order by revision, file_no, "row") as read_no,
         -- A row that is read again arrived when its file first did.
         row_number() over (
             order by coalesce(first_revision, revision), coalesce(first_file_no, file_no), "row", revision, file_no
         ) as arrival_no
-    from (
-        select * from {{ ref('stg_versions') }}
-        -- A table given in Python has no files.
-        union all by name
-        select null::integer as first_revision, null::integer as first_file_no where false
-    )
+    from {{ ref('stg_versions') }} as versions
+    left join {{ source('lake', 'patients') }} as patients using (institution, patient_id)
 ),
 
 -- Repeats and owners go by the order of reading, so that a replay never changes the fate of a stored row.
 marked as (
-    select *, read_no > min(read_no) over (partition by report_key, version_key) as is_repeat
+    select
+        *,
+        read_no > min(read_no) over (partition by report_key, version_key) as is_repeat,
+        status in ('preliminary', 'final', 'corrected', 'withdrawn') as is_statement,
+        "row" = max("row") filter (is_statement) over (partition by report_key, revision, file_no) as is_last_in_file
     from numbered
+),
+
+-- A repeat counts when it is the sender's last word in a new file, and takes back what they said in between.
+restated as (
+    select read_no, true as is_restated
+    from marked
+    where is_statement and (is_stored or not is_repeat or (is_last_in_file and not is_resent))
+    window so_far as (partition by report_key order by read_no)
+    qualify
+        is_repeat
+        and version_key != lag(version_key) over so_far
+        and (status = lag(status) over so_far or 'withdrawn' in (status, lag(status) over so_far))
+        and (updated_utc is null or updated_utc = lag(updated_utc) over so_far)
 ),
 
 owned as (
     select
         *,
+        is_repeat and not is_stored and is_restated is null as is_duplicate,
         coalesce(
-            last_value(if(status = 'corrected' and not is_repeat, patient_id, null) ignore nulls) over so_far,
+            last_value(if(status = 'corrected' and not is_duplicate, patient_id, null) ignore nulls) over so_far,
             first_value(patient_id ignore nulls) over so_far
         ) as owner_id
     from marked
+    left join restated using (read_no)
     window so_far as (partition by report_key order by read_no)
 ),
 
@@ -35,13 +53,13 @@ judged as (
     select
         *,
         -- A repeat shares the fate of the row that it repeats.
-        first_value(coalesce(patient_id != owner_id, false))
+        not is_stored and first_value(not is_stored and coalesce(patient_id != owner_id, false))
             over (partition by report_key, version_key order by read_no) as is_misfiled
     from owned
 )
 
 select
-    * exclude (read_no, is_repeat, owner_id, is_misfiled),
-    case when is_misfiled then 'rejected' when is_repeat then 'duplicate' else 'loaded' end as outcome,
+    * exclude (read_no, is_resent, is_statement, is_last_in_file, is_restated, is_duplicate, owner_id, is_misfiled),
+    case when is_misfiled then 'rejected' when is_duplicate then 'duplicate' else 'loaded' end as outcome,
     if(is_misfiled, 'report_id is known under another patient, and this row is not marked corrected', null) as reason
 from judged

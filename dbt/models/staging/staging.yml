@@ -8,6 +8,25 @@ sources:
         description: One row per failed input check. It sets aside what one institution sent in one file.
       - name: tonight
         description: One row per row of tonight's extracts, whatever became of it.
+      # pipeline/sql/ makes these from `tonight` before dbt runs, since they decide which files of history are read.
+      - name: usable
+        description: One row per row that the contract and the input gate accepted, under its patient's stored id.
+      - name: arrivals
+        description: Those of them that are reports, and whether their file has come before.
+      - name: file_contents
+        description: One row per file with such rows, with a hash of them.
+      - name: long_ids
+        description: One row per patient id of tonight that has an authority, or was tidied.
+      - name: resolved_ids
+        description: The stored patient_id for each of those.
+      - name: new_facts
+        description: One row per merge, death, sex or day of birth that was not known.
+      - name: patient_updates
+        description: One row per accepted row that is about a patient alone, and whether it is news.
+      - name: patients
+        description: One row per patient id that such facts bear on, with its surviving_id, death_date, sex and birth_day.
+      - name: touched_reports
+        description: One row per report_key that tonight's rows may belong to, or whose patient there is news of.
       - name: earlier_versions
         description: One row per version of a report that an earlier run loaded.
       - name: stored_reports
@@ -26,8 +45,15 @@ sources:
         description: One row, with the run's revision, its settings, and how many rows its readers counted.
 
 models:
-  - name: stg_arrivals
-    description: One row per row of tonight's extracts that the contract and the input gate accepted.
+  - name: placed_rows
+    description: >
+      One row per row of tonight that does not simply belong to the report that it names, or that shares its report with
+      another row of its file.
+    columns:
+      - name: report_id
+        description: Its report. A namesake of an earlier report has a longer id, and a replacement that of its original.
+      - name: version_row
+        description: Of a row that is one of several parts of a version, the row of the last part. Else NULL.
 
   - name: stg_versions
     description: >

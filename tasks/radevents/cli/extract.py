@@ -9,8 +9,11 @@ from radevents.pipeline.extract_files import extract_files
 
 
 def main(options: Namespace) -> int:
+    home, warnings = Home.at(options.home), list[str]()
     with progress_bars() as progress:
-        counts = extract_files(options.files, options.out, options.institution, Home.at(options.home), progress)
+        counts = extract_files(options.files, options.out, options.institution, home, progress, warnings.append)
+    for warning in warnings:
+        print(f"radevents: {warning}", file=sys.stderr)
     print(f"Wrote to {options.out}: " + ", ".join(f"{name} ({count:,})" for name, count in counts.items()) + ".")
     if counts["rejects"]:
         print(f"radevents: {options.out / 'rejects.parquet'} says why rows were rejected.", file=sys.stderr)

@@ -11,28 +11,29 @@ from radevents.pipeline.nightly import run_nightly
 
 
 def main(options: Namespace) -> int:
+    """Erase the patient, and say which files outside the home's tables still hold them."""
     home = Home.at(options.home)
     home.require()
-    found: dict[str, list[str]] = {}
+    erased: dict[str, list[str]] = {}
     with progress_bars() as progress:
         summary = run_nightly(
             home,
             reads_inbox=False,
             progress=progress,
-            first=lambda: found.update(erase.request(home, options.institution, options.patient.strip())),
+            first=lambda: erased.update(erase.request(home, options.institution, options.patient.strip())),
         )
     if summary.status == "failed":
         print(f"radevents: the next run will finish the erasure. {summary.message}", file=sys.stderr)
         return 1
-    count = len(found["report_keys"])
-    if not count and not found["source_files"]:
+    count = len(erased["report_keys"])
+    if not count and not erased["source_files"]:
         raise RadeventsError(
             "no row has that institution and patient id, so none was erased: check both. Later ones are kept out."
         )
     print(f"Erased {count:,} reports.")
     print("The patient will be kept out if a feed sends them again.")
     left = {
-        "source files, which are yours": found["source_files"],
+        "source files, which are yours": erased["source_files"],
         "snapshots, which never change": sorted(path.name for path in home.snapshots.glob("[!.]*")) * bool(count),
     }
     for kind, names in left.items():

@@ -11,9 +11,14 @@ from radevents.lake.home import Home
 from radevents.pipeline.nightly import run_nightly
 
 MOST_DEFAULT_WORKERS = 8
+UNREAD = """
+    select subject, observed, description from quality_checks
+    where run_id = ? and check_name in ('no_prose_is_left_unread', 'unread_columns') order by is_passed, subject
+"""
 
 
 def main(options: Namespace) -> int:
+    """Run the nightly job, or rehearse it."""
     if options.dry_run:
         from radevents.cli import dry_run
 
@@ -24,6 +29,7 @@ def main(options: Namespace) -> int:
 
 
 def run_and_summarise(home: Home, **how: Any) -> int:
+    """Say what became of the rows and what was not read, and return the exit code."""
     with progress_bars() as progress:
         summary = run_nightly(home, progress=progress, **how)
     if summary.status == "failed":
@@ -43,13 +49,16 @@ def run_and_summarise(home: Home, **how: Any) -> int:
         totals = "select (select count(*) from reports), (select count(*) from recommendations)"
         [(reports, recommendations)] = connection.execute(totals).fetchall()
         reasons = 'select source_file, reason, count(*), min("row") from rejects where run_id = ? and "row" is not null'
-        found = connection.execute(f"{reasons} group by all order by 3 desc, 1, 2 limit 5", [summary.run_id])
-        for name, reason, count, first in found.fetchall():
+        commonest = connection.execute(f"{reasons} group by all order by 3 desc, 1, 2 limit 5", [summary.run_id])
+        for name, reason, count, first in commonest.fetchall():
             print(f"  {name}, {f'{count:,} rows from row' if count > 1 else 'row'} {first}: {reason}")
         for reason, count in connection.execute(
             "select reason, count(*) from extraction_failures group by 1"
         ).fetchall():
             print(f"  Reports with missing results, listed in extraction_failures: {count:,}. For each, {reason}")
+        for name, files, description in connection.execute(UNREAD, [summary.run_id]).fetchall():
+            where = f"{name} and {int(files) - 1:,} more files" if files > 1 else name
+            print(f"  {where}: {description}")
     print(f"{home.warehouse} holds {reports:,} reports and {recommendations:,} recommendations.")
     if summary.waiting_files:
         print(f"Files still being written, and left for the next run: {summary.waiting_files:,}.")

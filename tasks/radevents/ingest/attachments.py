@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from radevents.errors import UnreadableFile, UnreadableRow
+from radevents.errors import UnreadableRow
 from radevents.ingest.bodies import ONLY_PDF, NoText, as_plain_text, markup_to_text
 from radevents.ingest.decoding import encoding_of
 
@@ -18,6 +18,8 @@ CHARSET = re.compile(r"charset=\"?([\w-]+)")
 
 
 class Attachment(NamedTuple):
+    """One encoded form of a report, or of a part of it."""
+
     media_type: str
     data: str | None
     encoding: str = "base64"
@@ -28,7 +30,7 @@ def texts_of(attachments: Sequence[Attachment]) -> Iterator[str]:
     kinds = [_kind(attachment) for attachment in attachments]
     problem: NoText | None = NoText(_why_unread(attachments))
     for kind in filter(kinds.__contains__, PREFERRED):
-        parts = dict.fromkeys(_decode(own) for own, other in zip(attachments, kinds, strict=True) if other == kind)
+        parts = dict.fromkeys(_decode(part) for part, other in zip(attachments, kinds, strict=True) if other == kind)
         try:
             yield "\n".join(map(markup_to_text if kind in ("html", "xml", "cda") else as_plain_text, parts))
             problem = None
@@ -78,6 +80,6 @@ def _decode(attachment: Attachment) -> str:
         else:
             return data
         named = CHARSET.search(attachment.media_type.lower())
-        return raw.decode(named[1] if named else encoding_of(raw)).removeprefix("\ufeff")
-    except (binascii.Error, ValueError, LookupError, UnreadableFile):
+        return raw.decode(named[1] if named else encoding_of(raw) or "utf-8").removeprefix("\ufeff")
+    except (binascii.Error, ValueError, LookupError):
         raise UnreadableRow("the attachment is damaged, or not in the encoding that it names") from None

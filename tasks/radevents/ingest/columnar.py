@@ -1,16 +1,19 @@
 """Parquet files and Arrow tables."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 
 from radevents.errors import UnreadableFile
-from radevents.ingest.rows import CHUNK_ROWS, Rows, as_text, find_columns
+from radevents.ingest.headers import Header
+from radevents.ingest.rows import CHUNK_ROWS, Rows, as_text
 from radevents.settings import Source
 
 
 def read_parquet(path: Path, source: Source) -> Iterator[Rows]:
+    """The rows of a Parquet file."""
     import pyarrow.parquet as pq
 
     try:
@@ -21,14 +24,20 @@ def read_parquet(path: Path, source: Source) -> Iterator[Rows]:
 
 
 def read_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], source: Source) -> Iterator[Rows]:
-    places = find_columns(schema.names, source)
-    for column, place in places.items():
-        if pa.types.is_nested(schema.types[place]):
+    """The rows of an Arrow table."""
+    header = Header(schema.names, source).checked()
+    nested = [place for place, kind in enumerate(schema.types) if pa.types.is_nested(kind)]
+    for column, place in header.places.items():
+        if place in nested:
             raise UnreadableFile(f"{column} holds lists or records, not text")
+    header.leave_unread(nested)
     first = 1
     for batch in batches:
-        columns = {column: as_text(batch.column(place).to_pylist()) for column, place in places.items()}
-        yield Rows(
-            list(range(first, first + len(batch))), columns, mapping={c: schema.names[at] for c, at in places.items()}
-        )
+        rows = Rows(list(range(first, first + len(batch))), mapping=header.mapping)
+        rows.columns = header.read(partial(_cells, batch), rows.problems, rows.unread)
+        yield rows
         first += len(batch)
+
+
+def _cells(batch: pa.RecordBatch, place: int) -> list[str | None]:
+    return as_text(batch.column(place).to_pylist())

@@ -10,10 +10,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from radevents.errors import UnreadableRow
+from radevents.errors import UnreadableFile, UnreadableRow
 from radevents.ingest.bodies import as_plain_text
-from radevents.ingest.exams import exam_in, modality_of, region_of
+from radevents.ingest.exams import exam_in, modality_of_exam, region_of
 from radevents.ingest.forgotten import REASON, Forgotten
+from radevents.ingest.parts import is_addendum
+from radevents.ingest.patient_ids import all_ids
+from radevents.ingest.people import age_at, day_of, stated_age
 from radevents.ingest.rows import DOCUMENT_MAPPING, Rows
 from radevents.ingest.times import (
     NUMERIC,
@@ -24,30 +27,46 @@ from radevents.ingest.times import (
     with_colons,
 )
 from radevents.settings import Settings, Source
-from radevents.tables import BIG, REPORTS, TEXT, TIME, Table
-from radevents.vocabulary import CODED, COLUMNS, plain, spellings_of_codes
+from radevents.tables import BIG, BOOL, DATE, REPORTS, TEXT, VERSION, Table
+from radevents.vocabulary import CODED, MISSING, plain, spellings_of_codes
 
 LONGEST_TEXT = 1_000_000
 LONGEST_BODY = 20_000_000  # as RTF or HTML
-PEOPLE = ("radiologist", "ordering_provider", "sex", "age_years", "death_date")
-UNHASHED = ("report_clock", "line_no", "patient_name", "birth_date", *PEOPLE)
 KEY_LENGTH = 20
 LONGEST_TIME = 60
 DEFAULTS = {"status": "final", "report_type": "radiology", "language": "en"}
 TIMES = ("report_time", "updated_time")
-MISSING = {"", "null", "NULL", "None", "NaN", "nan", "NAN", "NaT", "NA", "N/A", "n/a", "#N/A", "\\N", "-"}
+WITHOUT_TEXT = ("withdrawn", "now_final", "part_deleted", "patient_update")
 SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
+WHOLE_FLOAT = re.compile(r"([1-9]\d*)[.,]0+")
 SURROGATE = re.compile("[\ud800-\udfff]")
+NO_RESULT = "its status says that the exam has not been done, or has no result"
+# What a version_key is a hash of. Stored versions have such keys, so the first list never changes.
+HASHED = (
+    *("report_id", "patient_id", "institution", "report_time", "updated_time", "status", "modality", "exam"),
+    *("setting", "department", "diagnosis", "report_type", "language", "text"),
+)
+HASHED_WHEN_SENT = ("radiologist", "ordering_provider", "kept_columns")
+# Cells that readers give besides the contract's columns, and that a row needs when it is replayed.
+READERS_CELLS = (
+    *("long_report_id", "long_patient_id", "other_patient_ids", "document_id", "parent_document_id"),
+    *("outline", "kept_columns"),
+)
 
 ARRIVALS = Table(
     "arrivals",
-    "One row per row of an extract.",
+    "One row per row of an extract. One whose status is patient_update is about a patient, and is no report.",
     {
         **REPORTS.columns,
-        "updated_utc": (TIME, "updated_time on one clock, for sorting."),
+        **VERSION,
+        "parent_document_id": (TEXT, "The document_id that this one replaces, adds to or deletes."),
+        "long_patient_id": (TEXT, "patient_id with its assigning authority, or as it was before it was tidied."),
+        "other_patient_ids": (TEXT, "The patient's further ids, as HL7 writes them. Never published."),
+        "merged_patient_id": (TEXT, "An id that is retired in favour of patient_id, with its authority."),
+        "is_alive": (BOOL, "True when the row denies that the patient has died."),
         "patient_name": (TEXT, "Never published."),
         "birth_date": (TEXT, "As it was written. Never published."),
-        "version_key": (TEXT, "Equal for rows that say the same."),
+        "birth_day": (DATE, "birth_date, where it can be read. Never published."),
         "row": (BIG, "The row's place among those of its file, from 0."),
         "line": (BIG, "Its number, as a person would count it."),
         "member": (TEXT, "The file within an archive that it stood in."),
@@ -58,6 +77,7 @@ ARRIVALS = Table(
 
 
 def key_of(*parts: str) -> str:
+    """A hash of the parts. The dbt project makes the same keys in SQL."""
     return hashlib.sha256("\x1f".join(parts).encode("utf-8", "replace")).hexdigest()[:KEY_LENGTH]
 
 
@@ -81,141 +101,207 @@ def conform(
             for name in dict.fromkeys(names):
                 yield name, rows.take([position for position, other in enumerate(names) if other == name])
 
+    def order_of(name: str, dated: tuple[str, ...]) -> str | None:
+        """Costs a second pass, so it is asked only when a date depends on it."""
+        columns = (rows.columns.get(column, ()) for other, rows in by_source() if other == name for column in dated)
+        return settings.source(name).date_order or settle_date_order(filter(None, chain.from_iterable(columns)), name)
+
     @cache
     def date_order(name: str) -> str | None:
-        """Costs a second pass, so it is asked only when a date depends on it."""
-        columns = (
-            rows.columns.get(column, ())
-            for other, rows in by_source()
-            if other == name
-            for column in (*TIMES, "report_clock")
-        )
-        return settings.source(name).date_order or settle_date_order(filter(None, chain.from_iterable(columns)), name)
+        return order_of(name, (*TIMES, "report_clock"))
+
+    @cache
+    def birth_order(name: str) -> str | None:
+        try:
+            return order_of(name, (*TIMES, "birth_date", "death_date"))
+        except UnreadableFile:
+            return None
 
     count = 0
     for name, rows in by_source():
-        columns = _conform(rows, name, settings.source(name), partial(date_order, name), needs_text)
-        if forgotten and forgotten.marks:
-            _leave_out(columns, forgotten)
-        places = {"line": rows.numbers, "member": [rows.member or None] * len(rows.numbers)}
+        chunk = _Chunk(rows, settings.source(name))
+        chunk.read_ids(name)
+        chunk.read_codes()
+        chunk.read_texts(needs_text)
+        chunk.read_times(partial(date_order, name))
+        chunk.make_keys()
+        chunk.infer(partial(birth_order, name))
+        chunk.give_reasons(forgotten)
         counted = range(count, count := count + len(rows.numbers))
-        yield ARRIVALS.build({**columns, **places, "row": rows.places or counted})
+        places = {"line": rows.numbers, "member": [rows.member or None] * len(counted), "row": rows.places or counted}
+        columns = chunk.columns | places
+        yield ARRIVALS.pad(
+            pa.table({f.name: pa.array(columns[f.name], f.type) for f in ARRIVALS.schema if f.name in columns})
+        ).select(list(ARRIVALS.columns))
 
 
-def _leave_out(columns: dict[str, list[Any]], forgotten: Forgotten) -> None:
-    for at, ids in enumerate(
-        zip(*(columns[c] for c in ("institution", "patient_id", "report_id", "sent")), strict=True)
-    ):
-        if forgotten.holds(*ids):
-            for name, values in columns.items():
-                values[at] = {"institution": ids[0], "reason": REASON}.get(name)
+class _Chunk:
+    """Some rows on their way from cells to the columns of ARRIVALS. A column that is all NULL may be left out."""
 
+    def __init__(self, rows: Rows, source: Source) -> None:
+        self.rows, self.source, self.count, self.reasons = rows, source, len(rows.numbers), dict(rows.problems)
+        self.columns: dict[str, list[Any]] = {
+            name: cells if name in ("text", "outline") else _each_distinct(_tidy, cells)
+            for name, cells in rows.columns.items()
+            if any(cells) or name == "text"
+        }
+        self.sent_modalities = self["modality"]
 
-def _conform(
-    rows: Rows, institution: str, source: Source, date_order: Callable[[], str | None], needs_text: bool
-) -> dict[str, list[Any]]:
-    count, reasons = len(rows.numbers), dict(rows.problems)
-    columns: dict[str, list[Any]] = {
-        name: _each_distinct(_tidy, rows.columns[name]) if name in rows.columns else [None] * count
-        for name in COLUMNS
-        if name != "text"
-    }
-    texts = columns["text"] = [
-        text if not text or text.isascii() else SURROGATE.sub("\ufffd", text)
-        for text in rows.columns.get("text") or [None] * count
-    ]
+    def __getitem__(self, name: str) -> list[Any]:
+        return self.columns.get(name) or [None] * self.count
 
-    for position, text in enumerate(texts):
-        if text and len(text) <= LONGEST_BODY and ("<" in text or not text[0].isalpha() or text.startswith("JVBER")):
-            try:
-                texts[position] = as_plain_text(text)
-            except UnreadableRow as problem:
-                reasons.setdefault(position, str(problem))
-
-    def refuse(reason: str, is_bad: Iterable[object]) -> None:
+    def refuse(self, reason: str, is_bad: Iterable[object]) -> None:
         for position, bad in enumerate(is_bad):
             if bad:
-                reasons.setdefault(position, reason)
+                self.reasons.setdefault(position, reason)
 
-    refuse("report_id is empty", (value is None for value in columns["report_id"]))
-    reason = "report_id reads like a piece of text: put quotes round any field that has a line break"
-    if rows.mapping != DOCUMENT_MAPPING:
-        refuse(reason, (value and (value.count(" ") > 3 or ": " in value) for value in columns["report_id"]))
-    for name in ("report_id", "patient_id"):
-        reason = f"{name} has lost digits to scientific notation: export the column as text"
-        refuse(reason, (value and SCIENTIFIC.fullmatch(value) for value in columns[name]))
-    sent_modalities = columns["modality"]
-    for name in CODED:
-        sent = columns[name]
-        columns[name] = _each_distinct(partial(_code, name, spellings_of_codes(name, source.codes.get(name, {}))), sent)
-        if name in DEFAULTS:  # these decide how a report is read, so an unknown one is not passed over
-            reason = f"{name} has an unknown code: map it under codes.{name} for this source in radevents.toml"
-            refuse(reason, (code is None for code in columns[name]))
-    if needs_text:
-        is_blank = (not text or text.isspace() or text in MISSING for text in texts)
-        refuse(
-            "text is empty",
-            (a and b not in ("withdrawn", "now_final") for a, b in zip(is_blank, columns["status"], strict=True)),
+    def read_ids(self, institution: str) -> None:
+        self.columns["institution"] = [value or institution for value in self["institution"]]
+        needed = zip(self["status"], self["patient_id"], self["report_id"], strict=True)
+        missing = [
+            None if (patient if status == "patient_update" else report) else status or "final"
+            for status, patient, report in needed
+        ]
+        self.refuse("patient_id is empty", (status == "patient_update" for status in missing))
+        self.refuse("report_id is empty", missing)
+        if self.rows.mapping != DOCUMENT_MAPPING:
+            reason = "report_id reads like a piece of text: put quotes round any field that has a line break"
+            self.refuse(reason, (value and (value.count(" ") > 3 or ": " in value) for value in self["report_id"]))
+        for name in ("report_id", "patient_id"):
+            joined = "".join(filter(None, self[name]))
+            if "+" in joined:
+                reason = f"{name} has lost digits to scientific notation: export the column as text"
+                self.refuse(reason, (value and SCIENTIFIC.fullmatch(value) for value in self[name]))
+            if (".0" in joined or ",0" in joined) and self.rows.mapping != DOCUMENT_MAPPING:
+                # 123.0 is 123. The long id lets a home that already knows it as 123.0 keep its key.
+                ids, long_ids = self.columns[name], self.columns.setdefault(f"long_{name}", self[f"long_{name}"])
+                for at, value in enumerate(ids):
+                    if value and not long_ids[at] and (number := WHOLE_FLOAT.fullmatch(value)):
+                        ids[at], long_ids[at] = number[1], value
+
+    def read_codes(self) -> None:
+        for name in CODED:
+            spellings = spellings_of_codes(name, self.source.codes.get(name, {}))
+            self.columns[name] = _each_distinct(partial(_code, name, spellings), self[name])
+            if name in DEFAULTS and None in self[name]:  # these decide how a report is read
+                reason = f"{name} has an unknown code: map it under codes.{name} for this source in radevents.toml"
+                self.refuse(reason, (code is None for code in self[name]))
+        self.refuse(NO_RESULT, (status == "no_result" for status in self["status"]))
+
+    def read_texts(self, needs_text: bool) -> None:
+        texts = self.columns["text"] = [
+            text if not text or text.isascii() else SURROGATE.sub("\ufffd", text) for text in self["text"]
+        ]
+        outlines, statuses = list(self["outline"]), self["status"]
+        for at, text in enumerate(texts):
+            if text and len(text) <= LONGEST_BODY:
+                try:
+                    if "<" in text or "\\" in text or "_x" in text or not text[0].isalpha() or text[:5] == "JVBER":
+                        texts[at] = as_plain_text(text)
+                        outlines[at] = outlines[at] if texts[at] == text else None
+                except UnreadableRow as problem:
+                    self.reasons.setdefault(at, str(problem))
+        self.columns["outline"] = outlines
+        if needs_text:
+            is_blank = (not text or text.isspace() or text in MISSING for text in texts)
+            self.refuse("text is empty", (a and b not in WITHOUT_TEXT for a, b in zip(is_blank, statuses, strict=True)))
+        self.refuse(
+            f"text is longer than {LONGEST_TEXT:,} characters", (len(text or "") > LONGEST_TEXT for text in texts)
         )
-    refuse(f"text is longer than {LONGEST_TEXT:,} characters", (text and len(text) > LONGEST_TEXT for text in texts))
 
-    def times_of(value: str | None) -> tuple[Any, Any]:
-        if value and len(value) > LONGEST_TIME:
-            return None, None
-        value = value and with_colons(value)
-        moment = value and parse_time(value, date_order() if NUMERIC.search(value) else None)
-        return local_and_universal(moment, source) if moment else (None, None)
+    def read_times(self, date_order: Callable[[], str | None]) -> None:
+        def times_of(value: str | None) -> tuple[Any, Any]:
+            if not value or len(value) > LONGEST_TIME:
+                return None, None
+            value = with_colons(value)
+            moment = parse_time(value, date_order() if not value.isdigit() and NUMERIC.search(value) else None)
+            return local_and_universal(moment, self.source) if moment else (None, None)
 
-    if "report_clock" in rows.columns:
-        columns["report_time"] = list(map(join_day_and_clock, columns["report_time"], columns["report_clock"]))
-    for name in TIMES:
-        pairs = _each_distinct(times_of, columns[name])
-        refuse(f"{name} is not a date", (v and not pair[0] for v, pair in zip(columns[name], pairs, strict=True)))
-        columns[name], columns["updated_utc"] = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+        columns = self.columns
+        if "report_clock" in columns:
+            columns["report_time"] = list(map(join_day_and_clock, self["report_time"], self["report_clock"]))
+        for name in [name for name in (*TIMES, "likely_time", "stored_time") if name in columns]:
+            pairs = _each_distinct(times_of, columns[name])
+            if name in TIMES:
+                self.refuse(
+                    f"{name} is not a date", (v and not pair[0] for v, pair in zip(self[name], pairs, strict=True))
+                )
+            columns[name] = [local for local, _ in pairs]
+            if name in ("updated_time", "stored_time"):  # a resource may be stored again long after it was issued
+                columns["updated_utc"] = [utc or old for (_, utc), old in zip(pairs, self["updated_utc"], strict=True)]
 
-    def day_of(value: str | None) -> Any:
-        return (moment := times_of(value)[0]) and moment.date()
+    def make_keys(self) -> None:
+        said = [_each_distinct(str, self[name]) if name != "text" else map(str, self[name]) for name in HASHED]
+        rows: Iterable[Iterable[str]] = zip(*said, strict=True)
+        if more := [self[name] for name in HASHED_WHEN_SENT if name in self.columns]:
+            rows = ((*row, *filter(None, cells)) for row, *cells in zip(rows, *more, strict=True))
+        self.columns["version_key"] = [key_of(*row) for row in rows]
+        ids = zip(self["institution"], self["report_id"], strict=True)
+        self.columns["report_key"] = [key_of("report", institution, value or "") for institution, value in ids]
+        self.columns["patient_key"] = _each_distinct(
+            lambda ids: ids[1] and key_of("patient", *ids),
+            list(zip(self["institution"], self["patient_id"], strict=True)),
+        )
 
-    columns["death_date"], columns["kept_columns"] = _each_distinct(day_of, columns["death_date"]), [None] * count
-    births = _each_distinct(lambda v: v and not NUMERIC.search(v) and day_of(v), columns["birth_date"])
-    columns["age_years"] = [
-        at.year - born.year - ((at.month, at.day) < (born.month, born.day))
-        if born and at
-        else (int(age) if age and age.isdecimal() and len(age) < 4 else None)
-        for born, at, age in zip(births, columns["report_time"], columns["age_years"], strict=True)
-    ]
-    places = columns["institution"] = [value or institution for value in columns["institution"]]
-    said = zip(*(map(str, columns[name]) for name in COLUMNS if name not in UNHASHED), strict=True)
-    columns["version_key"] = [key_of(*parts) for parts in said]
-    columns["report_key"] = [key_of("report", a, b or "") for a, b in zip(places, columns["report_id"], strict=True)]
-    columns["patient_key"] = [b and key_of("patient", a, b) for a, b in zip(places, columns["patient_id"], strict=True)]
+    def infer(self, date_order: Callable[[], str | None]) -> None:
+        """Fill in what the sender left out. It comes after the keys, which are of what was sent."""
+        columns, texts = self.columns, self["text"]
+        columns["status"] = [
+            "addendum" if status in ("preliminary", "final", "corrected") and text and is_addendum(text) else status
+            for status, text in zip(self["status"], texts, strict=True)
+        ]
+        exams = columns["exam"] = [exam or exam_in(text or "") for exam, text in zip(self["exam"], texts, strict=True)]
+        imaged = [exam if kind != "note" else None for exam, kind in zip(exams, self["report_type"], strict=True)]
+        columns["modality"] = list(map(modality_of_exam, self["modality"], self.sent_modalities, imaged))
+        columns["body_region"] = [exam and region_of(exam) for exam in exams]
+        if None in (sent := self["report_time"]):
+            times = zip(sent, self["likely_time"], self["updated_time"], strict=True)
+            columns["report_time"] = [exam or likely or updated for exam, likely, updated in times]
+            columns["is_time_inferred"] = [a is not b or None for a, b in zip(sent, self["report_time"], strict=True)]
+        deaths = self["death_date"]
+        for name, written in (("birth_day", self["birth_date"]), ("death_date", deaths)):
+            columns[name] = _each_distinct(partial(day_of, date_order=date_order), written)
+        lost = (cell for cell, day in zip(deaths, columns["death_date"], strict=True) if not day)
+        self.rows.unread.note("death_date, where it is no date or needs date_order", lost)
+        ages = _each_distinct(stated_age, self["age_years"])
+        columns["age_years"] = list(map(age_at, self["report_time"], columns["birth_day"], ages))
+        columns["is_alive"] = _each_distinct(lambda cell: cell and True, self["is_alive"])
+        columns["document_version"] = _each_distinct(_whole_number, self["document_version"])
 
-    exams = columns["exam"] = [exam or exam_in(text or "") for exam, text in zip(columns["exam"], texts, strict=True)]
-    columns["modality"] = [
-        code or (sent and modality_of(sent)) or (exam and modality_of(exam)) or (sent and "OT")
-        for code, sent, exam in zip(columns["modality"], sent_modalities, exams, strict=True)
-    ]
-    columns["body_region"] = [exam and region_of(exam) for exam in exams]
-    columns["reason"], columns["sent"] = [reasons.get(n) for n in range(count)], [None] * count
-    for position in reasons:
-        cells = {name: values[position] for name, values in rows.columns.items()}
-        columns["sent"][position] = json.dumps({"cells": cells, "problem": rows.problems.get(position)})
-    return columns
+    def give_reasons(self, forgotten: Forgotten | None) -> None:
+        """A refused row keeps its cells, so that it can be replayed. A forgotten patient's keeps nothing."""
+        reasons, sent = self.columns["reason"], self.columns["sent"] = self["reason"], self["sent"]
+        for at, reason in self.reasons.items():
+            cells = {name: values[at] for name, values in self.rows.columns.items()}
+            reasons[at], sent[at] = reason, json.dumps({"cells": cells, "problem": self.rows.problems.get(at)})
+        if forgotten and forgotten.marks:
+            ids = list(map(all_ids, self["patient_id"], self["long_patient_id"], self["other_patient_ids"]))
+            for at, row in enumerate(zip(self["institution"], ids, self["report_id"], sent, strict=True)):
+                if forgotten.holds(*row):
+                    for name, values in self.columns.items():
+                        values[at] = {"institution": row[0], "reason": REASON}.get(name)
 
 
 def _each_distinct(change: Callable[[Any], Any], values: list[Any]) -> list[Any]:
     changed = {value: change(value) for value in set(values)}
-    return [changed[value] for value in values]
+    return list(map(changed.__getitem__, values))
 
 
 def _tidy(value: str | None) -> str | None:
     if value is None:
         return None
     value = value.strip() if value.isascii() else SURROGATE.sub("\ufffd", value.strip())
-    if value.startswith('="') and value.endswith('"'):  # how spreadsheets are told to keep leading zeros
+    if value[:2] == '="' and value.endswith('"'):  # how spreadsheets are told to keep leading zeros
         value = value[2:-1]
     return None if value in MISSING else value
 
 
 def _code(column: str, spellings: dict[str, str], value: str | None) -> str | None:
-    return DEFAULTS.get(column) if value is None else spellings.get(plain(value))
+    if value is None:
+        return DEFAULTS.get(column)
+    region_less = re.split("[-_ (]", value)[0] if column == "language" else value  # en-CA is en
+    return spellings.get(plain(value)) or spellings.get(plain(region_less))
+
+
+def _whole_number(value: str | None) -> int | None:
+    return int(value) if value and value.isdecimal() and len(value) < 18 else None

@@ -9,53 +9,78 @@ from pathlib import Path
 from typing import TypeVar
 
 from radevents.ingest.decoding import read_lines
+from radevents.ingest.headers import Header
 from radevents.ingest.pieces import PIECE
-from radevents.ingest.rows import CHUNK_ROWS, Rows, find_columns
+from radevents.ingest.rows import CHUNK_ROWS, Rows
 from radevents.settings import Source
-from radevents.vocabulary import REQUIRED, map_columns
+from radevents.vocabulary import names_of_column, plain
 
 Place = TypeVar("Place")
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_LINES = 50
 LONGEST_FIELD = 20_000_000
+LONGEST_NAME = 80
+DIGIT = re.compile(r"\d")
 ID_LIKE = re.compile(r"\S*\d\S*")
 BROKEN_QUOTE = "a quotation mark is not closed, or not doubled inside a quoted field"
 
 
 def read_delimited(path: Path, source: Source) -> Iterator[Rows]:
+    """The rows of a file whose header is among its first lines."""
     csv.field_size_limit(LONGEST_FIELD)
     lines = read_lines(path, source)
     top = list(islice(lines, HEADER_WITHIN_LINES))
     if not "".join(top).strip():
         return
     (at, separator), header = best_header(_candidates(top), source)
-    id_place, is_spaced = find_columns(header, source)["report_id"], f"{separator} " in top[at]
-    records = _records(chain(top[at + 1 :], lines), separator, is_spaced, len(header), id_place)
-    yield from table_rows(header, enumerate(records, at + 2), source)
+    is_spaced = f"{separator} " in top[at]
+    records = _records(chain(top[at + 1 :], lines), separator, is_spaced, len(header.names), header.checked().id_place)
+    yield from table_rows(header, enumerate(records, at + 2))
 
 
-def table_rows(
-    header: list[str], records: Iterator[tuple[int, tuple[list[str], str | None]]], source: Source
-) -> Iterator[Rows]:
-    """From each record's number, cells and problem."""
-    places, width = find_columns(header, source), len(header)
-    needed = max(places.get(column, 0) for column in REQUIRED)
-    while chunk := list(islice(records, CHUNK_ROWS)):
-        rows = Rows(mapping={column: header[place] for column, place in places.items()})
-        kept: list[list[str]] = []
-        for number, (record, problem) in chunk:
-            if not any(map(str.strip, record)) or record == header:
-                continue
-            if not problem and len(record) != width and (len(record) <= needed or any(map(str.strip, record[width:]))):
-                is_row = len(record) > 1 and _has_id(record, places["report_id"])
+def table_rows(header: Header, records: Iterator[tuple[int, tuple[list[str], str | None]]]) -> Iterator[Rows]:
+    """From each record's number, cells and problem. Where exports were pasted together, each has its own header."""
+    rows, kept = Rows(), list[list[str]]()
+    width, id_place, text_place = len(header.names), header.id_place, header.text_place
+    for number, (record, problem) in records:
+        name = record[id_place] if id_place < len(record) else ""
+        if not name.strip() and not any(map(str.strip, record)):
+            continue
+        next_header = None if DIGIT.search(name) else _as_header(record, header.source)
+        if kept and (next_header or len(kept) == CHUNK_ROWS):
+            yield _filled(rows, kept, header)
+            rows, kept = Rows(), []
+        if next_header:
+            header = next_header
+            width, id_place, text_place = len(header.names), header.id_place, header.text_place
+            continue
+        if not problem and len(record) != width:
+            if len(record) <= max(id_place, text_place) or any(map(str.strip, record[width:])):
+                is_row = len(record) > 1 and _has_id(record, id_place)
                 problem = f"the row has {len(record)} fields and the header has {width}" if is_row else PIECE
-            if problem:
-                rows.problems[len(kept)] = problem
-                record = ["\t".join(record) if place == places.get("text") else "" for place in range(width)]
-            rows.numbers.append(number)
-            kept.append(record + [""] * (width - len(record)))
-        rows.columns = {column: [record[place] for record in kept] for column, place in places.items()}
-        yield rows
+            record = record + [""] * (width - len(record)) * (not problem)
+        if problem:
+            rows.problems[len(kept)] = problem
+            record = ["\t".join(record) if place == text_place else "" for place in range(width)]
+        rows.numbers.append(number)
+        kept.append(record)
+    if kept:
+        yield _filled(rows, kept, header)
+
+
+def _filled(rows: Rows, records: list[list[str]], header: Header) -> Rows:
+    rows.mapping = header.mapping
+    rows.columns = header.read(lambda place: [record[place] for record in records], rows.problems, rows.unread)
+    return rows
+
+
+def _as_header(record: list[str], source: Source) -> Header | None:
+    if any(len(cell) > LONGEST_NAME for cell in record):
+        return None
+    ids = names_of_column("report_id") + [plain(name) for name in source.columns.values()]
+    if not any(plain(cell) in ids for cell in record):
+        return None
+    return header.checked() if (header := Header(record, source)).is_whole else None
 
 
 def _records(
@@ -114,14 +139,14 @@ def _candidates(lines: list[str]) -> Iterator[tuple[tuple[int, str], list[str]]]
             yield (at, separator), next(reader, [])
 
 
-def best_header(candidates: Iterable[tuple[Place, list[str]]], source: Source) -> tuple[Place, list[str]]:
+def best_header(candidates: Iterable[tuple[Place, list[str]]], source: Source) -> tuple[Place, Header]:
     """The first row that names the required columns, else the one that names the most."""
     seen = []
     for place, cells in candidates:
-        if set(REQUIRED) <= (found := map_columns(cells, source.columns)).keys():
-            return place, cells
-        seen.append((len(found), place, cells))
-    return max(seen, key=lambda row: row[0])[1:]
+        if (header := Header(cells, source)).is_whole:
+            return place, header
+        seen.append((place, header))
+    return max(seen, key=lambda pair: len(pair[1].places))
 
 
 def looks_like_table(lines: list[str], source: Source) -> bool:
@@ -130,4 +155,8 @@ def looks_like_table(lines: list[str], source: Source) -> bool:
     if any(len(filled) > 1 and filled[0].count(s) == filled[1].count(s) == filled[-1].count(s) > 1 for s in "\t|"):
         return True
     short = [line for line in filled if any(s in line for s in SEPARATORS) and not line.rstrip().endswith(".")]
-    return bool(short) and len(map_columns(best_header(_candidates(short), source)[1], source.columns)) > 1
+    return bool(short) and _names_columns(best_header(_candidates(short), source)[1])
+
+
+def _names_columns(header: Header) -> bool:
+    return header.is_whole or len(header.places) > 1

@@ -58,14 +58,18 @@ def is_document(path: Path, source: Source) -> bool:
     return path.suffix.lower() in DOCUMENTS and reader_of(path, source) is None
 
 
-def read_files(paths: Sequence[Path], source: Source, scratch: Path) -> Iterator[Rows]:
-    """One file, or any number of documents."""
+def read_files(paths: Sequence[Path], source: Source, scratch: Path, inbox: str | None = None) -> Iterator[Rows]:
+    """One file, or any number of documents. Within the inbox, a document is known by its path from there."""
+
+    def known_as(path: Path) -> PurePath:
+        return path.relative_to(inbox) if inbox and path.is_relative_to(inbox) else path
+
     try:
         if len(paths) > 1 or is_document(paths[0], source):
-            documents = ((n, *_document(path, path, source)) for n, path in enumerate(paths, 1))
+            documents = ((n, *_document(path, known_as(path), source)) for n, path in enumerate(paths, 1))
             yield from as_rows(documents, DOCUMENT_MAPPING)
         else:
-            yield from _read(paths[0], paths[0], source, scratch, [allowance(paths[0])] * 2, 0)
+            yield from _read(paths[0], known_as(paths[0]), source, scratch, [allowance(paths[0])] * 2, 0)
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise UnreadableFile(f"it cannot be read ({error.strerror})") from None
 
@@ -115,7 +119,10 @@ def _members(
 
 def _document(path: Path, known_as: PurePath, source: Source) -> tuple[Record, str | None]:
     is_generic = plain(path.stem) in GENERIC_NAMES
-    record: Record = {"report_id": f"{known_as.parent.name}/{path.stem}" if is_generic else path.stem}
+    record: Record = {
+        "report_id": f"{known_as.parent.name or path.parent.name}/{path.stem}" if is_generic else path.stem,
+        "long_report_id": (known_as.parent / path.stem).as_posix().lstrip("/"),
+    }
     if path.suffix.lower() == ".pdf":
         return record, ONLY_PDF
     if path.stat().st_size > LARGEST_DOCUMENT:

@@ -1,77 +1,73 @@
 """What every reader gives: rows of text under the contract's column names."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
-from radevents.errors import UnreadableFile
-from radevents.settings import Source
-from radevents.vocabulary import REQUIRED, map_columns, plain
-
-HL7_PLACE = re.compile(r"([A-Z][A-Z0-9]{2})-(\d+)(?:\.(\d+))?")
 CHUNK_ROWS = 10_000
 DOCUMENT_MAPPING = {"report_id": "the file's name", "text": "the file"}
+# Four words in a row, or two that end a sentence.
+PROSE = re.compile(r"(?<!\w)(?:(?:[^\W\d]{1,30}[,;:]? ){3}[^\W\d]{2}|[^\W\d]{2,30} [^\W\d]{2,30}\.(?!\S))")
 Record = dict[str, str | None]
+
+
+class Unread(dict[str, bool]):
+    """The columns, segments or elements of a file that were not read, and whether each holds prose."""
+
+    def note(self, name: str, cells: Iterable[str | None]) -> None:
+        """Record that these cells were passed over. Empty ones do not count."""
+        if not self.get(name) and (filled := set(filter(None, cells))):
+            self[name] = any(PROSE.search(cell) for cell in filled if " " in cell)
+
+    def add(self, other: Mapping[str, bool]) -> None:
+        """Take in what was left unread in other rows of the file."""
+        for name, is_prose in other.items():
+            self[name] = is_prose or self.get(name, False)
 
 
 @dataclass(eq=False)
 class Rows:
+    """Some rows of one file, column by column."""
+
     numbers: list[int] = field(default_factory=list)  # as a person would count them in the file
     columns: dict[str, list[str | None]] = field(default_factory=dict)
     problems: dict[int, str] = field(default_factory=dict)  # position -> why the row could not be read
     mapping: dict[str, str] = field(default_factory=dict)  # column -> where in the file it was found
+    unread: Unread = field(default_factory=Unread)
     member: str = ""  # the file within an archive, or the sheet
     places: list[int] = field(default_factory=list)  # among the rows of the file, where these are only some of them
 
     def take(self, positions: list[int]) -> "Rows":
-        return Rows(
-            [self.numbers[at] for at in positions],
-            {name: [values[at] for at in positions] for name, values in self.columns.items()},
-            {new: self.problems[at] for new, at in enumerate(positions) if at in self.problems},
-            self.mapping,
-            self.member,
-            self.places and [self.places[at] for at in positions],
+        """The rows at these positions."""
+        return replace(
+            self,
+            numbers=[self.numbers[at] for at in positions],
+            columns={name: [values[at] for at in positions] for name, values in self.columns.items()},
+            problems={new: self.problems[at] for new, at in enumerate(positions) if at in self.problems},
+            places=self.places and [self.places[at] for at in positions],
         )
 
 
-def as_rows(records: Iterable[tuple[int, Record, str | None]], mapping: dict[str, str]) -> Iterator[Rows]:
+def as_rows(
+    records: Iterable[tuple[int, Record, str | None]], mapping: dict[str, str], unread: Unread | None = None
+) -> Iterator[Rows]:
     """From each record's number, cells and problem."""
-    records = iter(records)
+    records, unread = iter(records), Unread() if unread is None else unread
     while chunk := list(islice(records, CHUNK_ROWS)):
-        names = set().union(*(record for _, record, _ in chunk))
+        cells = [record for _, record, _ in chunk]
         yield Rows(
             [number for number, _, _ in chunk],
-            {name: [record.get(name) for _, record, _ in chunk] for name in names},
+            {name: [record.get(name) for record in cells] for name in set().union(*cells)},
             {position: problem for position, (_, _, problem) in enumerate(chunk) if problem},
             mapping,
+            unread,
         )
-
-
-def find_columns(header: list[str], source: Source) -> dict[str, int]:
-    places = map_columns(header, source.columns)
-    for column, name in source.columns.items():
-        if column not in places and not HL7_PLACE.fullmatch(name):
-            raise UnreadableFile(f"there is no column '{name}', which radevents.toml names for {column}")
-    if missing := missing_columns(places):
-        raise UnreadableFile(
-            f"no column was recognised as {' or '.join(missing)}: rename it, or map it under `columns` for this source"
-            " in radevents.toml"
-        )
-    names = [plain(name) for name in header]
-    for column, place in places.items():
-        if names.count(names[place]) > 1:
-            raise UnreadableFile(f"two columns have the name that is read as {column}: remove or rename one")
-    return places
-
-
-def missing_columns(places: dict[str, int]) -> list[str]:
-    """A list of withdrawals needs no text."""
-    return [column for column in REQUIRED if column not in places and not (column == "text" and "status" in places)]
 
 
 def as_text(values: Iterable[Any]) -> list[str | None]:
+    """Typed cells as the text that a person would have written."""
     return [value if value is None or type(value) is str else _as_text(value) for value in values]
 
 

@@ -16,28 +16,46 @@ DOTTED_CLOCK = re.compile(r"(?<=\d\d[ T])(\d\d?)\.(\d\d)(?:\.(\d\d))?(?=(?:\.\d+
 NUMERIC = re.compile(r"(?<![\d/.:-])(\d{1,2}) ?([-/. ]) ?(\d{1,2}) ?\2 ?(\d{4}|\d{2})(?![\d:])")
 ISO = re.compile(r"\d{4}-\d\d-\d\d[ T\d:]*")
 COMPACT = re.compile(r"(\d{8})(\d{4}(?:\d\d)?(?:\.\d+)?(?:[-+]\d{4})?)")
+MIDNIGHT = re.compile(r"[ T](?:0?0:00(?::00(?:\.0+)?)?|12:00(?::00)? ?[Aa][Mm])$")
+PART_OF_DAY = re.compile(r"0[.,]\d{3,}|0[.,][1-9]")
 SPREADSHEET_DAYS = re.compile(r"[2-6]\d{4}(?:[.,]\d+)?")
 EPOCH = re.compile(r"1\d{9}(?:\d{3})?")
-CLOCK = re.compile(r"(\d\d?[:.]\d\d([:.]\d\d)?|\d{4}(\d\d)?)(\.\d+)? ?([AaPp][Mm])?")
+CLOCK = re.compile(r"(?:(\d\d?[:.]\d\d(?:[:.]\d\d)?)|(\d{1,6}))(?:\.\d+)? ?([AaPp][Mm])?")
+CLOCK_AFTER_DAY = re.compile(r"(?<=\d[ T])\d\d?:\d\d.*")
 YEARS = range(1880, 2200)
 
 
 def with_colons(value: str) -> str:
     """14.30 for 14:30, as in Nordic countries and in Oracle's exports."""
-    return DOTTED_CLOCK.sub(lambda found: ":".join(filter(None, found.groups())), value) if "." in value else value
+    return DOTTED_CLOCK.sub(lambda match: ":".join(filter(None, match.groups())), value) if "." in value else value
 
 
 def join_day_and_clock(day: str | None, clock: str | None) -> str | None:
+    """One value, from a column of dates and one of times. Spreadsheets give a date midnight, and a time some date."""
     if not day or not clock:
-        return day or (clock if clock and len(clock) >= len("1/1/26") and not CLOCK.fullmatch(clock) else None)
-    if ":" in day or not CLOCK.fullmatch(clock):
+        is_day = clock and len(clock) >= len("1/1/26") and not (CLOCK.fullmatch(clock) or PART_OF_DAY.fullmatch(clock))
+        return day or (clock if is_day else None)
+    date = MIDNIGHT.sub("", day)
+    if ":" in date or not (time := _clock(clock)):
         return day
-    return f"{day} {':'.join(re.findall('..', clock[:6])) if clock[:4].isdigit() else clock}"
+    return f"{_parse(date, None):%Y-%m-%d} {time}" if SPREADSHEET_DAYS.fullmatch(date) else f"{date} {time}"
+
+
+def _clock(value: str) -> str | None:
+    if PART_OF_DAY.fullmatch(value):
+        return str(timedelta(seconds=min(round(float(value.replace(",", ".")) * 86400), 86399)))
+    if not (written := CLOCK.fullmatch(after_day[0] if (after_day := CLOCK_AFTER_DAY.search(value)) else value)):
+        return None
+    with_marks, digits, half_of_day = written.groups("")
+    if digits:  # as a number, 09:30 has lost its zero
+        digits = digits + "00" if half_of_day and len(digits) < 3 else digits
+        with_marks = ":".join(re.findall("..", digits.zfill(4 if len(digits) < 5 else 6)))
+    return f"{with_marks.replace('.', ':')} {half_of_day}".strip()
 
 
 def settle_date_order(values: Iterable[str], institution: str) -> str | None:
     """The one order that a file's dates allow, or None when none of them depends on it."""
-    pairs = {(int(found[1]), int(found[3])) for value in values if (found := NUMERIC.search(with_colons(value)))}
+    pairs = {(int(match[1]), int(match[3])) for value in values if (match := NUMERIC.search(with_colons(value)))}
     is_day_first = any(12 < a <= 31 and b <= 12 for a, b in pairs)
     is_month_first = any(12 < b <= 31 and a <= 12 for a, b in pairs)
     if is_day_first != is_month_first:
@@ -51,11 +69,12 @@ def settle_date_order(values: Iterable[str], institution: str) -> str | None:
 
 
 def parse_time(value: str, order: str | None) -> datetime | None:
+    """The moment that the value spells, or None. `order` is that of day, month and year in a date such as 3/4/26."""
     if ISO.fullmatch(value):
         with suppress(ValueError):
             return moment if (moment := datetime.fromisoformat(value)).year in YEARS else None
-    if found := COMPACT.fullmatch(value):
-        value = f"{found[1]}T{found[2]}"
+    if match := COMPACT.fullmatch(value):
+        value = f"{match[1]}T{match[2]}"
     try:
         moment = _parse(value, order)
     except (ValueError, ArithmeticError):
@@ -79,9 +98,9 @@ def _parse(value: str, order: str | None) -> datetime:
     except ValueError:
         if value.isdigit():
             raise
-    if found := NUMERIC.search(value):
-        parts = dict(zip(order or "dmy", (found[1], found[3], found[4]), strict=True))
-        rest = f"{value[: found.start()]} {value[found.end() :].lstrip('T,')}"
+    if match := NUMERIC.search(value):
+        parts = dict(zip(order or "dmy", (match[1], match[3], match[4]), strict=True))
+        rest = f"{value[: match.start()]} {value[match.end() :].lstrip('T,')}"
         year = datetime.strptime(parts["y"], "%y" if len(parts["y"]) == 2 else "%Y").year
         value = f"{datetime(year, int(parts['m']), int(parts['d'])):%Y-%m-%d} {rest}"
     with warnings.catch_warnings():

@@ -4,16 +4,16 @@ import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, dropwhile, islice
+from itertools import chain, dropwhile, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
 from radevents.errors import UnreadableFile
 from radevents.ingest.archives import check_size
 from radevents.ingest.delimited import HEADER_WITHIN_LINES, best_header, table_rows
-from radevents.ingest.rows import Rows, as_rows, as_text, find_columns, missing_columns
+from radevents.ingest.headers import Header
+from radevents.ingest.rows import Rows, as_rows, as_text
 from radevents.settings import Source
-from radevents.vocabulary import map_columns
 
 LONGEST_CELL = 32_767
 NO_HEADER = "its sheet has no header that names report_id and text: if it holds reports, copy the header to it"
@@ -21,6 +21,7 @@ PADDED = re.compile(r"0{2,}")
 
 
 def read_workbook(path: Path, source: Source) -> Iterator[Rows]:
+    """The rows of each sheet in turn."""
     from openpyxl import load_workbook
 
     check_size(path)
@@ -36,14 +37,14 @@ def read_workbook(path: Path, source: Source) -> Iterator[Rows]:
                     continue
                 at, header = best_header(enumerate(record for _, record in top), source)
                 name = f"sheet {number}" if number > 1 else ""
-                if not missing_columns(map_columns(header, source.columns)):
-                    usable.append(_on_sheet(name, _rows(header, chain(top[at + 1 :], numbered), source)))
+                if not header.missing:
+                    usable.append(_on_sheet(name, _rows(header.checked(), chain(top[at + 1 :], numbered))))
                 else:
                     other_headers.append(header)
                     filled = ((n, "\t".join(record)) for n, record in chain(top, numbered) if "".join(record).strip())
                     yield from _on_sheet(name, as_rows(((n, {"text": text}, NO_HEADER) for n, text in filled), {}))
             if other_headers and not usable:
-                find_columns(other_headers[0], source)  # says what is missing
+                other_headers[0].checked()  # says what is missing
             yield from chain.from_iterable(usable)
     except (UnreadableFile, OSError):
         raise
@@ -51,9 +52,25 @@ def read_workbook(path: Path, source: Source) -> Iterator[Rows]:
         raise UnreadableFile("it is not a whole xlsx workbook, or it has a password") from None
 
 
-def _rows(header: list[str], records: Iterator[tuple[int, list[str]]], source: Source) -> Iterator[Rows]:
-    whole = ((n, (record + [""] * (len(header) - len(record)), _problem(record))) for n, record in records)
-    return table_rows(header, whole, source)
+def _rows(header: Header, records: Iterator[tuple[int, list[str]]]) -> Iterator[Rows]:
+    return table_rows(header, _with_continuations(header, records))
+
+
+def _with_continuations(
+    header: Header, records: Iterator[tuple[int, list[str]]]
+) -> Iterator[tuple[int, tuple[list[str], str | None]]]:
+    """A row with nothing but text, right under another, goes on with its report, as under merged cells."""
+    text_places, group, first = {*header.body, *header.parts}, list[list[str]](), 0
+    for number, record in chain(records, [(0, [])]):
+        filled = {place for place, cell in enumerate(record) if cell.strip()}
+        if group and not (filled and filled <= text_places):
+            columns = zip_longest(*group, [""] * len(header.names), fillvalue="")
+            problem = _problem([cell for row in group for cell in row])
+            yield first, (["\n".join(filter(None, cells)) for cells in columns], problem)
+            group = []
+        if filled:
+            first = first if group else number
+            group.append(record)
 
 
 def _on_sheet(name: str, chunks: Iterator[Rows]) -> Iterator[Rows]:

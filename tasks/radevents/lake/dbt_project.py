@@ -22,7 +22,7 @@ from filelock import FileLock
 from radevents.bundled import DBT
 from radevents.errors import RadeventsError
 from radevents.extractors.store import cache_folder, digest
-from radevents.ingest.contract import ARRIVALS
+from radevents.ingest.contract import ARRIVALS, READERS_CELLS
 from radevents.lake.database import WORKING
 from radevents.lake.dbt_sources import declare_sources
 from radevents.lake.home import replacing
@@ -32,7 +32,7 @@ from radevents.vocabulary import COLUMNS
 DATABASE = "build"  # dbt builds in build.duckdb, in the folder that it is run in
 NO_TELEMETRY = {"DBT_SEND_ANONYMOUS_USAGE_STATS": "false"}
 COLUMN_LISTS = {
-    "extract_columns": [name for name in COLUMNS if name in ARRIVALS.columns],
+    "extract_columns": [name for name in (*COLUMNS, *READERS_CELLS) if name in ARRIVALS.columns],
     "version_columns": list(REPORT_VERSIONS.columns),
 }
 Node = dict[str, Any]  # a model or test, as dbt's manifest.json has it

@@ -44,6 +44,7 @@ class Manifest:
     marts_version: str = ""  # a hash of the dbt project that built them
     site_tables: dict[str, SiteTable] = field(default_factory=dict)
     quarantined: dict[str, list[Any]] = field(default_factory=dict)  # file_key -> its paths, name and sender
+    kept_columns: list[str] = field(default_factory=list)  # the further columns of `reports` that settings have named
     as_of: str = ""  # the latest day that a run was for
     patient_links: str = ""  # a hash of the settings that joined patients
 

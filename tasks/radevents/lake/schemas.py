@@ -1,6 +1,6 @@
 """The tables that the platform itself stores, besides those of the extractors and of dbt."""
 
-from radevents.tables import BIG, BOOL, DATE, FLOAT, INT, REPORT_KEY, REPORTS, TEXT, TIME, Columns, Table
+from radevents.tables import BIG, BOOL, DATE, FLOAT, INT, REPORT_KEY, REPORTS, TEXT, TIME, VERSION, Columns, Table
 
 SQL_TYPES = {
     TEXT: "varchar",
@@ -23,10 +23,9 @@ REPORT_VERSIONS = Table(
     {
         **REPORTS.columns,
         "patient_key": (TEXT, "The patient within the institution, before any linking."),
-        "status": (TEXT, "preliminary, final, now_final, corrected, addendum or withdrawn."),
+        "status": (TEXT, "preliminary, final, now_final, corrected, part_deleted, addendum or withdrawn."),
         "text": (TEXT, "The text that this version had."),
-        "updated_utc": (TIME, "updated_time in UTC, where its zone is known."),
-        "version_key": (TEXT, "A hash of the version."),
+        **VERSION,
         "source_file": (TEXT, "The file that it came in."),
         **REVISION,
         "file_no": (INT, "The file's place in its run. With revision and row, the order of reading."),
@@ -120,6 +119,21 @@ REFUSED_ROWS: Columns = {
         ("file_key", "source_file", "sender", "member", "institution", "patient_id", "report_key", "sent"), (TEXT, "")
     ),
     **dict.fromkeys(("line", "row"), (BIG, "")),
+}
+PATIENT_IDS: Columns = {
+    **dict.fromkeys(("institution", "patient_id", "patient_key", "source_file"), (TEXT, "")),
+    "long_patient_id": (TEXT, "The id as it was sent, with its authority."),
+    "other_patient_ids": (TEXT, "The further ids that the row gave."),
+    "is_accepted": (BOOL, "False when the row was refused or set aside."),
+}
+PATIENT_FACTS: Columns = {
+    **dict.fromkeys(("institution", "patient_id", "patient_key"), (TEXT, "")),
+    "fact": (TEXT, "merged, death_date, sex or birth_day."),
+    "value": (TEXT, "Of merged, the id that is retired. A death_date is NULL when a death is taken back."),
+    "updated_utc": (TIME, "When the sender said so."),
+    **REVISION,
+    "file_no": (INT, ""),
+    "row": (BIG, ""),
 }
 CORPUS_FOLDS = Table(
     "corpus_folds",

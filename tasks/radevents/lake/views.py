@@ -23,7 +23,7 @@ from radevents.lake.schemas import (
     SQL_TYPES,
     SUPERSEDED,
 )
-from radevents.tables import Columns, Table
+from radevents.tables import TEXT, Columns, Table
 
 
 def stored_rows(columns: Columns, paths: Sequence[Path]) -> str:
@@ -79,12 +79,19 @@ def _with_added_column(column: AddedColumn, values: str, table: Table, rows: str
     return replace(table, columns={**table.columns, column.name: (column.kind, column.comment)}), query
 
 
+def _with_kept_columns(table: Table, query: str, names: list[str]) -> tuple[Table, str]:
+    kept = dict.fromkeys(names, (TEXT, "A column of the extract that keep_columns names."))
+    cells = "".join(f""", kept_columns ->> '$."{name}"' as "{name}\"""" for name in names)
+    return replace(table, columns={**table.columns, **kept}), f"select *{cells} from ({query})" if names else query
+
+
 def warehouse_views(home: Home, manifest: Manifest) -> dict[str, tuple[Table, str]]:
     """Each table that radevents publishes, with its SQL. A view may read those before it."""
     models = dbt_models(manifest.view_settings)
     stored = [*PER_REPORT.values(), *PLATFORM_TABLES, *(m.table for m in models.values() if m.is_stored)]
     rows = {table.name: current_rows(home, manifest, table) for table in stored}
     views = {table.name: (table, rows[table.name]) for table in stored}
+    views["reports"] = _with_kept_columns(*views["reports"], manifest.kept_columns)
     if manifest.files.get(FAILURES.name):
         views[REJECTS.name] = REJECTS, _with_failures(*(rows[t.name] for t in (REJECTS, FAILURES, REPORT_VERSIONS)))
     for column in ADDED_COLUMNS.values():

@@ -15,6 +15,7 @@ from radevents.lake.manifest import Manifest, manifest_path, read_manifest, resu
 from radevents.lake.site_tables import site_views
 from radevents.lake.views import warehouse_views
 
+PRIVATE_TABLES = ("refused_rows", "identities", "patient_ids", "patient_facts")
 KEPT_SECONDS = 7 * 24 * 3600
 
 
@@ -84,7 +85,7 @@ def sweep(home: Home) -> None:
     kept = [read_manifest(home, version) for version in versions(home)]
     needed = {home.root / name for manifest in kept for names in manifest.files.values() for name in names}
     unfinished = {results_folder(home, *model) for manifest in kept for model in manifest.next_models.items()}
-    private = (path for folder in ("refused_rows", "identities") for path in (home.private / folder).glob("*.parquet"))
+    private = (path for folder in PRIVATE_TABLES for path in (home.private / folder).glob("*.parquet"))
     for path in [*home.published.rglob("*.parquet"), *private]:
         if path not in needed and unfinished.isdisjoint(path.parents) and path.stat().st_mtime < oldest:
             path.unlink()

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import groupby, islice
 from pathlib import Path
@@ -14,17 +14,22 @@ from radevents.errors import UnreadableFile
 from radevents.ingest.contract import ARRIVALS, conform, key_of
 from radevents.ingest.files import read_files
 from radevents.ingest.forgotten import Forgotten
-from radevents.ingest.rows import Rows, as_rows
+from radevents.ingest.rows import Rows, Unread, as_rows
 from radevents.lake.home import Home
 from radevents.lake.journal import Journal
 from radevents.lake.parquet import write_parts
 from radevents.lake.schemas import REPORT_VERSIONS
-from radevents.pipeline.deliveries import Delivery
+from radevents.pipeline.deliveries import Delivery, printable
 from radevents.pipeline.state import FileRead
 from radevents.settings import Settings
-from radevents.tables import INT, Columns
+from radevents.tables import INT, TEXT, Columns
 
 FIRST_READ: Columns = {name: REPORT_VERSIONS.columns[name] for name in ("first_revision", "first_file_no")}
+FILES_READ: Columns = {
+    "file_key": (TEXT, "A hash of the file's content and sender."),
+    "rows_key": (TEXT, "A hash of its accepted rows, however they were saved."),
+    **FIRST_READ,
+}
 NUMBERS: Columns = {"file_no": (INT, "The file's place in its run's order of arrival."), **FIRST_READ}
 NUMBERED: Columns = {**ARRIVALS.columns, **NUMBERS}
 
@@ -45,15 +50,20 @@ def store_arrivals(
     """Returns how many rows the reader found and in which columns, or why the file is refused."""
     paths, source = [*map(Path, delivery.paths)], settings.source(delivery.institution)
     outcome = FileRead(delivery.replays or _file_key(delivery))
+    unread = Unread()
     target.parent.mkdir(exist_ok=True)
 
     def read() -> Iterator[Rows]:
         count = 0
-        for rows in _refused_rows(delivery) if delivery.replays else read_files(paths, source, target.parent):
+        chunks = (
+            _refused_rows(delivery) if delivery.replays else read_files(paths, source, target.parent, delivery.inbox)
+        )
+        for rows in chunks:
             count += len(rows.numbers)
             outcome.mapping |= rows.mapping
             yield rows
-        outcome.rows = count
+            unread.add(rows.unread)
+        outcome.rows, outcome.unread = count, dict(unread)
 
     parts = conform(read, delivery.institution, settings, forgotten=forgotten)
     numbers = [pa.scalar(n, INT) for n in (delivery.number, *(read_before or {}).get(outcome.key, (None, None)))]
@@ -67,6 +77,16 @@ def store_arrivals(
     except UnreadableFile as problem:
         outcome.rows, outcome.problem = 0, str(problem)
     return outcome
+
+
+def describe_unread(unread: Mapping[str, bool]) -> tuple[str, str]:
+    """A sentence on what was not read and holds prose, and one on the rest. Either may be empty."""
+    prose, other = ([printable(name)[:60] for name in sorted(unread) if unread[name] == kind] for kind in (True, False))
+    advice = "If it is part of the reports, name it under text_columns for this source in radevents.toml."
+    return (
+        f"Not read, though it holds prose: {', '.join(prose)}. {advice}" if prose else "",
+        f"Not read: {', '.join(other)}." if other else "",
+    )
 
 
 def _refused_rows(delivery: Delivery) -> Iterator[Rows]:

@@ -19,6 +19,7 @@ from radevents.pipeline.state import (
     FileRead,
     RowCounts,
 )
+from radevents.vocabulary import column_name
 
 
 def execute(run: Run) -> None:
@@ -30,6 +31,8 @@ def execute(run: Run) -> None:
     draft.as_of = max(last_day, run.plan.day.isoformat())
     links_key = key_of(str(links.to_pylist())) if len(links) else ""
     is_relinked, draft.patient_links = links_key != draft.patient_links, links_key
+    kept = {column_name(name) for source in run.settings.sources.values() for name in source.keep_columns}
+    draft.kept_columns = sorted(kept)
     counts = RowCounts()
     if run.deliveries or is_relinked:
         dbt.remove_build(run.folder)

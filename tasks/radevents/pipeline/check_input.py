@@ -1,13 +1,16 @@
 """Step: the input gate. What one institution sent in one file passes or is set aside as a whole."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 from radevents.lake.database import open_database
 from radevents.lake.views import stored_rows
-from radevents.pipeline.arrivals import NUMBERED
+from radevents.pipeline.arrivals import NUMBERED, describe_unread
 from radevents.pipeline.expectations import measures_sql, validate
 from radevents.pipeline.run import Run
 from radevents.pipeline.state import Check, Checks, FileRead
+
+PROSE_CHECK = "no_prose_is_left_unread"
 
 
 def execute(run: Run) -> None:
@@ -29,3 +32,19 @@ def execute(run: Run) -> None:
             checks.append(check)
     names: dict[int | None, str] = {delivery.number: delivery.name for delivery in deliveries}
     run.save(Checks([replace(check, subject=names[check.file_no]) for check in checks]), "check_input")
+    run.save(Checks(_unread_checks(run)), "unread")
+
+
+def _unread_checks(run: Run) -> list[Check]:
+    """What each source's files had that was not read. Prose fails the check, which holds nothing back."""
+    files: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    settings = run.settings
+    for delivery in run.deliveries:
+        descriptions = describe_unread(run.load(FileRead, delivery.number).unread)
+        for name, description in zip((PROSE_CHECK, "unread_columns"), descriptions, strict=True):
+            if description and name not in settings.source(delivery.institution).skip_checks:
+                files[delivery.institution, name, description].append(delivery.name)
+    return [
+        Check("monitor", name, name != PROSE_CHECK, description, names[0], institution, len(names))
+        for (institution, name, description), names in files.items()
+    ]

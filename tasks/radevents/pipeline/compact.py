@@ -12,7 +12,7 @@ from radevents.pipeline.run import Run
 from radevents.pipeline.state import Approved, Marts
 
 MOST_SMALL_FILES = 8
-APPENDED = ("report_versions", "corpus_folds", "superseded", "identities")
+APPENDED = ("report_versions", "corpus_folds", "superseded", "identities", "patient_ids", "patient_facts")
 
 
 def execute(run: Run) -> None:

@@ -6,10 +6,13 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
+from radevents.lake.home import Home
+from radevents.lake.manifest import Manifest
 from radevents.lake.schemas import CORPUS_FOLDS, REFUSED_ROWS, REJECTS, REPORT_VERSIONS, REVISION
 from radevents.lake.views import current_rows, files_holding, stored_rows
 from radevents.pipeline import dbt
-from radevents.pipeline.arrivals import FIRST_READ, NUMBERED
+from radevents.pipeline.arrivals import FILES_READ, NUMBERED
+from radevents.pipeline.patients import SQL, define_patients
 from radevents.pipeline.run import Run
 from radevents.pipeline.state import FileRead
 from radevents.tables import BOOL, INT, REPORT_KEY, TEXT, Table
@@ -19,6 +22,13 @@ FILES = pa.schema(
     {"file_no": INT, "source_file": TEXT, "sender": TEXT, "file_key": TEXT, "run_id": TEXT, "is_replay": BOOL}
 )
 FAILED_CHECKS = pa.schema({"file_no": INT, "institution": TEXT, "check_name": TEXT, "description": TEXT})
+# Further reports that tonight touches, and the columns by which they are found among the stored versions.
+TOUCHED_IN_HISTORY = {
+    "from changed_patients": "institution, patient_id",
+    "select institution, parent_document_id as document_id from arrivals where parent_document_id is not null": (
+        "institution, document_id"
+    ),
+}
 
 
 def define_sources(run: Run, connection: duckdb.DuckDBPyConnection, links: pa.Table, is_relinked: bool) -> None:
@@ -50,19 +60,36 @@ def define_sources(run: Run, connection: duckdb.DuckDBPyConnection, links: pa.Ta
     dbt.load(connection, "lake", tables)
     paths = [path for delivery in run.deliveries if (path := run.arrivals(delivery)).exists()]
     tonight = f"select *, {parent.version + 1} as revision from ({stored_rows(NUMBERED, paths)})"
-    connection.execute(f"create table lake.report_keys as select distinct report_key from ({tonight})")
+    define_views(connection, home, parent, tonight, is_relinked)
 
-    def touched_files(table: str) -> list[Path]:
-        paths = parent.paths(home, table)
-        return paths if is_relinked else files_holding(connection, paths, "lake.report_keys")
 
-    views = {
-        "tonight": tonight,
-        "earlier_versions": stored_rows(REPORT_VERSIONS.columns, touched_files("report_versions")),
-        "stored_reports": current_rows(home, parent, STORED_REPORTS, touched_files("reports")),
+def define_views(
+    connection: duckdb.DuckDBPyConnection, home: Home, parent: Manifest, tonight: str, is_relinked: bool
+) -> None:
+    """The rest of the source, from the SQL for tonight's rows. History is narrowed to the files that those touch."""
+    history = {
         "earlier_places": stored_rows({**CORPUS_FOLDS.columns, **REVISION}, parent.paths(home, "corpus_folds")),
         "earlier_rejects": current_rows(home, parent, REJECTS),
         "earlier_refused_rows": stored_rows(REFUSED_ROWS, parent.paths(home, "refused_rows")),
-        "earlier_files_read": stored_rows({"file_key": (TEXT, ""), **FIRST_READ}, parent.paths(home, "files_read")),
+        "earlier_files_read": stored_rows(FILES_READ, parent.paths(home, "files_read")),
+    }
+    dbt.define(connection, "lake", {"tonight": tonight, **history})
+    connection.execute("set schema = 'lake'")
+    define_patients(connection, home, parent)
+    connection.execute(SQL["arrivals"])
+    for wanted, columns in TOUCHED_IN_HISTORY.items():
+        if connection.execute(f"{wanted} limit 1").fetchall():
+            versions = stored_rows(REPORT_VERSIONS.columns, parent.paths(home, "report_versions"))
+            touched = f"select report_key from ({versions}) semi join ({wanted}) using ({columns})"
+            connection.execute(f"insert into touched_reports {touched}")
+    connection.execute("set schema = 'main'")
+
+    def touched_files(table: str) -> list[Path]:
+        paths = parent.paths(home, table)
+        return paths if is_relinked else files_holding(connection, paths, "lake.touched_reports")
+
+    views = {
+        "earlier_versions": stored_rows(REPORT_VERSIONS.columns, touched_files("report_versions")),
+        "stored_reports": current_rows(home, parent, STORED_REPORTS, touched_files("reports")),
     }
     dbt.define(connection, "lake", views)

@@ -30,14 +30,17 @@ class Delivery:
     name: str
     institution: str
     replays: str | None = None  # the file_key whose refused rows it reads again
+    inbox: str | None = None  # the home's inbox, from which a document's path is counted
 
 
 def require_files(paths: Sequence[Path]) -> None:
+    """Refuse a call that names a file that is not there."""
     if missing := [path for path in paths if not path.exists()]:
         raise UsageError(f"there is no file {missing[0]}")
 
 
 def named_deliveries(home: Home, paths: Sequence[Path], institution: str | None, settings: Settings) -> list[Delivery]:
+    """The files that a call names, and those in the folders that it names."""
     require_files(paths)
     files = [file.absolute() for path in paths for file in (_files_in(path) if path.is_dir() else [path])]
     if busy := being_written(files, wait=False):
@@ -63,6 +66,11 @@ def inbox_deliveries(
     return _group(home, [path for path in new if path not in busy], institution, settings), signatures, len(busy)
 
 
+def all_inbox_deliveries(home: Home, settings: Settings) -> list[Delivery]:
+    """Every file in the inbox, new or not."""
+    return _group(home, _files_in(home.inbox), None, settings)
+
+
 def being_written(paths: Sequence[Path], wait: bool) -> set[Path]:
     """Those that a process here has open for writing, or that change within a second."""
     if not paths:
@@ -80,15 +88,16 @@ def being_written(paths: Sequence[Path], wait: bool) -> set[Path]:
 
 
 def printable(name: str) -> str:
+    """A file's name, safe to show in a terminal."""
     return "".join(character if character.isprintable() else "?" for character in name)
 
 
 def _state(path: Path) -> tuple[int, int]:
     try:
-        found = path.stat()
+        status = path.stat()
     except FileNotFoundError:
         return -1, 0
-    return found.st_size, found.st_mtime_ns
+    return status.st_size, status.st_mtime_ns
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -110,7 +119,9 @@ def _group(home: Home, files: Iterable[Path], institution: str | None, settings:
         base = (
             home.inbox if path.is_relative_to(home.inbox) else path.parent.parent if path.name == "*" else path.parent
         )
-        deliveries.append(Delivery(number, paths, printable(path.relative_to(base).as_posix()), sender))
+        deliveries.append(
+            Delivery(number, paths, printable(path.relative_to(base).as_posix()), sender, inbox=str(home.inbox))
+        )
     return deliveries
 
 

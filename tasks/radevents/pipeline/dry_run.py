@@ -29,6 +29,5 @@ def rehearse(
         check_input.execute(run)
         with open_database(run.folder) as connection:
             define_sources(run, connection, patient_links(run.settings), is_relinked=False)
-            connection.execute("set search_path = 'main,lake'")
-            build_without_dbt(connection, "row_outcomes")
+            build_without_dbt(connection)
             yield run, connection

@@ -23,26 +23,21 @@ from radevents.lake.parquet import read_table, write_table
 from radevents.lake.schemas import REPORT_VERSIONS
 from radevents.lake.site_tables import empty_site_tables
 from radevents.lake.views import stored_rows
-from radevents.pipeline.patients import patient_links
+from radevents.lake.warehouse import PRIVATE_TABLES
+from radevents.pipeline.patient_search import find_patient, unstored_files_holding
 from radevents.pipeline.run import Run
 from radevents.pipeline.state import Erasure
 from radevents.settings import read_settings
 
+Request = dict[str, list[str]]  # what to erase, and the source files that hold the patient
 
-def request(home: Home, institution: str, patient_id: str) -> dict[str, Any]:
-    """Find all that is the patient's, under every id that the settings link, and keep them out from now on."""
-    manifest, links = read_manifest(home), patient_links(read_settings(home.settings)).to_pylist()
-    own = {
-        (link["patient_id"] is None, link["person"])
-        for link in links
-        if link["institution"] == institution and link["patient_id"] in (None, patient_id)
-    }
-    ids = {(institution, patient_id)} | {
-        (k["institution"], k["patient_id"] or patient_id)
-        for k in links
-        if (k["patient_id"] is None, k["person"]) in own
-    }
+
+def request(home: Home, institution: str, patient_id: str) -> Request:
+    """Find all that is the patient's, under every id that a feed or the settings give them, and keep them out."""
+    manifest, settings = read_manifest(home), read_settings(home.settings)
     with open_database(home.private) as connection:
+        patient = find_patient(connection, home, manifest, settings, institution, patient_id)
+        ids = sorted(patient.stored_ids)
         connection.register("ids", pa.table(list(zip(*ids, strict=True)), ["institution", "patient_id"]))
         versions = stored_rows(REPORT_VERSIONS.columns, manifest.paths(home, "report_versions"))
         columns = {
@@ -50,11 +45,11 @@ def request(home: Home, institution: str, patient_id: str) -> dict[str, Any]:
             for name in ("report_key", "revision", "institution", "patient_id", "patient_key")
         }
         shards = stored_rows(columns, sorted(home.published.glob("reports/[!.]*.parquet")))
-        own_rows = "semi join ids using (institution, patient_id)"
+        their_rows = "semi join ids using (institution, patient_id)"
         theirs = connection.execute(
-            f"select report_key, institution, report_id, source_file from ({versions}) {own_rows}"
+            f"select report_key, institution, report_id, source_file from ({versions}) {their_rows}"
         ).fetchall()
-        stored = connection.execute(f"select report_key, revision, patient_key from ({shards}) {own_rows}").fetchall()
+        stored = connection.execute(f"select report_key, revision, patient_key from ({shards}) {their_rows}").fetchall()
         # A report that was corrected over to another patient is that patient's now.
         others = connection.execute(
             f"""
@@ -67,30 +62,32 @@ def request(home: Home, institution: str, patient_id: str) -> dict[str, Any]:
             [[key for key, *_ in theirs]],
         ).fetchall()
     reports = {row[:3] for row in theirs if (row[0],) not in others}
-    forgotten = Forgotten(home.secret())
-    marks = [forgotten.mark("patient", *pair) for pair in ids] + [forgotten.mark("report", *row[1:]) for row in reports]
-    marks += [forgotten.mark("institution", name, "") for name, _ in ids]
-    theirs_alone, keys = Forgotten(forgotten.secret, marks), sorted(key for key, _, _ in reports)
+    marker = Forgotten(home.secret())
+    marks = [mark for place, one, is_alone in patient.sent_ids for mark in marker.marks_of(place, one, is_alone)]
+    marks += [marker.mark("report", *row[1:]) for row in reports]
+    marks += [marker.mark("institution", name, "") for name, _ in ids]
+    forgotten, keys = Forgotten(marker.secret, marks), sorted(key for key, _, _ in reports)
     refused = {
         row["source_file"]
         for path in manifest.paths(home, "refused_rows")
         for row in read_table(path).to_pylist()
-        if _is_theirs(row, theirs_alone, keys)
+        if _is_theirs(row, forgotten, keys)
     }
-    found = {
-        "ids": sorted(ids),
+    files = {row[3] for row in theirs} | refused | patient.source_files
+    wanted: Request = {
         "marks": marks,
         "report_keys": keys,
         "revisions": [f"{key} {revision}" for key, revision, _ in stored],
         "patient_keys": sorted({key for _, _, key in stored} | {key_of("patient", *pair) for pair in ids}),
-        "source_files": sorted({row[3] for row in theirs} | refused),
+        "source_files": sorted(files | unstored_files_holding(home, manifest, settings, forgotten, files)),
     }
     with replacing(home.requests / f"{marks[0]}.json") as draft:
-        draft.write_text(json.dumps(found), encoding="utf-8")
-    return found
+        draft.write_text(json.dumps(wanted), encoding="utf-8")
+    return wanted
 
 
 def execute(run: Run) -> None:
+    """Carry out every request that is waiting."""
     home, paths = run.home, sorted(run.home.requests.glob("[!.]*.json"))
     for wanted in (json.loads(path.read_text(encoding="utf-8")) for path in paths):
         Journal(home, "forgotten").append([{"marks": wanted["marks"], "at": now()}])
@@ -101,8 +98,10 @@ def execute(run: Run) -> None:
             draft.unlink()
         empty_site_tables(home)
         _erase_refused(home, Forgotten(home.secret(), wanted["marks"]), wanted)
+        tables = (name for name in PRIVATE_TABLES if name != "refused_rows")
+        private = [path for name in tables for path in home.private.glob(f"{name}/*.parquet")]
         with open_database(run.folder) as connection:
-            for path in [*home.published.rglob("*.parquet"), *home.private.glob("identities/*.parquet")]:
+            for path in [*home.published.rglob("*.parquet"), *private]:
                 _erase_rows(connection, path, wanted)
         for folder in (home.private / "journal").iterdir():
             Journal(home, folder.name).erase(lambda record, wanted=wanted: _is_about(record, wanted))  # type: ignore[misc]
@@ -130,7 +129,7 @@ def _erase_rows(connection: duckdb.DuckDBPyConnection, path: Path, wanted: dict[
 def _is_theirs(refused: dict[str, Any], forgotten: Forgotten, report_keys: list[str]) -> bool:
     if refused["report_key"] in report_keys and refused["patient_id"] is None:
         return True
-    return forgotten.holds(refused["institution"], refused["patient_id"], None, refused["sent"])
+    return forgotten.holds_refused(refused["institution"], refused["patient_id"], refused["sent"])
 
 
 def _erase_refused(home: Home, forgotten: Forgotten, wanted: dict[str, Any]) -> None:

@@ -16,7 +16,7 @@ from radevents.lake.database import open_database
 from radevents.lake.home import Home, replacing
 from radevents.lake.schemas import REJECTS
 from radevents.lake.views import stored_rows
-from radevents.pipeline.arrivals import NUMBERED, forgotten_in, store_arrivals
+from radevents.pipeline.arrivals import NUMBERED, describe_unread, forgotten_in, store_arrivals
 from radevents.pipeline.deliveries import named_deliveries
 from radevents.pipeline.site_models import models_of
 from radevents.pipeline.versions import CURRENT, resolve_versions
@@ -30,6 +30,7 @@ def extract_files(
     institution: str | None,
     home: Home,
     progress: Callable[[str, int, int], None],
+    warn: Callable[[str], None],
 ) -> dict[str, int]:
     """Write each table, and `rejects`, into a folder. Returns how many rows each has."""
     settings = read_settings(home.settings)
@@ -40,16 +41,19 @@ def extract_files(
         for delivery in deliveries:
             progress("Reading extracts", delivery.number, len(deliveries))
             target = scratch / f"{delivery.number}.parquet"
-            if problem := store_arrivals(delivery, settings, target, forgotten_in(home)).problem:
-                raise UnreadableFile(f"{delivery.name}: {problem}")
+            read = store_arrivals(delivery, settings, target, forgotten_in(home))
+            if read.problem:
+                raise UnreadableFile(f"{delivery.name}: {read.problem}")
+            if prose := describe_unread(read.unread)[0]:
+                warn(f"{delivery.name}: {prose}")
         progress("Reading extracts", 1, 1)
         connection = stack.enter_context(open_database(scratch))
         connection.execute(f"create view sent as {stored_rows(NUMBERED, sorted(scratch.glob('*.parquet')))}")
         resolve_versions(connection, settings)
         refused = """
-            select file_no, member, line as "row", institution, coalesce(sent.reason, versions.reason) as reason
-            from sent left join version_outcomes as versions using (file_no, "row")
-            where coalesce(sent.reason, versions.reason) is not null order by file_no, sent."row"
+            select file_no, member, line as "row", institution, outcomes.reason
+            from sent join row_outcomes as outcomes using (file_no, "row")
+            where outcomes.reason is not null order by file_no, sent."row"
         """
         rows = connection.sql(refused).to_arrow_table().to_pylist()
         rejects = REJECTS.from_rows([{**row, "source_file": deliveries[row["file_no"]].name} for row in rows])

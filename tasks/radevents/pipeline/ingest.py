@@ -6,10 +6,12 @@ from radevents.pipeline.run import Run
 
 
 def plan(run: Run) -> list[str]:
+    """The institutions that have sent something. Each is a task of its own."""
     return sorted({delivery.institution for delivery in run.deliveries})
 
 
 def execute(run: Run, institution: str) -> None:
+    """Read one institution's deliveries."""
     settings, forgotten = run.settings, forgotten_in(run.home)
     read_before = {
         key: (revision, file_no)

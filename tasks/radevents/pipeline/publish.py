@@ -83,7 +83,7 @@ def _commit(run: Run, current: Manifest) -> tuple[dict[str, Any], Manifest]:
             "status": "partial" if failures else "succeeded",
             "message": failures or None,
         }
-        checks += run.load(Marts).monitors
+        checks += [*run.checks("unread"), *run.load(Marts).monitors]
     for table, rows in ((RUNS, [record]), (QUALITY_CHECKS, [{**asdict(check), "run_id": run.id} for check in checks])):
         parts = [*map(read_table, current.paths(run.home, table.name)), table.from_rows(rows)]
         write_table(run.published(table.name), pa.concat_tables(parts, promote_options="default"))

@@ -59,6 +59,7 @@ class FileRead:
     key: str
     rows: int = 0
     mapping: dict[str, str] = field(default_factory=dict)  # our column -> the file's
+    unread: dict[str, bool] = field(default_factory=dict)  # what was not read -> whether it holds prose
     problem: str | None = None  # why the whole file is refused
 
 

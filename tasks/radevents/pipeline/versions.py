@@ -1,10 +1,17 @@
 """Find the current version of each report outside a nightly run."""
 
-from collections.abc import Collection
+from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 
 from radevents.lake.dbt_catalog import dbt_models, with_parents
+from radevents.lake.home import Home
+from radevents.lake.manifest import Manifest
+from radevents.lake.views import stored_rows
+from radevents.pipeline import dbt
+from radevents.pipeline.arrivals import NUMBERED
+from radevents.pipeline.corpus_sources import FAILED_CHECKS, define_views
 from radevents.pipeline.patients import patient_links
 from radevents.settings import Settings
 from radevents.tables import REPORTS
@@ -14,12 +21,19 @@ CURRENT = f"select {', '.join(REPORTS.columns)} from current_reports order by fi
 
 def resolve_versions(connection: duckdb.DuckDBPyConnection, settings: Settings) -> None:
     """From the rows in `sent` to `current_reports`, by the dbt project's own SQL."""
-    connection.register("patient_links", patient_links(settings))
-    connection.execute("create view stg_versions as select *, 1 as revision from sent where reason is null")
-    build_without_dbt(connection, "current_reports", {"stg_versions"})
+    tables = {
+        "failed_checks": FAILED_CHECKS.empty_table(),
+        "patient_links": patient_links(settings),
+        "parameters": pa.table({"is_relinked": [False]}),
+    }
+    dbt.load(connection, "lake", tables)
+    tonight = f"select *, 1 as revision from (from main.sent union all by name {stored_rows(NUMBERED, [])})"
+    define_views(connection, Home(Path()), Manifest(), tonight, is_relinked=False)
+    build_without_dbt(connection)
 
 
-def build_without_dbt(connection: duckdb.DuckDBPyConnection, name: str, given: Collection[str] = ()) -> None:
-    """Run the SQL that dbt compiled for a corpus model and its parents, less those given. Sources go by bare names."""
-    for model in with_parents([name], dbt_models(), lambda parent: parent.name in given):
-        connection.execute(f"create {model.materialized} {model.name} as {model.sql(lambda schema, table: table)}")
+def build_without_dbt(connection: duckdb.DuckDBPyConnection) -> None:
+    """Run the SQL that dbt compiled for `row_outcomes` and its parents."""
+    for model in with_parents(["row_outcomes"], dbt_models()):
+        sql = model.sql(lambda schema, table: f"lake.{table}" if schema == "lake" else table)
+        connection.execute(f"create {model.materialized} {model.name} as {sql}")

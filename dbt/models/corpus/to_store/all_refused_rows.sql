@@ -6,7 +6,7 @@ select
     file_key, source_file, sender, member, line, "row", institution, patient_id, report_key,
     -- A row that only the rules on versions refuse has not kept its cells as they were sent.
     coalesce(sent, json_object('problem', null, 'cells', json_object(
-        {% for column in var('extract_columns') %}'{{ column }}', "{{ column }}"{{ ', ' if not loop.last }}{% endfor %}
+        {% for column in var('extract_columns') %}'{{ column }}', "{{ column }}"::varchar{{ ', ' if not loop.last }}{% endfor %}
     ))::varchar) as sent
 from {{ ref('refused_tonight') }}
 where report_key is not null

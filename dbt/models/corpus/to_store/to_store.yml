@@ -16,6 +16,16 @@ models:
     description: The names and birth dates that came with tonight's reports.
     config: {meta: {appends_to: identities, private: true}}
 
+  - name: new_patient_ids
+    description: >
+      One row per patient id and file of tonight, so that `forget` can name the files, and later nights know which
+      authority an id belongs to.
+    config: {meta: {appends_to: patient_ids, private: true}}
+
+  - name: new_patient_facts
+    description: One row per merge, death, sex or day of birth that tonight tells of, and that was not known.
+    config: {meta: {appends_to: patient_facts, private: true}}
+
   - name: new_folds
     description: One row per report that tonight adds or replaces, with the columns of corpus_folds and its revision.
     config: {materialized: table, meta: {appends_to: corpus_folds}}
