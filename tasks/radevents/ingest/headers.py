@@ -109,7 +109,9 @@ class Header:
 
     def _add_parts(self, columns: dict[str, Cells], parts: list[Cells], problems: dict[int, str]) -> None:
         bodies = columns.get("text") or [None] * len(parts[0])
-        columns["text"], columns["outline"] = texts, outlines = list(bodies), [None] * len(bodies)
+        texts = columns["text"] = list(bodies)
+        outlines: Cells = [None] * len(bodies)
+        columns["outline"] = outlines
         for at, (body, *cells) in enumerate(zip(bodies, *parts, strict=True)):
             filled = [
                 (name, place, cell)

@@ -17,7 +17,7 @@ def day_of(value: str | None, date_order: Callable[[], str | None]) -> date | No
     """A day of birth or death. None when its day and month could be either way round."""
     if not value or len(value) > len("Wednesday, 30 September 2026 at 12:00:00 +01:00"):
         return None
-    orders = [date_order() or "dmy", date_order() or "mdy"] if NUMERIC.search(value) else [None]
+    orders = [date_order() or "dmy", date_order() or "mdy"] if NUMERIC.search(value) else ["ymd"]
     days = {moment.date() for order in orders if (moment := parse_time(with_colons(value), order))}
     if len(days) != 1 or not EARLIEST_DAY <= (day := days.pop()) < LATEST_DAY:
         return None

@@ -54,7 +54,7 @@ def as_patient_id(identifier: Any) -> PatientId:
 
 def name_of(person: Any) -> str:
     """The first name that a Patient or Practitioner has."""
-    name = next(iter(person.get("name", [])), {})
+    name: Any = next(iter(person.get("name", [])), {})
     if not isinstance(name, dict):  # an organisation's
         return ""
     return str(" ".join([*name.get("given", []), name.get("family", "")]).strip() or name.get("text", ""))
