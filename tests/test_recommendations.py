@@ -1,3 +1,4 @@
+import tracemalloc
 from datetime import date
 
 import pyarrow as pa
@@ -11,6 +12,7 @@ from radevents.extractors.recommendations.rules import read_rules
 from radevents.text.lexicon import read_toml
 
 FOLDER = EXTRACTORS["recommendations"].folder
+KEPT_POOLS = []  # a pool must outlive whatever was allocated from it
 
 
 def advice(text, **columns):
@@ -39,6 +41,12 @@ def advice(text, **columns):
         ("FINDINGS: Mass.\nRECOMMENDATION: CT chest", 1),
         ("The cyst needs no follow-up; recommend CT in 3 months for the lung nodule.", 1),
         ("history: cough findings: 9 mm nodule impression: recommend ct in 6 months", 1),
+        ("IMPRESSION: Liver lesion. We recommend:\n1. Liver MRI\n2. Hepatology referral", 2),
+        ("Injuries may not be visible and consider CT.", 1),
+        ("Follow-up CT: [x] Recommended [ ] Not needed", 1),
+        ("[ ] Recommend CT in 6 months\n[x] No follow-up needed", 0),
+        ("Follow-up ultrasound recommended: No", 0),
+        ("I wouldn't recommend an MRI.", 0),
         ("Clinical correlation is recommended.", 0),
         ("We don't recommend CT.", 0),
         ("CT was recommended on the prior study and done today.", 0),
@@ -55,6 +63,23 @@ def test_entities_and_the_no_follow_up_flag():
     assert tables["sentences"]["no_follow_up"].to_pylist() == [True, False]
     [row] = tables["recommendations"].to_pylist()
     assert (row["test"], row["timeframe"], row["reason"]) == ("chest CT", "3 months", "to exclude a mass")
+
+
+def test_memory_does_not_grow_with_the_square_of_a_report():
+    """A copy of the report for each recommendation would take 56 MB here."""
+    text, pool = "BI-RADS 3. Recommend CT. " * 1500, pa.default_memory_pool()
+    advice("Recommend CT.")
+    counted = pa.proxy_memory_pool(pool)
+    pa.set_memory_pool(counted)
+    tracemalloc.start()
+    try:
+        count, peak = len(advice(text, diagnosis=text)), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+        pa.set_memory_pool(pool)
+        KEPT_POOLS.append(counted)
+    assert count == 1500
+    assert peak + counted.max_memory() < 30e6
 
 
 @pytest.mark.parametrize("columns", [{"language": "sv"}, {"report_type": "note"}])

@@ -1,3 +1,4 @@
+import pyarrow.compute as pc
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -28,12 +29,20 @@ WRAPPED = "The lungs are well expanded and there is no focal\nconsolidation or s
         + "A long last line " * 8,
         "There is a 9 mm nodule in the right upper lobe. |Recommend chest CT\r\n\r\nin 6 months.",
         "\U0001f642 Small effusion (stable.) |Naïve comparison.",
+        "No signif. pulm. edema. |Effusion on the rt. |The heart is normal.",
+        "NO RT. PLEURAL EFFUSION. |Cyst v. abscess. |Edema v.s. infection.",
+        "No complication, e.g. Abscess or fistula. |No hepatitis B. |Ascites.",
+        "Opacity, ?pneumonia. |Signed by T. Ames.",
+        "No ascites  |Splenomegaly    |Gallstones",
+        "Effusion: No\n|Edema: No\n|Cyst on left\n|Cardiomegaly",
+        "No acute\n\fhemorrhage.",
+        "Clear lungs.\\n|No effusion.",
         "{FINDINGS:\n}Liver: 9 mm cyst.\n|Spleen: normal.",
     ],
 )
 def test_sentences(marked):
     text = "".join(c for c in marked if c not in "|{}")
-    expected = [part.split("}")[-1].strip() for part in marked.split("|")]
+    expected = [part.split("}")[-1].strip().removesuffix("\\n") for part in marked.split("|")]
     assert radevents.extract([text])["sentences"]["text"].to_pylist() == expected
 
 
@@ -50,6 +59,11 @@ def test_sentences(marked):
             "history findings impression",
         ),
         ("**FINDINGS:** Nodule.\n**IMPRESSION:** Nodule.\n\nADDENDUM: It is old.", "findings impression addendum"),
+        ("INDICATON: Cough.\nFINDNGS: Clear.\nIMPRESION: Normal.", "indication findings impression"),
+        ("[Indication] Pneumonia [Findings] Small effusion", "indication findings"),
+        ("indication\npneumonia\n\nfindings\nsmall effusion", "indication findings"),
+        ("IMPRESSION: Normal.\n\nADDENDUM (2026-01-06):\nA nodule.", "impression addendum"),
+        ("FINDINGS:\nNodule 1: 9 mm\nRecommendation: FNA\nNodule 2: 4 mm\nIMPRESSION: Nodules.", "findings impression"),
         ("IMPRESSION: Bleed.\n\nElectronically signed by Ada Quill, MD", "impression other"),
     ],
 )
@@ -68,7 +82,8 @@ def test_offsets_hold_and_no_report_depends_on_its_neighbours(texts):
     assert tables["reports"]["text"].to_pylist() == texts
     for key, text in zip(tables["reports"]["report_key"].to_pylist(), texts, strict=True):
         for name, alone in radevents.extract([text]).items():
-            if name != "reports":
-                rows = [row for row in tables[name].to_pylist() if row.pop("report_key") == key]
-                assert rows == alone.drop_columns("report_key").to_pylist()
+            if name != "reports" and "report_key" in alone.column_names:
+                columns = [column for column in alone.column_names if not column.endswith("_key")]
+                rows = tables[name].filter(pc.equal(tables[name]["report_key"], key)).select(columns).to_pylist()
+                assert rows == alone.select(columns).to_pylist()
                 assert all(r["text"] == text[r["start_char"] : r["end_char"]] != "" for r in rows if "text" in r)

@@ -26,6 +26,8 @@ TIMES = [
     "CT of [3/4/24|date 2024-03-04] and [12/25/2023|date 2023-12-25].",
     "Seen [5/5/24|date 2024-05-05]. Admitted [3/6/24|date], with fever on [day 3|date].",
     "Diagnosed in [2009|date 2009], relapsed in [June 2020|date 2020-06] and in [November|date 2020-11].",
+    "Ill [the night before last|date 2025-03-10] and [the day before yesterday|date 2025-03-10].",
+    "Seen [the week before last|date 2025-W09], and due [two weeks from today|date 2025-03-26].",
     "Fell [yesterday|date 2025-03-11], as on [Monday|date 2025-03-10] and [last week|date 2025-W10].",
     "She will return on [Monday|date 2025-03-17] and in [June|date 2025-06].",
     "Stroke [3 years ago|date 2022] and a fall [two weeks ago|date 2025-02-26], in [December|date 2024-12].",

@@ -86,9 +86,17 @@ class Batch:
         return pc.is_in(self.tables["sentences"]["role"], pa.array(roles)).to_numpy()
 
     @cached_property
+    def is_unanswered(self) -> np.ndarray:
+        """For each sentence, whether it is a box that is not ticked or a field that is left blank."""
+        sentences = self.tables["sentences"]
+        is_negative = pc.is_in(sentences["answer"], pa.array(["no", "empty"])).to_numpy()
+        return is_negative & sentences["value_start"].is_null().to_numpy()
+
+    @cached_property
     def unique_sentences(self) -> tuple[np.ndarray, np.ndarray]:
         """The first sentence with each text and section, and which of those is each sentence's."""
-        return distinct_rows(*(self.tables["sentences"][name].combine_chunks() for name in ("text", "section")))
+        columns = self.tables["sentences"].select(["text", "section", "token_count"]).columns
+        return distinct_rows(*(column.combine_chunks() for column in columns))
 
     def build(self, table: Table, ranges: Ranges, **columns: Any) -> pa.Table:
         """A row for each range. Its span, text, sentence and report fill the columns that are not given."""

@@ -49,7 +49,8 @@ class Lexicon:
         self._targets = np.array([steps[step] for step in sorted(steps)], np.int32)
         self._first = np.array([steps.get(word, 0) for word in range(len(self._words) + 1)], np.int32)
         self._classes = np.array([class_at.get(node, 0) for node in range(len(steps) + 1)], np.int32)
-        self._words = {typo: self._words[word] for word in often_misspelt for typo in misspellings(word)} | self._words
+        known = [word for word in often_misspelt if word in self._words]
+        self._words = {typo: self._words[word] for word in known for typo in misspellings(word)} | self._words
 
     @property
     def vocabulary(self) -> list[str]:

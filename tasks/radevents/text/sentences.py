@@ -16,10 +16,10 @@ from radevents.text.tokens import Gap, Shape, Tokens
 # The lexicon's classes, then what the splitter works out for itself: one bit each.
 CLASSES = (
     *("stop", "closer", "bullet", "marker_end", "colon", "abbreviation", "weak_abbreviation", "short_modifier"),
-    *("opener", "open_ended", "often_open_ended", "lead", "list_opener"),
+    *("opener", "open_ended", "often_open_ended", "lead", "list_opener", "before_name"),
 )
 STOP, CLOSER, BULLET, MARKER_END, COLON, ABBREVIATION, WEAK_ABBREVIATION, SHORT_MODIFIER = (1 << n for n in range(8))
-OPENER, OPEN_ENDED, OFTEN_OPEN_ENDED, LEAD, LIST_OPENER, LETTER = (1 << n for n in range(8, len(CLASSES) + 1))
+OPENER, OPEN_ENDED, OFTEN_OPEN_ENDED, LEAD, LIST_OPENER, BEFORE_NAME, LETTER = (1 << n for n in range(8, 15))
 NARROWEST_WRAP, USUAL_WRAP = 35, 70
 LONGEST_LABEL = 8  # tokens
 
@@ -130,6 +130,8 @@ def _stops_before(flags: np.ndarray, shapes: np.ndarray, gaps: np.ndarray, at: i
     if word & LETTER and stop - 2 >= start and flags[stop - 2] & STOP:  # "p.m.", "Dr. A."
         is_aside = stop - 4 >= start and flags[stop - 4] & OPEN_ENDED  # ", e.g."
         return shape == Shape.TITLE.value and not gaps[stop - 1] and not is_aside
+    if word & LETTER and stop - 2 >= start and flags[stop - 2] & BEFORE_NAME:
+        return flags[at] & OPENER > 0 or gaps[at] >= Gap.LINE.value  # "signed by T. Ames"
     if word & SHORT_MODIFIER:
         return shape == Shape.TITLE.value or flags[at] & OPENER > 0 or gaps[at] >= Gap.BLANK_LINE.value
     if word & LETTER and shape == Shape.LOWER.value and shapes[stop - 1] != Shape.LOWER.value:  # "R. lung", "E. coli"
@@ -157,7 +159,9 @@ def _split(
         if before & flags[at - 2] & BULLET or (flags[at] & BULLET and at + 1 < end and flags[at + 1] & BULLET):
             return True  # at a ruler
         if before & COLON:
-            return is_label or (flags[at - 2] & LIST_OPENER > 0 and not is_wrapped[at])
+            return is_label or (
+                flags[at - 2] & LIST_OPENER > 0 and (shapes[at] == Shape.TITLE.value or not is_wrapped[at])
+            )
         if before & STOP and flags[at - 2] & (ABBREVIATION | SHORT_MODIFIER):
             return is_label
         if before & OPEN_ENDED:  # but "Class A" and "Ascites: -" are whole

@@ -13,7 +13,7 @@ import numba
 import numpy as np
 import pyarrow as pa
 
-from radevents.learn.ranges import bounds_of, group_bounds
+from radevents.learn.ranges import bounds_of, group_bounds, spread
 
 SPACE, NEWLINE, LETTER, DIGIT, SYMBOL = range(5)
 POINT, COMMA, APOSTROPHE, CURLY_APOSTROPHE, CR, LF = map(ord, ".,'\u2019\r\n")
@@ -54,7 +54,7 @@ class Tokens:
     def __init__(self, texts: Sequence[str]) -> None:
         self.texts = texts
         joined = "".join(texts)
-        readable = "".join(map(_unescape, texts)) if _may_hold_escapes(joined) else joined
+        readable = self._readable = "".join(map(_unescape, texts)) if _may_hold_escapes(joined) else joined
         points = self._points = np.frombuffer(readable.encode("utf-32-le", "surrogatepass"), np.uint32)
         classes = np.zeros(int(points.max(initial=0)) + 1, np.uint8)
         for point in [*range(min(128, len(classes))), *np.unique(points[points > 127]).tolist()]:
@@ -121,6 +121,9 @@ class Tokens:
     def without(self, is_dropped: np.ndarray) -> "Tokens":
         """The other tokens, which keep their offsets. A quoted range still holds the dropped text that lies in it."""
         kept = copy.copy(self)
+        points = self._points.copy()
+        points[spread(self._starts[is_dropped], self._ends[is_dropped])[0]] = ord(" ")
+        kept._readable = points.tobytes().decode("utf-32-le", "surrogatepass")
         for column in ("_starts", "_ends", "starts", "ends", "doc_index", "gaps", "ids"):
             setattr(kept, column, getattr(self, column)[~is_dropped])
         for derived in ("shapes", "_byte_spans"):
@@ -143,6 +146,11 @@ class Tokens:
     def quote(self, firsts: np.ndarray, ends: np.ndarray) -> list[str]:
         """The text of ranges of tokens."""
         return self.column(firsts, ends).to_pylist()
+
+    def read(self, firsts: np.ndarray, ends: np.ndarray) -> list[str]:
+        """The same text for a pattern to search, with white space in the place of escapes and dropped tokens."""
+        spans = zip(self._starts[firsts].tolist(), self._ends[ends - 1].tolist(), strict=True)
+        return [self._readable[start:end] for start, end in spans]
 
     def column(self, firsts: np.ndarray, ends: np.ndarray) -> pa.Array:
         """The same as an Arrow array, with no Python object for each."""

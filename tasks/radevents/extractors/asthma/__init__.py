@@ -1,4 +1,8 @@
-"""Evidence in clinical notes for the Predetermined Asthma Criteria. dbt turns it into a status over time."""
+"""Evidence in clinical notes for the Predetermined Asthma Criteria. dbt turns it into a status over time.
+
+Patterns that a site can replace find each criterion, and the events model says whether it is affirmed of the patient.
+The sentences of English notes go in, and `asthma_evidence` comes out. See docs/asthma.md.
+"""
 
 from radevents.extractors.asthma.criteria import read_criteria
 from radevents.extractors.declaration import Extractor

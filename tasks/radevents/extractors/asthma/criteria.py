@@ -27,6 +27,8 @@ BOUND = re.compile(r"(?:(below|under|less than|<)|above|over|more than|>) ?$", r
 
 @dataclass(frozen=True)
 class Criterion:
+    """One entry of criteria.toml, which describes its fields."""
+
     name: str
     role: str
     words: re.Pattern[str]
@@ -38,22 +40,25 @@ class Criterion:
     is_literal: bool = False
 
     def find(self, sentence: str) -> re.Match[str] | None:
-        found = self.words.search(sentence)
-        if not found or (self.unless and self.unless.search(sentence)):
+        """Where the sentence meets the criterion, with any number within its bounds."""
+        match = self.words.search(sentence)
+        if not match or (self.unless and self.unless.search(sentence)):
             return None
         if self.above is None and self.below is None:
-            return found
-        number = NUMBER.search(sentence, found.end(), found.end() + 60)
+            return match
+        number = NUMBER.search(sentence, match.end(), match.end() + 60)
         value = float(number[1].replace(",", "")) if number else float("nan")
-        if number and (bound := BOUND.search(sentence, found.end(), number.start())):
+        if number and (bound := BOUND.search(sentence, match.end(), number.start())):
             value += -0.5 if bound[1] else 0.5
         return (
-            found if (self.above is None or value > self.above) and (self.below is None or value < self.below) else None
+            match if (self.above is None or value > self.above) and (self.below is None or value < self.below) else None
         )
 
 
 @dataclass(frozen=True)
 class Criteria:
+    """A whole file of criteria."""
+
     diagnosis_headers: re.Pattern[str]
     hearsay: re.Pattern[str]
     limits: dict[str, int]
@@ -61,6 +66,7 @@ class Criteria:
 
 
 def read_criteria(path: Path) -> Criteria:
+    """Read and check a file of criteria."""
     try:
         source = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         criteria = [

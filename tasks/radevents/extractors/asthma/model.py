@@ -13,6 +13,7 @@ from radevents.extractors.asthma import ASTHMA_EVIDENCE
 from radevents.extractors.asthma.criteria import read_criteria
 from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.events.model import Model as EventsModel
+from radevents.extractors.sections import BOILERPLATE
 
 LONGEST_SENTENCE = 2000  # characters read, so that no pattern can be slow
 
@@ -24,6 +25,8 @@ def adopt(folder: Path, upstream: Mapping[str, Any]) -> None:
 
 
 class Model:
+    """Applies the patterns of criteria.toml. Nothing is learned here."""
+
     def __init__(self, folder: Path, options: Mapping[str, str]) -> None:
         self.folder, self.rules = folder, read_criteria(folder / "criteria.toml")
 
@@ -33,24 +36,25 @@ class Model:
         return EventsModel(self.folder / "events", {})
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
+        """A row of `asthma_evidence` for each sentence and criterion."""
         tokens, is_note = (
             batch.tokens,
             batch.reports_where("report_type", "note") & batch.reports_where("language", "en"),
         )
-        doc_index, found, spans = tokens.doc_index[batch.sentences.firsts], [], []
-        which = np.flatnonzero(is_note[doc_index])
-        for at, text in zip(which.tolist(), tokens.quote(*batch.sentences.take(which)), strict=True):
+        doc_index, met, spans = tokens.doc_index[batch.sentences.firsts], [], []
+        which = np.flatnonzero(is_note[doc_index] & ~batch.has_role(*BOILERPLATE) & ~batch.is_unanswered)
+        for at, text in zip(which.tolist(), tokens.read(*batch.sentences.take(which)), strict=True):
             start, text = tokens.starts[batch.sentences.firsts[at]], text[:LONGEST_SENTENCE].replace("\n", " ")
             for criterion in self.rules.criteria:
                 if (match := criterion.find(text)) and (criterion.may_be_past or not self.rules.hearsay.search(text)):
-                    found.append((at, criterion))
+                    met.append((at, criterion))
                     spans.append((doc_index[at], start + match.start(), start + match.end()))
-        if not found:
+        if not met:
             return {"asthma_evidence": ASTHMA_EVIDENCE.empty}
 
         answers = self.events.assess(batch, Ranges(*tokens.covering(*np.array(spans).T)), "en")
         sections, rows = batch.ranges_of(batch.tables["sections"]), {}
-        for (at, criterion), answer in zip(found, answers.to_pylist(), strict=True):
+        for (at, criterion), answer in zip(met, answers.to_pylist(), strict=True):
             levels = ["certainly_positive", *["probably_positive"] * (criterion.role != "diagnosis")]
             is_affirmed = answer["certainty"] in levels and answer["temporality"] in [
                 "current",

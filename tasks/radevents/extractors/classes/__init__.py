@@ -1,4 +1,8 @@
-"""Labels for whole reports: three for the surveillance of pneumonia and lung injury, and any that a site adds."""
+"""Labels for whole reports: three for the surveillance of pneumonia and lung injury, and any that a site adds.
+
+For each task, one classifier picks the sentences that justify a label and another classifies the report, from its
+words and its events. Sentences and events go in, and `report_labels` comes out. See docs/classes.md.
+"""
 
 from radevents.extractors.declaration import Extractor, Task
 from radevents.tables import FLOAT, REPORT_CONTEXT, REPORT_KEY, TEXT, Table

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from radevents.extractors.batch import Batch
 from radevents.extractors.events.repeats import Repeats
-from radevents.extractors.sections import ORDER_SECTIONS
+from radevents.extractors.sections import BOILERPLATE, ORDER_SECTIONS
 from radevents.learn.classifier import Channel
 from radevents.learn.distinct import each_distinct
 from radevents.learn.ranges import group_bounds
@@ -22,6 +22,8 @@ EVENT_COLUMNS = ("concept", "attr", "val", "loc", "laterality", "certainty", "ch
 
 
 class Facts:
+    """The facts and conclusions of lexicon.toml. A set of facts is held as bits, in the order of the file."""
+
     def __init__(self, lexicon: Mapping[str, Any]) -> None:
         groups = {name: set(words.split()) for name, words in lexicon["groups"].items()}
         self.facts = {
@@ -46,6 +48,7 @@ class Facts:
         )
 
     def conclude(self, bits: int) -> list[str]:
+        """The conclusions that follow from a set of facts."""
         holds = {name if bits >> bit & 1 else f"-{name}" for bit, name in enumerate(self.facts)}
         return [name for name, parts in self.conclusions.items() if holds.issuperset(parts)]
 
@@ -63,12 +66,17 @@ class Facts:
 
 
 class Features:
+    """The words, events and facts of a batch's sentences, less those of the order and of boilerplate."""
+
     def __init__(self, batch: Batch, facts: Facts, is_read: np.ndarray) -> None:
         self.batch, self.facts = batch, facts
         self.doc_index = batch.tokens.doc_index[batch.sentences.firsts]
         is_order = pc.is_in(batch.tables["sentences"]["section"], pa.array(ORDER_SECTIONS)).to_numpy()
-        self.is_finding = ~is_order & is_read[self.doc_index]
-        self.repeats = Repeats(batch, np.flatnonzero(self.is_finding))
+        self.is_finding = ~is_order & is_read[self.doc_index] & ~batch.has_role(*BOILERPLATE) & ~batch.is_unanswered
+        # Under a heading or a lead-in, the same words may give other events.
+        table = batch.tables["sentences"]
+        has_context = pc.or_(table["heading_no"].is_valid(), table["lead_in_no"].is_valid()).to_numpy()
+        self.repeats = Repeats(batch, np.flatnonzero(self.is_finding), np.cumsum(has_context) * has_context)
         events = batch.tables["events"]
         sentences, is_present = batch.sentence_rows(events), events["is_present"].to_numpy()
         is_named = events["concept"].is_valid().to_numpy()

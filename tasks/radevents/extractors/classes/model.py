@@ -25,6 +25,8 @@ from radevents.text.markup import Span, read_markup
 
 @dataclass(frozen=True)
 class Recipe:
+    """How a task's classifier is built. An experiment may vary each part."""
+
     features: str = "all"  # baseline, event or all
     top: int = 2500
     scope: str = "report"  # report, predicted, gold (snippets), or both (the report and predicted snippets)
@@ -35,6 +37,7 @@ RECIPES: dict[str, dict[str, Any]] = {"cpis": {"top": 250}, "ali": {"top": 250, 
 
 
 def train(training: TrainingData) -> int:
+    """Train one task's two classifiers. Returns how many reports they saw."""
     task, folder = training.task, training.folder
     recipe = Recipe(**{**RECIPES.get(task.name, {}), **training.tuning})
     labelled = [r for r in read_markup(training.starter) if task.name in r.classes] + as_reports(training.weighted)
@@ -65,6 +68,8 @@ def train(training: TrainingData) -> int:
 
 
 class Model:
+    """`apply` and `predict` both take their answers from `_classify`."""
+
     def __init__(self, folder: Path, options: Mapping[str, Any]) -> None:
         self.facts = Facts(read_toml(folder / "lexicon.toml"))
         self.tasks = [*EXTRACTOR.tasks, *(Task(**task) for task in options.get("tasks", []))]
@@ -78,6 +83,7 @@ class Model:
         }
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
+        """A row of `report_labels` for each task and each report that it applies to."""
         applies = [_applies(task, batch) for task in self.tasks]
         tables = [REPORT_LABELS.empty]
         if not np.any(applies):
@@ -104,22 +110,24 @@ class Model:
         return {"report_labels": pa.concat_tables(tables)}
 
     def predict(self, task: Task, items: EvaluationBatch) -> list[Label]:
+        """Each item's class, with the sentences of its rationale as marks."""
         batch = items.batch
         features = Features(batch, self.facts, np.ones(len(batch.reports), bool))
         spans: list[list[Span]] = [[] for _ in range(len(batch.reports))]
-        for owner, label in zip(items.doc_index, items.labels, strict=True):
-            spans[owner] += [Span(*mark[:3]) for mark in label.marks]
+        for report, label in zip(items.doc_index, items.labels, strict=True):
+            spans[report] += [Span(*mark[:3]) for mark in label.marks]
         probabilities, labels, is_rationale = self._classify(task, features, _covered(batch, spans))
-        found = items.with_values(probabilities[items.doc_index], labels)
+        answers = items.with_values(probabilities[items.doc_index], labels)
         for label, marks in zip(
-            found, items.marks_in(batch.sentences.take(is_rationale), ["Rationale"] * is_rationale.sum()), strict=True
+            answers, items.marks_in(batch.sentences.take(is_rationale), ["Rationale"] * is_rationale.sum()), strict=True
         ):
             label.marks = marks
-        return found
+        return answers
 
     def _classify(
         self, task: Task, features: Features, is_gold: Any = None
     ) -> tuple[np.ndarray, list[str], np.ndarray]:
+        """Each report's probabilities, the labels in their order, and which sentences are the rationale."""
         recipe, snippets, classifier = self.parts[task.name]
         odds, doc_index, count = (
             _snippet_odds(features, snippets, recipe),

@@ -1,4 +1,10 @@
-"""Follow-up recommendations: which sentences advise a next step, what and when, and how much it matters."""
+"""Follow-up recommendations: which sentences advise a next step, what and when, and how much it matters.
+
+A logistic regression picks the sentences, a CRF tags Reason, Test and Time in them, and a second classifier gives the
+criticality. Patterns read assessment categories, and rules that a site can replace give the test and the due date.
+Sentences with their roles go in; `recommendations`, `assessments` and their entities come out. See
+docs/recommendations.md.
+"""
 
 from radevents.extractors.declaration import Extractor, Task
 from radevents.extractors.recommendations.rules import read_rules
@@ -36,6 +42,7 @@ RECOMMENDATIONS = Table(
         "window_start": (DATE, "The first day on which the follow-up is on time."),
         "window_end": (DATE, "The last day on which the follow-up is on time."),
         "rule": (TEXT, "The test rule and the timeframe rule that fired, joined by '; '."),
+        "category": (TEXT, "The assessment category of the finding that it is about, such as 'BI-RADS 3'. Else NULL."),
     },
     key=tuple(SENTENCE_KEY),
 )
@@ -52,13 +59,14 @@ CANDIDATES = Table(
 )
 ASSESSMENTS = Table(
     "assessments",
-    "One row per assessment category that a report states, such as BI-RADS 3.",
+    "One row per assessment category that a report gives to its patient, such as BI-RADS 3.",
     {
         **SENTENCE_KEY,
-        "system": (TEXT, "BI-RADS, Lung-RADS, TI-RADS and so on."),
-        "category": (TEXT, "Such as 3 or 4A."),
+        "system": (TEXT, "BI-RADS, Lung-RADS, TI-RADS, LI-RADS, PI-RADS, O-RADS, CAD-RADS or Bosniak."),
+        "category": (TEXT, "Bare and in capitals, such as 3, 4A, M or IIF."),
+        "modifier": (TEXT, "S, as in Lung-RADS 2S, which marks an unrelated finding. Else NULL."),
         **SPAN,
-        "interval_days": (INT, "The interval that it sets for advice that gives none."),
+        "interval_days": (INT, "The interval that it sets for advice about its finding that gives none."),
     },
     key=("report_key", "start_char"),
 )

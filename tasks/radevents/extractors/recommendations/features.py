@@ -1,97 +1,125 @@
-"""What the three learned stages see of a sentence."""
+"""What the sentence classifier and the entity tagger see of a sentence."""
 
-from collections.abc import Callable, Mapping
-from itertools import combinations
+from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from radevents.extractors.batch import Batch, Ranges
-from radevents.extractors.sections import CATEGORIES
+from radevents.extractors.recommendations.cues import Cues
+from radevents.extractors.sections import CATEGORIES, ORDER_SECTIONS
 from radevents.learn.classifier import Channel
 from radevents.learn.ranges import group_index, spread
 from radevents.learn.tagger import Column, Tagger
-from radevents.text.lexicon import Lexicon
-from radevents.text.tokens import Tokens
+from radevents.text.tokens import Shape
 
 STEM_LENGTH = 6
 WORD_WINDOW = (-2, -1, 0, 1, 2)
-
-
-class Cues(Lexicon):
-    def __init__(self, lexicon: Mapping[str, Mapping[str, str]]) -> None:
-        super().__init__(lexicon["cues"])
-        self.groups = {name: set(classes.split()) for name, classes in lexicon["groups"].items()}
-        # For each class, the first of its group, so that sets of classes that differ only within groups are one.
-        leaders = {name: min(members) for members in self.groups.values() for name in members}
-        self.leaders = np.array([self.names.index(leaders.get(name, "")) for name in self.names])
-
-    def groups_of(self, classes: list[str]) -> list[str]:
-        held = [f"{'-+'[not members.isdisjoint(classes)]}{name}" for name, members in self.groups.items()]
-        return [*held, *_pairs(held), " ".join(held)]
-
-
-def _pairs(names: list[str]) -> list[str]:
-    return [f"{a} {b}" for a, b in combinations(names, 2)]
+NEAR = 2  # tokens to each side of a cue
+# Where a sentence stands. An order's later sentences may be findings that have no header.
+PLACES = ("order", "later_order", "findings", "impression", "recommendation")
 
 
 class Features:
+    """The cues in a batch, and each stage's features for any of its sentences."""
+
     def __init__(self, batch: Batch, cues: Cues) -> None:
         self.batch, self.tokens, self.sentences, self.lexicon = batch, batch.tokens, batch.sentences, cues
-        self.cues, lengths = cues.find(self.tokens)
-        self._join_earlier_exams()
-        self.cue_starts = np.where(lengths > 0, self.cues, 0)
+        self.cues, self.cue_starts = cues.read(self.tokens)
         self.stems = [form[:STEM_LENGTH] for form in self.tokens.forms]
         self.sections = pc.index_in(batch.tables["sentences"]["section"], pa.array(CATEGORIES)).to_numpy()
 
-    def _join_earlier_exams(self) -> None:
-        """In "prior chest films" the films are no step to take."""
-        prior, imaging = (self.lexicon.names.index(name) for name in ("prior", "imaging"))
-        marks = np.flatnonzero((self.cues > 0) | self.tokens.where({"or", ",", "."}.__contains__))
-        for _ in range(2):
-            before, after = marks[:-1], marks[1:]
-            self.cues[after[(self.cues[before] == prior) & (self.cues[after] == imaging) & (after - before <= 3)]] = (
-                prior
-            )
+    def holds(self, ranges: Ranges, *classes: str) -> np.ndarray:
+        """For each range, whether it holds a cue of one of these classes."""
+        places = np.flatnonzero(self.lexicon.among(set(classes))[self.cue_starts])
+        return np.searchsorted(places, ranges.firsts) < np.searchsorted(places, ranges.ends)
 
-    def of_sentences(self, which: np.ndarray) -> dict[str, Channel]:
-        tokens, names = self.tokens, self.lexicon.names
-        firsts, ends = sentences = self.sentences.take(which)
-        ends = ends - tokens.equal_to(".")[ends - 1]  # a full stop says nothing
-        # The sentence with each cue as its class, and its other words as they are.
-        mixed = np.where(self.cues > 0, self.cue_starts, tokens.ids + len(names))
+    @cached_property
+    def places(self) -> np.ndarray:
+        """Each sentence's number in PLACES. What is listed under "Recommend:" stands as in a recommendation section."""
+        table, every = self.batch.tables["sentences"], np.arange(len(self.sections))
+        numbers = table["sentence_no"].to_numpy()
+        opens = (np.diff(self.sections, prepend=-1) != 0) | (numbers == 0)
+        is_order, is_advised = self.is_in(every, *ORDER_SECTIONS), self.is_in(every, "recommendation")
+        lead_ins = table["lead_in_no"].fill_null(-1).to_numpy()
+        if (listed := np.flatnonzero(lead_ins >= 0)).size:
+            above = self.sentences.take(listed - numbers[listed] + lead_ins[listed])
+            names_step = self.holds(above, *self.lexicon.groups["step"], "negation", "not_advised")
+            is_advised[listed] |= self.holds(above, *self.lexicon.groups["asks"]) & ~names_step
+        return np.select([is_order & opens, is_order, is_advised, self.is_in(every, "findings")], [0, 1, 4, 2], 3)
+
+    def last_clauses(self, which: np.ndarray) -> np.ndarray:
+        """Where the clause with each sentence's last request starts, else where the sentence does."""
+        tokens, words, (firsts, ends) = self.tokens, self.lexicon.clause_words, self.sentences.take(which)
+        strong, weak, is_participle = (
+            tokens.where(words[name].__contains__) for name in ("strong", "weak", "participles")
+        )
+        is_command = self.lexicon.among(self.lexicon.reach["commands"])[self.cue_starts] & ~is_participle
+        openings = np.append(0, np.flatnonzero(strong[:-1] | (weak[:-1] & is_command[1:])) + 1)
+        requests = self._last_requests(Ranges(firsts, ends))
+        return np.maximum(firsts, openings[np.searchsorted(openings, np.maximum(requests, 0), "right") - 1])
+
+    def of_sentences(self, which: np.ndarray, firsts: np.ndarray | None = None) -> dict[str, Channel]:
+        """For the sentence classifier. Most of a long sentence is its finding, so the words near cues weigh most.
+
+        With `firsts`, each sentence is read from that token on.
+        """
+        tokens, lexicon = self.tokens, self.lexicon
+        firsts, ends = sentences = Ranges(
+            self.sentences.firsts[which] if firsts is None else firsts, self.sentences.ends[which]
+        )
+        positions, bounds = spread(firsts, ends - tokens.equal_to(".")[ends - 1])  # a full stop says nothing
+        holder, ids, starts, stops = group_index(bounds), tokens.ids[positions], bounds[:-1], bounds[1:]
+        is_cue = ~lexicon.among({"", *lexicon.reach["findings"]})[self.cues[positions]]
+        is_near = is_cue.copy()
+        for step in range(1, NEAR + 1):
+            is_same = holder[step:] == holder[:-step]
+            is_near[step:] |= is_cue[:-step] & is_same
+            is_near[:-step] |= is_cue[step:] & is_same
+        cues = np.where(is_cue, self.cue_starts[positions], 0)
+        symbols = [*(name.upper() for name in lexicon.names), *tokens.forms, "..."]
+        words = np.where(is_near, ids + len(lexicon.names), len(symbols) - 1)
+        mixed = np.where(is_near & (self.cues[positions] > 0), self.cue_starts[positions], words)
+        places, lengths = self.places[which], np.diff(bounds)
+        # Terse advice is little but the names of steps and times.
+        is_plain = ~is_cue & (tokens.shapes[positions] < Shape.NUMBER)
+        is_terse = (lengths <= 12) & (np.bincount(holder[is_plain], minlength=len(which)) <= 4)
+        kinds = self.cue_sets(sentences, lambda names: [" ".join(names)], 1, lexicon.leaders)
+        terse = [f"{place} {kind}" for place in PLACES for kind in kinds.words]
         return {
-            "words": Channel(tokens.ids, tokens.forms, firsts, ends, longest=3, weight=0.8),
-            "stems": Channel(tokens.ids, self.stems, firsts, ends, weight=0.6),
-            "mixed": Channel(mixed, [*(name.upper() for name in names), *tokens.forms], firsts, ends, 3, weight=0.8),
-            "cues": Channel(self.cue_starts, names, firsts, ends, longest=2),
-            "cue_pairs": self._sets(sentences, _pairs, weight=0.4),
-            "groups": self._sets(sentences, self.lexicon.groups_of, 1.5, self.lexicon.leaders),
-            "asking": self._sets(self._asking(sentences), self.lexicon.groups_of, 1.0, self.lexicon.leaders),
-            "section_groups": self._sets(
-                Ranges(firsts, np.where(self.is_in(which, "recommendation"), ends, firsts)),
-                list,
-                weight=2.0,
+            "all_words": Channel(ids, tokens.forms, starts, stops, weight=0.3),
+            "words": Channel(words, symbols, starts, stops, longest=3, weight=0.6),
+            "mixed": Channel(mixed, symbols, starts, stops, longest=3, weight=0.8),
+            "cues": Channel(cues, lexicon.names, starts, stops, longest=3),
+            "groups": self.cue_sets(sentences, lexicon.groups_of, 1.0, lexicon.leaders),
+            "asking": self.cue_sets(self._asking(sentences), lexicon.groups_of, 1.0, lexicon.leaders),
+            "advised": self.cue_sets(
+                Ranges(firsts, np.where(places == PLACES.index("recommendation"), ends, firsts)), list, 2.0
             ),
-            "length": Channel.of_values(np.minimum((ends - firsts) // 10, 4), "01234"),
-            "opening": Channel(mixed, [*(name.upper() for name in names), *tokens.forms], firsts, firsts + 1),
-            "section": Channel.of_values(self.sections[which], CATEGORIES),
+            "terse": Channel.of_values(
+                np.where(is_terse, places * len(kinds.words) + kinds.ids[kinds.starts] + 1, 0), ["", *terse], 2.0
+            ),
+            "opening": Channel(mixed, symbols, starts, np.minimum(starts + 1, stops)),
+            "place": Channel.of_values(places, [name.replace("impression", "findings") for name in PLACES], 3.0),
         }
+
+    def _last_requests(self, sentences: Ranges) -> np.ndarray:
+        """The last word that asks for something, up to the end of each sentence."""
+        places = np.append(-1, np.flatnonzero(self.lexicon.among(self.lexicon.groups["asks"])[self.cue_starts]))
+        return places[np.searchsorted(places, sentences.ends) - 1]
 
     def _asking(self, sentences: Ranges) -> Ranges:
         """The few words around the last one that asks for something. The rest of a long sentence is its finding."""
-        asks = [n for n, name in enumerate(self.lexicon.names) if name in self.lexicon.groups["asks"]]
-        places = np.append(-1, np.flatnonzero(np.isin(self.cue_starts, asks)))
-        firsts, ends = sentences
-        last = places[np.searchsorted(places, ends) - 1]
-        is_found = last >= firsts
+        (firsts, ends), last = sentences, self._last_requests(sentences)
+        has_one = last >= firsts
         return Ranges(
-            np.where(is_found, np.maximum(firsts, last - 5), firsts),
-            np.where(is_found, np.minimum(ends, last + 7), firsts),
+            np.where(has_one, np.maximum(firsts, last - 5), firsts),
+            np.where(has_one, np.minimum(ends, last + 7), firsts),
         )
 
-    def _sets(
+    def cue_sets(
         self,
         ranges: Ranges,
         describe: Callable[[list[str]], list[str]],
@@ -101,9 +129,9 @@ class Features:
         """Features of the set of classes in each range, worked out once for each distinct set."""
         names = self.lexicon.names
         positions, bounds = spread(*ranges)
-        found = self.cue_starts[positions] if merged is None else merged[self.cue_starts[positions]]
+        classes = self.cue_starts[positions] if merged is None else merged[self.cue_starts[positions]]
         sets = np.zeros(len(ranges.firsts), np.int64)
-        np.bitwise_or.at(sets, group_index(bounds)[found > 0], 1 << found[found > 0].astype(np.int64))
+        np.bitwise_or.at(sets, group_index(bounds)[classes > 0], 1 << classes[classes > 0].astype(np.int64))
         distinct, which = np.unique(sets, return_inverse=True)
         members = ([name for n, name in enumerate(names) if bits >> n & 1] for bits in distinct.tolist())
         described = Channel.of_lists(map(describe, members), weight=weight)
@@ -134,7 +162,14 @@ class Features:
         # Short words and punctuation are what open and close phrases.
         is_short = np.array([len(form) <= 4 and form != "0" for form in tokens.forms], bool)[ids] & (cues == 0)
         before, after = nearest(cues > 0, cues, 1), nearest(cues > 0, cues, -1)
+        request = self._last_requests(self.sentences.take(which))[doc_index]
+        clause = self.last_clauses(which)[doc_index]
+        has_request = request >= self.sentences.firsts[which][doc_index]
+        zone = has_request * (1 + (positions >= clause) + (positions >= request - 4) + (positions > request))
         columns = {
+            "zone": Column(
+                zone * len(names) + cues, lambda n: [str(n // len(names)), f"{n // len(names)} {names[n % len(names)]}"]
+            ),
             "word": Column(ids, lambda word: [tokens.forms[word]], WORD_WINDOW),
             "spelling": Column(ids, spelling),
             "cue": Column(cues, lambda cue: [names[cue]], (-3, *WORD_WINDOW, 3)),
@@ -150,38 +185,10 @@ class Features:
         return columns, bounds, positions
 
     def spans(self, tagger: Tagger, which: np.ndarray) -> tuple[Ranges, np.ndarray]:
+        """What the tagger marks in some sentences, and the type of each span."""
         columns, bounds, positions = self.of_tokens(which)
         starts, ends, types = tagger.spans(columns, bounds)
         return Ranges(positions[starts], positions[ends - 1] + 1), types
-
-    def of_templates(self, which: np.ndarray, tests: list[str], timeframes: list[str]) -> dict[str, Channel]:
-        """For criticality: the sentence, the one before, and what is known of the order."""
-        tokens, names = self.tokens, self.lexicon.names
-        own, before = self.sentences.take(which), self.before(which)
-        both = Ranges(np.where(before.firsts < before.ends, before.firsts, own.firsts), own.ends)
-        reports = self.batch.reports.take(tokens.doc_index[own.firsts])
-        orders = Tokens(self._reasons_for_exams(which, reports["diagnosis"].to_pylist()))
-        order_bounds = orders.bounds[:-1], orders.bounds[1:]
-        advised = Tokens(tests)
-        shared = [
-            ["shared"] * bool(stems & {self.stems[word] for word in tokens.ids[first:end].tolist()})
-            for stems, first, end in zip(_long_stems(orders), *both, strict=True)
-        ]
-        return {
-            "words": Channel(tokens.ids, tokens.forms, *own, longest=2, weight=0.5),
-            "cues": Channel(self.cue_starts, names, *own, longest=2),
-            "cue_pairs": self._sets(both, _pairs, weight=0.4),
-            "stems_around": Channel(tokens.ids, self.stems, *both, weight=0.6),
-            "cues_around": Channel(self.cue_starts, names, *both),
-            "diagnosis": Channel(orders.ids, [f[:STEM_LENGTH] for f in orders.forms], *order_bounds, weight=0.3),
-            "diagnosis_shared": Channel.of_lists(shared),
-            "test": Channel(advised.ids, advised.forms, advised.bounds[:-1], advised.bounds[1:], weight=0.5),
-            "timeframe": Channel.of_lists([name] for name in timeframes),
-            **{
-                column: Channel.of_lists(([value or ""] for value in reports[column].to_pylist()), weight=0.3)
-                for column in ("setting", "modality")
-            },
-        }
 
     def before(self, which: np.ndarray) -> Ranges:
         """The sentence before each, which usually names the finding. Empty at the start of a section."""
@@ -191,24 +198,5 @@ class Features:
         return Ranges(firsts[earlier], np.where(is_near, self.sentences.ends[earlier], firsts[earlier]))
 
     def is_in(self, which: np.ndarray, *sections: str) -> np.ndarray:
+        """For each of some sentences, whether it lies in one of these sections."""
         return np.isin(self.sections[which], [CATEGORIES.index(section) for section in sections])
-
-    def _reasons_for_exams(self, which: np.ndarray, diagnoses: list[str | None]) -> list[str]:
-        """The order's diagnosis. Where the extract has none, the report's own indication stands in."""
-        doc_index = self.tokens.doc_index[self.sentences.firsts]
-        asked = np.flatnonzero(
-            self.is_in(np.arange(len(doc_index)), "indication", "history") & np.isin(doc_index, doc_index[which])
-        )
-        stated: dict[int, str] = {}
-        for owner, text in zip(doc_index[asked].tolist(), self.tokens.quote(*self.sentences.take(asked)), strict=True):
-            stated[owner] = f"{stated.get(owner, '')} {text}"[:500]
-        return [
-            given or stated.get(owner, "") for given, owner in zip(diagnoses, doc_index[which].tolist(), strict=True)
-        ]
-
-
-def _long_stems(tokens: Tokens) -> list[set[str]]:
-    stems = [form[:STEM_LENGTH] if len(form) >= STEM_LENGTH else "" for form in tokens.forms]
-    return [{stems[word] for word in some.tolist()} - {""} for some in np.split(tokens.ids, tokens.bounds[1:-1])][
-        : len(tokens.texts)
-    ]

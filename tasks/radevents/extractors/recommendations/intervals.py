@@ -20,24 +20,26 @@ DATE = re.compile(
 
 def until_date(text: str, today: date) -> tuple[float, float] | None:
     """The days until the first and the last day of a later date. 3/4/2026 has two readings, and gives none."""
-    for found in DATE.finditer(text):
+    for match in DATE.finditer(text):
         with suppress(ValueError, OverflowError):
-            is_iso = found[0][4] == "-" and found[0][:4].isdigit()
+            is_iso = match[0][4] == "-" and match[0][:4].isdigit()
             readings = (
                 parse(
-                    found[0],
+                    match[0],
                     default=datetime(today.year, 1 if day == 1 else 12, day),
                     dayfirst=is_day_first and not is_iso,
                 )
                 for day, is_day_first in product((1, 28), (False, True))
             )
-            days = [(features.date() - today).days for features in readings]
+            days = [(reading.date() - today).days for reading in readings]
             if min(days) > 0 and max(days) <= LONGEST_DAYS and max(days) - min(days) < 28:
                 return min(days), max(days)
     return None
 
 
 class IntervalReader:
+    """Reads numbers, units and periods by the words under [intervals] in lexicon.toml."""
+
     def __init__(self, lexicon: Mapping[str, Any]) -> None:
         self.numbers, self.units, self.periods = (
             {word.replace("_", " "): float(value) for value, words in lexicon[part].items() for word in words.split()}
@@ -57,12 +59,12 @@ class IntervalReader:
     def first(self, phrases: Iterable[str]) -> tuple[float, float] | None:
         """The two ends, in days, of the first phrase that states a time."""
         for phrase in phrases:
-            for found in self.pattern.finditer(HALF.sub(".5", " ".join(phrase.lower().split()))):
-                if found["period"]:
-                    return self.periods[found["period"]], self.periods[found["period"]]
-                low = high = self._days(found["first"] or found["high"], found["unit"])
-                if found["low"] and not found["first"]:
-                    low = self._days(found["low"], found["low_unit"] or found["unit"])
+            for match in self.pattern.finditer(HALF.sub(".5", " ".join(phrase.lower().split()))):
+                if match["period"]:
+                    return self.periods[match["period"]], self.periods[match["period"]]
+                low = high = self._days(match["first"] or match["high"], match["unit"])
+                if match["low"] and not match["first"]:
+                    low = self._days(match["low"], match["low_unit"] or match["unit"])
                 if max(low, high) <= LONGEST_DAYS:
                     return min(low, high), max(low, high, 1)
         return None

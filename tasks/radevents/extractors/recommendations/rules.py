@@ -8,14 +8,20 @@ from typing import NamedTuple
 
 from radevents.errors import UsageError
 
+STATED_TIME, ASSESSMENT_CATEGORY = "stated_time", "assessment_category"  # the rules that come before a file's own
+SURVEILLANCE_AFTER = 30  # days: a category that sets more calls for imaging, and cannot put off a biopsy or a referral
+
 
 class Interval(NamedTuple):
+    """Days from the exam until a follow-up is due, and the two ends of its window."""
+
     days: int
     earliest: int
     latest: int
 
 
 def stated_interval(low: float, high: float) -> Interval:
+    """A range is due at its end, and the window reaches a third beyond each end."""
     return Interval(round(high), round(low - low / 3), round(high + high / 3))
 
 
@@ -26,17 +32,19 @@ class Case(NamedTuple):
     about: frozenset[str]
     exam: str | None
     test: str | None
-    category_days: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Rule:
+    """The conditions of a rule. One that is None always holds."""
+
     name: str
     settings: list[str] | None = None
     about: list[str] | None = None
     has: str | None = None
 
     def matches(self, case: Case) -> bool:
+        """Whether every condition holds."""
         return (
             (self.settings is None or case.setting in self.settings)
             and (self.about is None or not case.about.isdisjoint(self.about))
@@ -46,17 +54,23 @@ class Rule:
 
 @dataclass(frozen=True, kw_only=True)
 class TestRule(Rule):
+    """A rule that names the follow-up test."""
+
     follow_up: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class TimeRule(Rule):
+    """A rule that gives a default interval."""
+
     days: int
     window_days: list[int]
 
 
 @dataclass(frozen=True)
 class Rules:
+    """A file of rules, as rules.toml describes it."""
+
     topics: dict[str, re.Pattern[str]]
     urgency: dict[str, re.Pattern[str]]
     tests: list[TestRule]
@@ -64,27 +78,42 @@ class Rules:
     categories: dict[str, dict[str, int]]
 
     def topics_in(self, text: str) -> frozenset[str]:
+        """The topics that the text names."""
         return frozenset(name for name, pattern in self.topics.items() if pattern.search(text))
 
     def urgency_in(self, text: str) -> frozenset[str]:
+        """The topics of timing that the advice names, such as "urgent"."""
         return frozenset(name for name, pattern in self.urgency.items() if pattern.search(text))
 
     def test_for(self, case: Case) -> tuple[str | None, str]:
+        """The follow-up test, and the rule that gave it."""
         for rule in self.tests:
             if rule.matches(case):
                 return rule.follow_up.format(exam=case.exam or "", test=case.test or ""), rule.name
         return None, "no_test"
 
-    def interval_for(self, case: Case, stated: tuple[float, float] | None) -> tuple[Interval, str]:
+    def interval_for(
+        self,
+        case: Case,
+        stated: tuple[float, float] | None,
+        category_days: int | None = None,
+        is_imaging: bool = True,
+        has_urgency: bool = False,
+    ) -> tuple[Interval, str]:
+        """The interval, and the rule that gave it: a stated time, else the finding's category, else a default."""
         if stated:
-            return stated_interval(*stated), "stated_time"
-        if case.category_days:
-            return stated_interval(case.category_days, case.category_days), "assessment_category"
+            return stated_interval(*stated), STATED_TIME
         rule = next(rule for rule in self.timeframes if rule.matches(case))
+        is_sooner = has_urgency and rule.days < (category_days or 0)
+        if category_days and not is_sooner and (is_imaging or category_days <= SURVEILLANCE_AFTER):
+            return stated_interval(category_days, category_days), ASSESSMENT_CATEGORY
+        if category_days and not is_sooner and rule.days > SURVEILLANCE_AFTER:  # the biopsy of a thyroid nodule
+            rule = self.timeframes[-1]
         return Interval(rule.days, *rule.window_days), rule.name
 
 
 def read_rules(path: Path) -> Rules:
+    """Read and check a file of rules."""
     try:
         source = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         topics, urgency = (
@@ -96,7 +125,10 @@ def read_rules(path: Path) -> Rules:
             urgency,
             [TestRule(**rule) for rule in source["tests"]],
             [TimeRule(**rule) for rule in source["timeframes"]],
-            {system: {k: int(days) for k, days in own.items()} for system, own in source.get("categories", {}).items()},
+            {
+                system: {k: int(days) for k, days in listed.items()}
+                for system, listed in source.get("categories", {}).items()
+            },
         )
         for test in rules.tests:
             test.follow_up.format(exam="", test="")

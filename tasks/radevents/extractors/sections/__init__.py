@@ -6,6 +6,7 @@ the patient. Reports go in, and the tables `sections` and `sentences` come out. 
 """
 
 from radevents.extractors.declaration import Extractor, Task
+from radevents.extractors.sections.site_files import read_examples, read_headers, read_layout
 from radevents.tables import INT, REPORT_KEY, SENTENCE_KEY, SPAN, TEXT, Columns, Table
 
 CATEGORIES = (
@@ -57,4 +58,6 @@ EXTRACTOR = Extractor(
         Task("sections", "sections", "tags", CATEGORIES),
         Task("role", "sections", "span", (STATEMENT, *BOILERPLATE), negative=STATEMENT),
     ),
+    also_trains_on=("recommendations",),
+    replaceable={"examples": read_examples, "headers": read_headers, "layout": read_layout},
 )

@@ -21,6 +21,7 @@ from radevents.text.tokens import Gap, Tokens
 CLASSES = (STATEMENT, REFERENCE, ADMINISTRATIVE)
 # Taking real advice for reference text is the worst error, so reference text must be far likelier than not.
 LOWEST_PROBABILITY = {REFERENCE: 0.7, ADMINISTRATIVE: 0.6}
+LOWEST_ODDS_BY_WORDS = -1
 FOLDS = 3
 REACH = 4  # sentences to each side
 STEM_LENGTH = 5
@@ -60,7 +61,7 @@ class BoilerplateModel(NamedTuple):
         for fold in range(FOLDS):
             if set(labels[is_known & (folds != fold)]) == set(words.labels):
                 odds[folds == fold] = _log_odds(fit(is_known & (folds != fold)), channels)[folds == fold]
-        context = _context(passages, odds)
+        context = _context(passages, odds, _has_category(cues, channels))
         second = LogisticRegression(C=1, fit_intercept=False, solver="newton-cholesky")
         second.fit(context[is_known], labels[is_known])
         learned = second.coef_ if len(second.classes_) > 2 else np.vstack([0 * second.coef_, second.coef_])
@@ -74,7 +75,16 @@ class BoilerplateModel(NamedTuple):
         tokens, sentences = passages.tokens, passages.sentences
         firsts, which = distinct_rows(tokens.column(sentences.firsts, sentences.ends))
         channels = _channels(self.cues, tokens, Sentences(*(column[firsts] for column in sentences)))
-        scores = np.einsum("sf,fc->sc", _context(passages, _log_odds(self.words, channels)[which]), self.weights)
+        by_words = _log_odds(self.words, channels)[which]
+        context = _context(passages, by_words, _has_category(self.cues, channels)[which])
+        scores = np.einsum("sf,fc->sc", context, self.weights)
+        # Place alone makes nothing boilerplate: some sentence of the paragraph must also read like it.
+        starts_paragraph = _starts_paragraph(passages)
+        if len(scores):
+            best = np.maximum.reduceat(by_words, np.flatnonzero(starts_paragraph))[np.cumsum(starts_paragraph) - 1]
+            scores[:, 1:] = np.where(
+                best > LOWEST_ODDS_BY_WORDS, scores[:, 1:], np.minimum(scores[:, 1:], scores[:, :1])
+            )
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
 
@@ -109,6 +119,12 @@ def _channels(cues: Lexicon, tokens: Tokens, sentences: Sentences) -> dict[str, 
     }
 
 
+def _has_category(cues: Lexicon, channels: dict[str, Channel]) -> np.ndarray:
+    classes = channels["cues"]
+    places = np.flatnonzero(classes.ids == cues.names.index("category"))
+    return np.searchsorted(places, classes.starts) < np.searchsorted(places, classes.ends)
+
+
 def _log_odds(words: Classifier, channels: dict[str, Channel]) -> np.ndarray:
     """Of reference and of administrative text, each against a statement."""
     scores = words.scores(channels)
@@ -119,7 +135,14 @@ def _log_odds(words: Classifier, channels: dict[str, Channel]) -> np.ndarray:
     return np.stack([of[REFERENCE] - of[STATEMENT], of[ADMINISTRATIVE] - of[STATEMENT]], axis=1).clip(-9, 9)
 
 
-def _context(passages: Passages, odds: np.ndarray) -> np.ndarray:
+def _starts_paragraph(passages: Passages) -> np.ndarray:
+    tokens, leads = passages.tokens, passages.sentences.leads
+    return (
+        (np.diff(tokens.doc_index[leads], prepend=-1) != 0) | passages.follows_header | (tokens.gaps[leads] > Gap.LINE)
+    )
+
+
+def _context(passages: Passages, odds: np.ndarray, has_category: np.ndarray) -> np.ndarray:
     """As [sentence, feature]: its own odds, those of its neighbours in the paragraph, and its place."""
     tokens, sentences, categories, follows_header = passages
     gaps, count = tokens.gaps[sentences.leads], len(odds)
@@ -135,10 +158,11 @@ def _context(passages: Passages, odds: np.ndarray) -> np.ndarray:
     def mean(first: np.ndarray, end: np.ndarray) -> list[np.ndarray]:
         return [*((totals[end] - totals[first]) / np.maximum(end - first, 1)[:, None]).T, end == first]
 
-    starts_report = np.diff(doc_index, prepend=-1) != 0
-    starts_paragraph = starts_report | follows_header | (gaps > Gap.LINE)
+    starts_report, starts_paragraph = np.diff(doc_index, prepend=-1) != 0, _starts_paragraph(passages)
     (top, bottom), (report_top, report_bottom) = run_bounds(starts_paragraph), run_bounds(starts_report)
     line_top, _ = run_bounds(starts_paragraph | (gaps == Gap.LINE))
+    # A key lists its categories one after another, while a report's own category stands alone.
+    is_beside_category = (np.roll(has_category, 1) & (at > top)) | (np.roll(has_category, -1) & (at + 1 < bottom))
     is_order = np.isin(categories, [CATEGORIES.index(name) for name in ORDER_SECTIONS])
     is_findings = categories == CATEGORIES.index("findings")
     is_closing = ~is_order & ~is_findings
@@ -153,6 +177,8 @@ def _context(passages: Passages, odds: np.ndarray) -> np.ndarray:
         *mean(top, np.minimum(top + 1, at))[:2],
         *mean(line_top, np.minimum(line_top + 1, at))[:2],
         *mean(np.maximum(top - 1, report_top), top),
+        tokens.equal_to(":")[sentences.ends - 1] * mean(at + 1, np.minimum(at + 3, bottom))[0],  # a block's title
+        *(has_category, has_category & is_beside_category),
         *(is_order, is_closing, is_closing & follows_header[line_top], is_closing & follows_header[top]),
         *(bottom == report_bottom, sentences.markers > 0, gaps >= Gap.LINE),
     ]

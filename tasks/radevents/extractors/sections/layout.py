@@ -67,6 +67,7 @@ class Layout:
         rows = Rows(*(column[~is_page_break[rows.firsts]] for column in rows))
         cells = spread(rows.firsts, rows.ends)[0]
         boundaries[cells], is_unbroken[cells] = Boundary.NEVER, True
+        is_unbroken[np.setdiff1d(rows.firsts, rows.ends)] = False  # findings may begin with a table
         boundaries[rows.firsts] = boundaries[rows.ends] = Boundary.ALWAYS
         return Page(tokens, boundaries, is_page_break, is_unbroken, rows, answers, options, blank_fields)
 

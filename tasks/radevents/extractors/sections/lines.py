@@ -25,58 +25,81 @@ class Lines(NamedTuple):
 
 def find_lines(tokens: Tokens, headers: Lexicon, is_unbroken: np.ndarray) -> Lines:
     """No line starts at a token that is marked as unbroken, unless a report does."""
-    count = len(tokens)
-    at = np.arange(count)
-    is_line = np.append(tokens.gaps >= Gap.LINE, True)
-    shapes = np.append(tokens.shapes, Shape.SYMBOL)
-    is_colon = np.append(tokens.equal_to(":"), False) & ~is_line
-    is_stop = np.append(tokens.where({".", "?", "!"}.__contains__), False)
-    is_dash = np.append(tokens.where({"-", "\u2013", "\u2014"}.__contains__) & (tokens.gaps > Gap.NONE), False)
-    classes, lengths = headers.find(tokens, is_line[:-1])
-    # The next colon, and the next token that is no symbol or that starts a line.
-    next_colon = _next(is_colon[:-1] & ~((shapes[at - 1] == Shape.NUMBER) & (shapes[at + 1] == Shape.NUMBER)))
-    next_word = _next((shapes != Shape.SYMBOL)[:-1] | is_line[:-1])
-    next_break = _next(is_line[:-1] | is_stop[:-1])
+    signs = _Signs(tokens, headers)
+    return signs.lines(signs.line_starts(is_unbroken), is_unbroken)
 
-    after = at + lengths
-    is_capitals = shapes[:-1] == Shape.UPPER
-    follows_break = is_line[:-1] | is_stop[at - 1] | (tokens.gaps == Gap.WIDE)
-    is_labelled = (next_colon[:-1] - at <= LONGEST_HEADER) & (next_colon[:-1] < next_break[1:])
-    # "clinical history:" in running text is one header, but "with a history:" is none.
-    is_all_lower = shapes[tokens.bounds[tokens.doc_index]] == Shape.LOWER
-    stands_out = is_all_lower | follows_break | is_colon[at - 1] | (shapes[:-1] != Shape.LOWER)
-    is_known = (lengths > 0) & ((is_colon[after] & stands_out) | (is_capitals & follows_break))
-    is_known &= is_all_lower | follows_break | (shapes[at - 1] != shapes[:-1]) | is_capitals
-    is_start = is_line[:-1] | (follows_break & is_labelled & (shapes[:-1] < Shape.NUMBER)) | is_known
-    is_bracketed = np.zeros(count + 1, bool)  # "[Findings]"
-    brackets = np.flatnonzero(tokens.equal_to("[")[:-1] & (lengths[1:] > 0))
-    brackets = brackets[classes[brackets + 1] != headers.names.index("other")]  # "[NAME]" is a placeholder
-    is_bracketed[brackets] = np.append(tokens.equal_to("]"), False)[after[brackets + 1]]
-    is_start = ((is_start | is_bracketed[:-1]) & ~is_unbroken) | (tokens.gaps == Gap.START)
-    # A known word that ends a longer header, or that follows decoration, starts nothing of its own.
-    starts = np.flatnonzero(is_start)
-    before = np.roll(starts, 1)
-    is_tail = ~follows_break[starts] & (next_colon[before] > starts) & (next_break[before + 1] > starts)
-    is_tail &= (starts - before <= 2) | (next_word[before + 1] == starts)
-    firsts = starts[~is_tail]
-    ends = np.append(firsts[1:], count)[: len(firsts)]
 
-    heads = np.minimum(np.where(shapes[firsts] == Shape.SYMBOL, next_word[firsts + 1], firsts), ends - 1)
-    is_closed = is_bracketed[heads - 1] & (heads > firsts) & ~is_colon[np.minimum(after[heads] + 1, count)]
-    has_colon = is_labelled[heads] & (next_colon[heads] < ends) & ~is_closed
-    known_end = after[heads]
-    is_alone = (lengths[heads] > 0) & (next_word[known_end] >= ends)
-    is_set_off = is_dash[known_end] | (is_capitals[heads] & (shapes[known_end] == Shape.TITLE))
-    is_set_off = (lengths[heads] > 0) & (is_set_off | (is_capitals[heads] & (shapes[known_end] == Shape.NUMBER)))
-    header_ends = np.select(
-        [has_colon, is_alone, is_closed, is_set_off],
-        [next_colon[heads] + 1, ends, known_end + 1, known_end + is_dash[known_end]],
-        firsts,
-    )
-    is_whole = np.where(has_colon, next_word[known_end] > next_colon[heads], header_ends > firsts)
-    next_known = np.append(classes, 0)[(known := _next(classes > 0)[heads])]
-    hints = np.where(known < np.maximum(header_ends, heads + 1), next_known, 0)
-    return Lines(firsts, ends, heads, header_ends, np.where(is_whole, classes[heads], 0), hints, has_colon | is_closed)
+class _Signs:
+    """What marks a header, for each token. Most arrays have one place more, for the end of the batch."""
+
+    def __init__(self, tokens: Tokens, headers: Lexicon) -> None:
+        self.tokens, self.names, at = tokens, headers.names, np.arange(len(tokens))
+        self.is_line, self.shapes = np.append(tokens.gaps >= Gap.LINE, True), np.append(tokens.shapes, Shape.SYMBOL)
+        self.is_colon, self.is_stop = self.is_one_of(":") & ~self.is_line, self.is_one_of(".", "?", "!")
+        self.classes, self.lengths = headers.find(tokens, self.is_line[:-1])
+        is_field = self.classes == headers.names.index("field")
+        self.classes[is_field] = self.lengths[is_field] = 0
+        self.after = at + self.lengths  # the end of the known phrase that starts here
+        is_in_number = (self.shapes[at - 1] == Shape.NUMBER) & (self.shapes[at + 1] == Shape.NUMBER)
+        self.next_colon = _next(self.is_colon[:-1] & ~is_in_number)
+        self.next_word = _next((tokens.shapes != Shape.SYMBOL) | self.is_line[:-1])  # or the next line
+        self.next_break = _next(self.is_line[:-1] | self.is_stop[:-1])
+        self.is_labelled = (self.next_colon[:-1] - at <= LONGEST_HEADER) & (self.next_colon[:-1] < self.next_break[1:])
+        # "[Findings]" is a header, and "[NAME]" a placeholder.
+        brackets = np.flatnonzero(tokens.equal_to("[")[:-1] & (self.lengths[1:] > 0))
+        brackets = brackets[self.classes[brackets + 1] != headers.names.index("other")]
+        self.is_bracketed = np.zeros(len(tokens) + 1, bool)
+        self.is_bracketed[brackets] = self.is_one_of("]")[self.after[brackets + 1]]
+
+    def is_one_of(self, *words: str) -> np.ndarray:
+        return np.append(self.tokens.where(set(words).__contains__), False)
+
+    def line_starts(self, is_unbroken: np.ndarray) -> np.ndarray:
+        tokens, shapes, is_line = self.tokens, self.tokens.shapes, self.is_line[:-1]
+        is_capitals = shapes == Shape.UPPER
+        follows_break = is_line | np.roll(self.is_stop, 1)[:-1] | (tokens.gaps == Gap.WIDE)
+        # "clinical history:" in running text is one header, but "with a history:" is none.
+        is_all_lower = shapes[tokens.bounds[tokens.doc_index]] == Shape.LOWER
+        stands_out = is_all_lower | follows_break | np.roll(self.is_colon, 1)[:-1] | (shapes != Shape.LOWER)
+        is_known = (self.lengths > 0) & ((self.is_colon[self.after] & stands_out) | (is_capitals & follows_break))
+        is_known &= is_all_lower | follows_break | (np.roll(shapes, 1) != shapes) | is_capitals
+        is_start = is_line | (follows_break & self.is_labelled & (shapes < Shape.NUMBER)) | is_known
+        starts = np.flatnonzero(((is_start | self.is_bracketed[:-1]) & ~is_unbroken) | (tokens.gaps == Gap.START))
+        # A known word that ends a longer header, or that follows decoration, starts nothing of its own.
+        before = np.roll(starts, 1)
+        is_tail = ~follows_break[starts] & (self.next_colon[before] > starts) & (self.next_break[before + 1] > starts)
+        is_tail &= (starts - before <= 2) | (self.next_word[before + 1] == starts)
+        return starts[~is_tail]
+
+    def lines(self, firsts: np.ndarray, is_unbroken: np.ndarray) -> Lines:
+        shapes, count = self.shapes, len(self.tokens)
+        ends = np.append(firsts[1:], count)[: len(firsts)]
+        heads = np.minimum(np.where(shapes[firsts] == Shape.SYMBOL, self.next_word[firsts + 1], firsts), ends - 1)
+        known_end, is_known, colon = self.after[heads], self.lengths[heads] > 0, self.next_colon[heads]
+        is_closed = self.is_bracketed[heads - 1] & (heads > firsts) & ~self.is_colon[np.minimum(known_end + 1, count)]
+        has_colon = self.is_labelled[heads] & (colon < ends) & ~is_closed
+        is_alone = is_known & (self.next_word[known_end] >= ends)
+        has_dash = self.is_one_of("-", "\u2013", "\u2014")[known_end] & (np.append(self.tokens.gaps, 0)[known_end] > 0)
+        changes_case = (shapes[heads] == Shape.UPPER) & np.isin(shapes[known_end], (Shape.TITLE, Shape.NUMBER))
+        header_ends = np.select(
+            [has_colon, is_alone, is_closed, is_known & (has_dash | changes_case)],
+            [colon + 1, ends, known_end + 1, known_end + has_dash],
+            firsts,
+        )
+        header_ends = np.where(is_unbroken[np.minimum(firsts + 1, ends - 1)], firsts, header_ends)  # in a table's row
+        has_colon &= header_ends > firsts
+        is_whole = np.where(has_colon, self.next_word[known_end] > colon, header_ends > firsts)
+        # "ADDENDUM (2026-01-06):" and "ADDENDUM BY DR AMES" are headers too.
+        is_addendum = (self.classes[heads] == self.names.index("addendum")) & (shapes[heads] != Shape.LOWER)
+        is_addendum &= self.is_line[firsts] & ~(has_colon & is_whole) & ~is_alone
+        if is_addendum.any():
+            is_addendum &= (shapes[known_end] >= Shape.NUMBER) | self.is_one_of("by")[known_end]
+            is_dated = (_next(self.tokens.shapes < Shape.NUMBER)[known_end] > colon) & (colon < ends)
+            header_ends = np.where(is_addendum, np.where(is_dated, colon + 1, np.minimum(known_end, ends)), header_ends)
+        known = _next(self.classes > 0)[heads]
+        hints = np.where(known < np.maximum(header_ends, heads + 1), np.append(self.classes, 0)[known], 0)
+        classes = np.where(is_whole | is_addendum, self.classes[heads], 0)
+        return Lines(firsts, ends, heads, header_ends, classes, hints, has_colon | is_closed | is_addendum)
 
 
 @numba.njit(cache=True)

@@ -11,15 +11,28 @@ import pyarrow as pa
 
 from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.declaration import Task
-from radevents.extractors.sections import ADMINISTRATIVE, CATEGORIES, ROLES, SECTIONS, SENTENCES, STATEMENT
+from radevents.extractors.sections import ADMINISTRATIVE, CATEGORIES, EXTRACTOR, ROLES, SECTIONS, SENTENCES, STATEMENT
 from radevents.extractors.sections.boilerplate import CLASSES, BoilerplateModel, Passages, choose
+from radevents.extractors.sections.examples import Examples
 from radevents.extractors.sections.finder import SectionFinder, train_finder
 from radevents.extractors.sections.layout import Layout, Page
+from radevents.extractors.sections.site_files import read_examples
+from radevents.extractors.sections.variants import ReportVariants
 from radevents.extractors.training_data import EvaluationBatch, TrainingData, as_reports, require_classes
 from radevents.text.labels import Label
 from radevents.text.lexicon import Lexicon, read_toml
 from radevents.text.markup import LabelledReport, read_markup
 from radevents.text.sentences import SentenceSplitter
+
+# The chance of each kind of variant, in the second copy of each report.
+VARIANTS = {
+    "misspelt": 0.2,
+    "as_list": 0.1,
+    "without_blank_lines": 0.6,
+    "wrapped": 0.2,
+    "in_capitals": 0.15,
+    "in_lower_case": 0.1,
+}
 
 
 class Split(NamedTuple):
@@ -36,18 +49,20 @@ class Model:
     """Gives `sections` and `sentences`, and leaves the batch with only the tokens that are to be read."""
 
     def __init__(self, folder: Path, options: Mapping[str, str]) -> None:
-        self.folder, self.lexicon, layout = (
-            folder,
-            read_toml(folder / "lexicon.toml"),
-            read_toml(folder / "layout.toml"),
+        self.folder = folder
+        self.headers, layout, sentences = (
+            read_toml(folder / f"{name}.toml") for name in ("headers", "layout", "sentences")
         )
-        self.layout = Layout(layout, self.lexicon["sentences"]["open_ended"])
-        self.splitter, self.cues = SentenceSplitter(self.lexicon["sentences"]), Lexicon(layout["boilerplate_cues"])
+        self.layout, self.splitter = Layout(layout, sentences["open_ended"]), SentenceSplitter(sentences)
+        self.cues, self.examples = (
+            Lexicon(layout["boilerplate_cues"]),
+            Examples(read_examples(folder / "examples.toml")),
+        )
 
     @cached_property
     def finder(self) -> SectionFinder:
         """Loaded at first use, since training needs the rules before there are weights."""
-        return SectionFinder(self.folder, self.lexicon)
+        return SectionFinder(self.folder, self.headers, self.layout.fields.place_words)
 
     @cached_property
     def boilerplate(self) -> BoilerplateModel:
@@ -106,38 +121,44 @@ class Model:
         return Split(page, Ranges(sections.firsts, sections.ends), categories, passages, section_of)
 
     def _role_probabilities(self, batch: Batch, split: Split) -> np.ndarray:
-        """The model has learned from English radiology reports, so any other text is all statements."""
+        """The model has learned from English radiology reports, so in other text only a site's examples count."""
         firsts, certain = split.passages.sentences.firsts, np.eye(len(CLASSES))
         probabilities = self.boilerplate.probabilities(split.passages)
         is_read = batch.reports_where("language", "en") & batch.reports_where("report_type", "radiology")
         probabilities[~is_read[batch.tokens.doc_index[firsts]]] = certain[CLASSES.index(STATEMENT)]
+        for role, is_matched in self.examples.matches(batch.tokens, split.passages.sentences):
+            probabilities[is_matched] = certain[CLASSES.index(role)]
         probabilities[split.page.is_page_break[firsts]] = certain[CLASSES.index(ADMINISTRATIVE)]
         return probabilities
 
 
 def train(training: TrainingData) -> int:
-    """Train the section finder or the boilerplate model. Returns how many reports or sentences it saw."""
-    model, starter, site = Model(training.folder, {}), read_markup(training.starter), as_reports(training.weighted)
+    """Train the section finder or the boilerplate model. Returns how many labelled reports it saw."""
+    model, site = Model(training.folder, {}), as_reports(training.weighted)
     if training.task.name == "role":
-        return _train_roles(model, [*starter, *(replace(report, blocks=report.sentences) for report in site)])
-    labelled = [*starter, *(replace(report, sections=report.entities) for report in site)]
+        labelled = [*read_markup(training.starter), *(replace(report, blocks=report.sentences) for report in site)]
+        _train_roles(model, labelled)
+        return len(labelled)
+    # The other starter files hold excerpts, which show what a statement is, but not how a report is laid out.
+    starter = read_markup(path for path in training.starter if path.parent.parent == EXTRACTOR.folder)
+    varied = ReportVariants(training.folder, seed=0).mixed(starter, VARIANTS)
+    labelled = [*starter, *varied, *(replace(report, sections=report.entities) for report in site)]
     batch = Batch.of_labelled(labelled)
     page = model.prepare(batch)
     sections, categories = batch.locate([report.sections for report in labelled])
-    train_finder(training.folder, model.lexicon, page, sections.firsts, categories)
-    return len(labelled)
+    train_finder(training.folder, model.headers, page, sections.firsts, categories)
+    return len(starter) + len(site)
 
 
-def _train_roles(model: Model, labelled: Sequence[LabelledReport]) -> int:
+def _train_roles(model: Model, labelled: Sequence[LabelledReport]) -> None:
+    # A report stays in one fold with its copies.
+    numbers = {report.text: number for number, report in enumerate(labelled)}
+    with_blocks = [report for report in labelled if report.blocks]
+    groups = np.array([numbers[report.text] for report in (*labelled, *with_blocks)])
+    labelled = [*labelled, *ReportVariants(model.folder, seed=0).mixed(with_blocks, VARIANTS)]
     batch = Batch.of_labelled(labelled)
     passages = model.split(batch).passages
     labels = batch.labels_of(Ranges(*passages.sentences[:2]), labelled, "blocks", STATEMENT)
-    marked_files = {report.origin.split(":")[0] for report in labelled if report.blocks}
-    is_old = np.array([report.origin.split(":")[0] not in marked_files for report in labelled])
-    doc_index = batch.tokens.doc_index[passages.sentences.firsts]
-    labels[is_old[doc_index] & ~np.isin(passages.categories, [1, 2, 3, 5])] = None
     require_classes("role", labels)
-    texts = {report.text: number for number, report in enumerate(labelled)}
-    groups = np.array([texts[report.text] for report in labelled])[doc_index]
+    groups = groups[batch.tokens.doc_index[passages.sentences.firsts]]
     BoilerplateModel.train(model.cues, passages, labels, groups).save(model.folder / "role")
-    return int(np.count_nonzero(labels))

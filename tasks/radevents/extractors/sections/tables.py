@@ -43,7 +43,7 @@ def find_rows(tokens: Tokens) -> Rows:
         lines = np.flatnonzero(is_row)
         for run in np.split(lines, np.flatnonzero(np.diff(paragraphs[lines])) + 1):
             if np.count_nonzero((partings[run] > 1) | (bars[run] > 0)) > 1:
-                has_values = [bool(VALUE.search(text)) for text in tokens.quote(firsts[run], ends[run])]
+                has_values = [bool(VALUE.search(text)) for text in tokens.read(firsts[run], ends[run])]
                 if any(has_values) or bars[run].all():
                     rows += [(firsts[line], ends[line], line == run[0] and not has_values[0]) for line in run]
     columns = np.array(rows, np.int64).reshape(-1, 3).T

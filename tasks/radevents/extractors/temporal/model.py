@@ -79,7 +79,7 @@ class Model:
             }
             days = [date.fromisoformat(time[:10]) if time else None for _, time in sorted(written.items())]
             mentions, times = self._find(passages, days)
-            values = {(t.owner, t.start): ((VALUE, t.value.iso),) for t in times if t.value.iso}
+            values = {(t.report, t.start): ((VALUE, t.value.iso),) for t in times if t.value.iso}
             plain = items.marks_in(mentions.spans, [TYPES[n] for n in mentions.types])
             marks = [
                 [mark._replace(attributes=values.get((owner, mark.start), ())) for mark in some]
@@ -99,7 +99,7 @@ class Model:
         times = self.times.find(tokens, sentences, days) if len(is_note) else []
         # Most histories only name a complaint, and are passed over.
         is_timed = np.zeros(len(days), bool)
-        is_timed[[time.owner for time in times]] = True
+        is_timed[[time.report for time in times]] = True
         positions = spread(*sentences)[0]
         is_timed[tokens.doc_index[positions[passages.is_class(positions, *self.ordering)]]] = True
         sentences = sentences.take(is_note | is_timed[tokens.doc_index[sentences.firsts]])

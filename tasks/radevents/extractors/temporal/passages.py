@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from radevents.extractors.batch import Batch, Ranges
+from radevents.extractors.sections import BOILERPLATE
 from radevents.extractors.temporal import TYPES
 from radevents.extractors.training_data import EvaluationBatch
 from radevents.learn.ranges import group_index, spread
@@ -26,11 +27,11 @@ class Mentions(NamedTuple):
 
 
 def readable(batch: Batch) -> tuple[Ranges, np.ndarray]:
-    """The sentences of English notes and histories, and whether each is in a note."""
+    """The sentences of English notes and histories but for boilerplate, and whether each is in a note."""
     doc_index = batch.tokens.doc_index[batch.sentences.firsts]
     is_note = batch.reports_where("report_type", "note")[doc_index]
     is_history = pc.is_in(batch.tables["sentences"]["section"], pa.array(HISTORY)).to_numpy()
-    chosen = (is_note | is_history) & batch.reports_where("language", "en")[doc_index]
+    chosen = (is_note | is_history) & batch.reports_where("language", "en")[doc_index] & ~batch.has_role(*BOILERPLATE)
     return batch.sentences.take(chosen), is_note[chosen]
 
 

@@ -23,7 +23,9 @@ FUTURE_REACH = 60  # characters before a date in which a word such as "will" cou
 
 
 class Time(NamedTuple):
-    owner: int
+    """A time expression: its report's place in the batch, its characters, its type and its value."""
+
+    report: int
     start: int
     end: int
     type: str
@@ -31,14 +33,18 @@ class Time(NamedTuple):
 
 
 class Rule(NamedTuple):
+    """One pattern of times.toml. `reading` names the method of Calendar that gives its value."""
+
     type: str
     needs: int
-    passages: str | None
+    reading: str | None
     pattern: re.Pattern[str]
     is_cased: bool
 
 
 class TimeFinder:
+    """`order` says how to read 3/4/24 in a report whose other dates do not show it."""
+
     def __init__(self, source: Mapping[str, Any], order: str = "unknown") -> None:
         self.source, self.order = source, order
         self.meanings = {
@@ -57,6 +63,7 @@ class TimeFinder:
 
     @cached_property
     def rules(self) -> list[Rule]:
+        """Compiled at first use, since most batches hold no time."""
         return [
             Rule(rule["type"], self.bits[rule["needs"]], rule.get("reading"), self._compile(pattern), CASED in pattern)
             for rule in self.source["rules"]
@@ -65,6 +72,7 @@ class TimeFinder:
 
     @cached_property
     def future(self) -> re.Pattern[str]:
+        """Words such as "will", after which a date with no year lies ahead."""
         return self._compile("{future}")
 
     def _compile(self, pattern: str) -> re.Pattern[str]:
@@ -94,24 +102,24 @@ class TimeFinder:
         firsts, ends = sentences.take(triggers > 0)
         places = tokens.doc_index[firsts], tokens.starts[firsts], triggers[triggers > 0]
         by_report: dict[int, list[tuple[int, Rule, re.Match[str], Said]]] = {}
-        for text, owner, shift, bits in zip(tokens.quote(firsts, ends), *(p.tolist() for p in places), strict=True):
+        for text, report, shift, bits in zip(tokens.read(firsts, ends), *(p.tolist() for p in places), strict=True):
             for rule, match in self._matches(text, bits):
                 said = {name: GAP.sub(" ", words.lower()) for name, words in match.groupdict().items() if words}
-                by_report.setdefault(owner, []).append((shift, rule, match, said))
-        found = []
-        for owner, matches in by_report.items():
-            calendar = Calendar(self.meanings, days[owner], date_order((said for *_, said in matches), self.order))
+                by_report.setdefault(report, []).append((shift, rule, match, said))
+        times = []
+        for report, matches in by_report.items():
+            calendar = Calendar(self.meanings, days[report], date_order((said for *_, said in matches), self.order))
             for shift, rule, match, words in matches:
                 start, end = match.span("span" if "span" in rule.pattern.groupindex else 0)
                 before = match.string[max(0, start - FUTURE_REACH) : start]
                 calendar.is_future = bool(self.future.search(before.lower()))
                 value = Value()
                 with suppress(ValueError, KeyError, ArithmeticError):  # 31 February is a date with no value
-                    value = getattr(calendar, rule.passages)(words) if rule.passages else value
-                found.append(
-                    Time(owner, shift + start, shift + end, "duration" if value.is_offset else rule.type, value)
+                    value = getattr(calendar, rule.reading)(words) if rule.reading else value
+                times.append(
+                    Time(report, shift + start, shift + end, "duration" if value.is_offset else rule.type, value)
                 )
-        return found
+        return times
 
     def _matches(self, text: str, bits: int) -> Iterator[tuple[Rule, re.Match[str]]]:
         lower = text.translate(LOWER)
