@@ -9,6 +9,7 @@ from radevents.pipeline.extract_files import extract_files
 
 
 def main(options: Namespace) -> int:
+    """Write the tables of the files named, and say how many rows each has."""
     home, warnings = Home.at(options.home), list[str]()
     with progress_bars() as progress:
         counts = extract_files(options.files, options.out, options.institution, home, progress, warnings.append)
