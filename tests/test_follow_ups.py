@@ -163,13 +163,14 @@ def test_items_move_with_the_runs_date_and_outlive_models_and_corrections(site):
     corrected = {**rows[0], "status": "corrected", "text": f"Heart is normal. {rows[0]['text']}"}
     assert site.run(site.write("b.csv", [corrected]), "--date", "2026-06-01") == 0
     assert site.sql(statuses) == [("closed", True), ("overdue", True)]
-    assert site.sql("select advised, rate from adherence") == [(1, 0)]
+    assert site.sql("select advised, closed_without_exam, rate from adherence") == [(2, 1, 0)]
 
-    # Other rules give other keys, as a model would that no longer found these steps.
-    rules = shutil.copy(Path(radevents.__file__).parent / "extractors/advice/matching.toml", site.home / "ours.toml")
-    rules.write_text(rules.read_text().replace("\nct = ", "\nscan = "))
-    site.configure('advice.matching = "ours.toml"')
+    # Under rules that take this advice for no step, as a new model might, both stay. The day does not move back.
+    rules = shutil.copy(Path(radevents.__file__).parent / "extractors/advice/steps.toml", site.home / "ours.toml")
+    rules.write_text(
+        rules.read_text().replace("no_step = '", "no_step = 'chest|").replace("rejected = '", "rejected = 'recommend|")
+    )
+    site.configure('advice.steps = "ours.toml"')
     assert site.run("--date", "2026-02-01") == 0
-    assert site.sql("select status, laterality, as_of::varchar from follow_ups where not is_still_extracted") == [
-        ("overdue", "right", "2026-06-01")
-    ]
+    assert site.sql(statuses) == [("closed", False), ("overdue", False)]
+    assert site.sql("select distinct as_of::varchar from follow_ups") == [("2026-06-01",)]

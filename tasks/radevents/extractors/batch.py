@@ -130,5 +130,10 @@ class Batch:
     def sentences_in(self, table: pa.Table) -> np.ndarray:
         return np.bincount(self.sentence_rows(table), minlength=len(self.sentences.firsts)) > 0
 
+    def sentences_with(self, is_wanted: np.ndarray) -> np.ndarray:
+        """For each sentence, whether any of its tokens is wanted."""
+        before = np.append(0, np.cumsum(is_wanted))
+        return before[self.sentences.ends] > before[self.sentences.firsts]
+
     def sentence_at(self, tokens: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.sentences.firsts, tokens, "right") - 1

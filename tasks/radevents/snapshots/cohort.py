@@ -11,6 +11,7 @@ import duckdb
 from radevents.errors import UsageError
 from radevents.lake.home import Home
 from radevents.lake.manifest import Manifest
+from radevents.lake.schemas import PATIENT_IDS
 from radevents.lake.views import stored_rows, warehouse_views
 from radevents.snapshots.pseudonyms import Key
 from radevents.snapshots.staff import STAFF_COLUMNS
@@ -116,12 +117,28 @@ def define_cohort(connection: duckdb.DuckDBPyConnection, home: Home, manifest: M
                 union select patient_key, patient_name, birth_date from identities
             )
             group by subject
+        ),
+        -- Also the ids that were merged away, and those that a feed gave beside the patient's own.
+        used as (
+            select distinct subject, versions.institution, versions.patient_id
+            from (select report_key, institution, patient_id from reports union all
+                select report_key, institution, patient_id from report_versions) as versions
+            join subjects using (report_key)
+        ),
+        patient_ids as (
+            select subject, list(distinct split_part(id, '^^^', 1)) filter (id != '') as patient_ids
+            from (
+                select subject, unnest(split(concat_ws('~', patient_id, other_patient_ids), '~')) as id
+                from used left join ({stored_rows(PATIENT_IDS, manifest.paths(home, "patient_ids"))})
+                using (institution, patient_id)
+            )
+            group by subject
         )
+        select subject, coalesce(patient_ids, []) || report_ids as ids, names, births
         from (
-            select subject, list(distinct patient_id)
-                || max_by(report_id, (report_time, report_key), {LATEST_IDS}) as ids
+            select subject, max_by(report_id, (report_time, report_key), {LATEST_IDS}) as report_ids
             from subjects group by subject
-        ) left join named using (subject)
+        ) left join patient_ids using (subject) left join named using (subject)
         """
     )
     [(count,)] = connection.execute("select count(*) from cohort").fetchall()

@@ -28,7 +28,14 @@ from radevents.tables import TEXT
 
 SOURCES = {"current", "touched", "added", "retired", "previous", "reference"}  # those that a snapshot can fill
 KEYS = ("report_key", "patient_key", "institution")  # always pseudonymised
-QUOTED = ("sentence_no", "test", "reason")  # of a follow-up: taken from the step that the snapshot's own text gives
+QUOTED = (
+    "sentence_no",
+    "step_key",
+    "finding_key",
+    "advice",
+    "test",
+    "reason",
+)  # of a follow-up: taken from the step that the snapshot's own text gives
 
 
 def carry_over(home: duckdb.DuckDBPyConnection, folder: Path, key: Key | None) -> None:
@@ -67,11 +74,10 @@ def _deidentified(table: pa.Table, model: DbtModel, key: Key) -> pa.Table:
 
 
 def _with_own_words(folder: Path) -> str:
-    alike = "report_key, closed_by, body_region, laterality, concept"
-    step = f"({alike}, row_number() over (partition by {alike} order by sentence_no, due_date, follow_up_key))::varchar"
+    alike = "report_key, kind, closed_by, body_region, laterality, concept"
+    step = f"({alike}, row_number() over (partition by {alike} order by sentence_no, due_date, kind))::varchar"
     return f"""
-        select coalesce(own.follow_up_key, home.follow_up_key) as follow_up_key,
-            home.* exclude (follow_up_key, sentence_no, step), {", ".join(f"own.{column}" for column in QUOTED)}
+        select home.* exclude (sentence_no, step), {", ".join(f"own.{column}" for column in QUOTED)}
         from (select *, {step} as step from carried) as home
         left join (
             select *, {step} as step from {parquet([folder / "advised_steps.parquet"])} where not is_declined

@@ -2,54 +2,88 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from radevents.errors import UsageError
 
+KINDS = ("imaging", "biopsy", "referral", "lab", "other")
+BONE_DENSITY = "BMD"
+JOINED = re.compile(r"\b(?:and|with|w)\b|[&+]", re.I)
 LETTER = r"(?<![/-])(?-i:{})(?![/-])"
 SIDE = re.compile(rf"\b(?:(left|lt|{LETTER.format('L')})|(right|rt|{LETTER.format('R')})|bilateral|both)\b", re.I)
 
 
 class Mention(NamedTuple):
+    """Where a text names a test."""
+
     start: int
     end: int
     test: str
 
 
 class Matching:
+    """The contents of matching.toml."""
+
     def __init__(self, source: Mapping[str, Any]) -> None:
         self.alternative, self.condition, self.procedure, self.spine = (
-            _whole_words(source[key]) for key in ("alternative", "condition", "procedure", "spine")
+            whole_words(source[key]) for key in ("alternative", "condition", "procedure", "spine")
         )
-        self.general, self.minor = _whole_words(source["general"]), set(source["minor"])
-        self.unnamed, self.not_done = _whole_words(source["unnamed"]["words"]), source["not_done"]
+        self.general, self.minor = whole_words(source["general"]), set(source["minor"])
+        self.unnamed, self.not_done = whole_words(source["unnamed"]["words"]), whole_words(source["not_done"])
         self.sites = _any_of({name: {"words": words} for name, words in source["sites"].items()})
         self.levels, self.alone = (
-            {name: _whole_words(part[key]) for name, part in source["parts"].items() if key in part}
+            {name: whole_words(part[key]) for name, part in source["parts"].items() if key in part}
             for key in ("level", "alone")
         )
         self.tests, self.parts = _any_of(source["tests"]), _any_of(source["parts"])
         self.closed_by = {name: list(test["closed_by"]) for name, test in source["tests"].items()}
+        self.kinds = {
+            name: test.get("kind", "imaging" if test["closed_by"] else "other")
+            for name, test in source["tests"].items()
+        }
+        self.groups = {whole_words(words): names for words, names in source.get("shorthand", {}).items()}
         self.covers = {name: part.get("covers", []) for name, part in source["parts"].items()}
         self.paired, self.followed = set(source["paired"]), set(source["followed"])
 
     def tests_in(self, text: str, start: int, end: int) -> list[Mention]:
+        """The tests that a span of a text names."""
         return [Mention(*found.span(), str(found.lastgroup)) for found in self.tests.finditer(text, start, end)]
 
-    def test_like(self, modality: str | None) -> str | None:
+    def kind_of(self, tests: Sequence[str]) -> str:
+        """Of alternatives, that of the first."""
+        return self.kinds.get(tests[0], tests[0] if tests[0] in KINDS else "other")
+
+    def modalities_of(self, exam: str, modality: str | None) -> frozenset[str]:
+        """An exam's own modality, and that of any test that its description joins to the first with "and"."""
+        mentions = [m for m in self.tests_in(exam, 0, len(exam)) if self.closed_by[m.test]]
+        named = [self.closed_by[mention.test][0] for mention in mentions]
+        if BONE_DENSITY in named:  # which feeds code as OT, CR or DX
+            return frozenset([BONE_DENSITY])
+        is_joined = len(mentions) > 1 and JOINED.search(exam, mentions[0].end, mentions[-1].start)
+        return frozenset(filter(None, [modality, *(named if is_joined else ())]))
+
+    def test_like(self, exam: str | None, modality: str | None) -> str:
+        """The test that would repeat an exam."""
+        modality = BONE_DENSITY if BONE_DENSITY in self.modalities_of(exam or "", modality) else modality
         return min(
             (name for name, own in self.closed_by.items() if modality in own[:2]),
             key=lambda n: (self.closed_by[n][0] != modality, len(self.closed_by[n])),
-            default=None,
+            default="imaging",
         )
 
+    def overlap(self, parts: Set[str], others: Set[str], or_unknown: bool = False) -> bool:
+        """Whether one of the parts is, holds or lies within one of the others."""
+        if not parts or not others:
+            return or_unknown
+        return not (parts.isdisjoint(self.covered(others)) and others.isdisjoint(self.covered(parts)))
+
     def parts_in(self, text: str | None) -> set[str]:
-        text = (text or "").replace("_", " ")
+        """The parts of the body that a text names."""
+        text = " ".join((text or "").replace("_", " ").split())
+        for shorthand, names in self.groups.items():
+            text = shorthand.sub(names, text)
         parts = (
             {name for name, words in self.levels.items() if words.search(text)} if self.spine.search(text) else set()
         )
@@ -59,25 +93,26 @@ class Matching:
         return parts or {name for name, words in self.alone.items() if words.search(text)}
 
     def sites_in(self, text: str | None) -> set[str]:
+        """The places within a part that a text names."""
         return {
             re.sub(r"\W", "", found[0].lower()) if found.lastgroup == "numbered" else str(found.lastgroup)
-            for found in self.sites.finditer(text or "")
+            for found in self.sites.finditer((text or "").replace("_", " "))
         }
 
-    def were_done(self, texts: pa.ChunkedArray) -> pa.ChunkedArray:
-        return pc.invert(pc.match_substring_regex(texts, rf"\b(?:{self.not_done})\b", ignore_case=True))
-
-    def covered(self, parts: set[str]) -> set[str]:
-        return parts.union(*(self.covered(set(self.covers[part])) for part in parts))
+    def covered(self, parts: Set[str]) -> set[str]:
+        """The parts, with all that lie within them."""
+        return set(parts).union(*(self.covered(set(self.covers.get(part, ()))) for part in parts))
 
 
 def side_in(text: str | None) -> str | None:
+    """The side that a text names, if it names just one."""
     words = (text or "").replace("_", " ")
     sides = {"left" if found[1] else "right" if found[2] else None for found in SIDE.finditer(words)}
     return sides.pop() if len(sides) == 1 else None
 
 
-def _whole_words(pattern: str) -> re.Pattern[str]:
+def whole_words(pattern: str) -> re.Pattern[str]:
+    """A pattern of a data file, made to match whole words in any letter case."""
     return re.compile(rf"(?<!\w)(?:{pattern})(?!\w)", re.I)
 
 
@@ -88,10 +123,10 @@ def _any_of(entries: Mapping[str, Any]) -> re.Pattern[str]:
 
 
 def read_matching(path: Path) -> Matching:
+    """Raises UsageError for a file that does not fit."""
     try:
         matching = Matching(tomllib.loads(path.read_text(encoding="utf-8-sig")))
         matching.covered(set(matching.covers))
-        matching.were_done(pa.chunked_array([[""]]))
     except (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError, re.error) as error:
         raise UsageError(f"{path} is not a file of matching rules: {error}") from None
     return matching

@@ -1,195 +1,196 @@
-"""Split a report's recommendations into steps, each with its finding, test, part of the body and dates."""
+"""Turn one report's recommendations, categories and addenda into steps."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from radevents.extractors.advice.matching import Matching, Mention, side_in
-from radevents.extractors.recommendations.intervals import IntervalReader
-from radevents.extractors.recommendations.rules import Interval, stated_interval
+from radevents.extractors.advice.categories import Categories
+from radevents.extractors.advice.clauses import LONGEST_SENTENCE, Clause, ClauseReader
+from radevents.extractors.advice.matching import Matching, side_in
+from radevents.extractors.advice.policy import WITHOUT, ExamRules, StepRules
+from radevents.extractors.advice.report import Report, Row
+from radevents.extractors.advice.step import Step, Subject, agree
+from radevents.extractors.advice.subjects import Subjects
+from radevents.extractors.advice.timing import Timer
 
-Row = Mapping[str, Any]
-SENTENCES_BACK = 3
-# Of one sentence, and among the steps before one. Real reports have a few, and the work grows with their square.
-MOST_ENTITIES, MOST_COMPARED, LONGEST_SENTENCE = 24, 40, 1000
-LEAD = re.compile(r"(?:[\s,;]+|(?:and|then|followed by|a|an)\b)+", re.I)
+MOST_COMPARED = 40  # of the steps before one; real reports have a few, and the work grows with their square
 THEN = re.compile(r"\b(?:then|followed by|and again)\b", re.I)
-LIST_OF_TIMES = re.compile(r"(\d+)(?=(?:,|,? and) (?:\d+(?:,|,? and) )*\d+ (\w+))")
-
-
-class Said(NamedTuple):
-    """One report, and what the other extractors found in it."""
-
-    report: Row
-    sentences: Sequence[Row]
-    events: Mapping[int, Sequence[Row]]  # by sentence
-    denied: Mapping[int, Sequence[Row]]  # the other events, as in "no follow-up is needed for the cyst"
-    entities: Mapping[int, Sequence[Row]]
-
-
-@dataclass(frozen=True)
-class Step:
-    sentence_no: int
-    finding: Row
-    parts: frozenset[str]
-    tests: frozenset[str] = frozenset()  # alternatives
-    words: str | None = None
-    side: str | None = None
-    interval: Interval | None = None
-    earliest_days: float = 0
-    is_stated: bool = False
-    is_conditional: bool = False
-    advice: Row | None = None
-
-    def repeats(self, other: "Step") -> bool:
-        pairs = [(self.finding.get(key), other.finding.get(key)) for key in ("concept", "laterality")]
-        return (
-            self.sentence_no != other.sentence_no
-            and self.tests == other.tests
-            and bool(self.advice) == bool(other.advice)
-            and self.parts == other.parts
-            and all(None in pair or pair[0] == pair[1] for pair in pairs)
-            and (self.interval == other.interval or not (self.is_stated and other.is_stated))
-        )
 
 
 class StepReader:
-    def __init__(self, matching: Matching, intervals: IntervalReader) -> None:
-        self.matching, self.intervals = matching, intervals
+    """Reads the steps of a report."""
 
-    def read(self, said: Said, recommendations: Sequence[Row], declined: Sequence[int]) -> list[Step]:
+    def __init__(self, matching: Matching, rules: StepRules, exam_rules: ExamRules, timer: Timer) -> None:
+        self.matching, self.rules, self.exam_rules, self.timer = matching, rules, exam_rules, timer
+        self.clauses = ClauseReader(matching, rules)
+
+    def read(self, report: Report) -> list[Step]:
+        """Those that it advises, then those that it declines, then those that its categories call for."""
+        subjects = Subjects(report, self.matching, self.rules)
+        categories = Categories(report, subjects, self.matching, self.rules)
+        advised = (step for advice in report.recommendations for step in self._advised(report, subjects, advice))
+        steps = self._without_repeats(map(categories.timed, advised))
+        steps += [self._declined(report, subjects, number) for number in report.declining]
+        steps += categories.steps(steps[: 2 * MOST_COMPARED])
+        addenda = [step for step in steps if _is_addendum(report, step)][:MOST_COMPARED]
+        if not addenda and not report.assessments:
+            return steps
+        open_parts = {step.parts for step in steps if step.timing and not _is_addendum(report, step)}
+        return [
+            replace(step, is_amended=True)
+            if step.timing
+            and (
+                categories.is_reassessed(step)
+                or any(self._amends(report, later, step, len(open_parts) == 1) for later in addenda)
+            )
+            else step
+            for step in steps
+        ]
+
+    def _advised(self, report: Report, subjects: Subjects, advice: Row) -> Iterator[Step]:
+        text, number, matching = report.row["text"], advice["sentence_no"], self.matching
+        entities = report.entities.get(number, ())
+        reasons = [entity for entity in entities if entity["type"] == "Reason"]
+        clauses = self.clauses.read(report.row, advice, entities)
+        for n, clause in enumerate(clauses):
+            words = " ".join(text[clause.test_start : clause.test_end].split())
+            whole = " ".join(text[clause.start : clause.end].split())
+            named = frozenset(matching.parts_in(words) - {"whole_body"})
+            kind, side = matching.kind_of(clause.tests), side_in(words) or side_in(whole)
+            subject = subjects.of(number, named, side, (clause.start, clause.end), reasons)
+            parts = self._parts(report, subject, named, whole)
+            side = side or subject.laterality or side_in(report.row["exam"])
+            is_sided = bool(parts & matching.paired) or kind == "biopsy"
+            step = Step(
+                number,
+                subject,
+                parts,
+                clause.tests,
+                kind,
+                words=words or None,
+                side=side if is_sided and side != "bilateral" else None,
+                criticality=advice["criticality"],
+                reason=advice["reason"],
+            )
+            if kind == "imaging":
+                step = self._with_method(step, " ".join(text[clause.test_start : clause.end].split()))
+            for later, timing in enumerate(self.timer.of(report, advice, clauses, n, subject)):
+                yield replace(step, timing=timing, is_conditional=self._is_conditional(text, clauses, n + later))
+
+    def _with_method(self, step: Step, words: str) -> Step:
+        """The contrast and the protocols that are asked for. Any exam serves advice for one without contrast."""
+        contrast = self.exam_rules.contrast_in(words)
+        protocols = frozenset(name for name, pattern in self.exam_rules.advised.items() if pattern.search(words))
+        if len(step.tests) > 1:  # in "CT or MRCP" the protocol is one alternative's only
+            protocols &= self.exam_rules.met_by_both_phases
+        return replace(step, contrast=None if contrast == WITHOUT else contrast, protocols=protocols)
+
+    def _is_conditional(self, text: str, clauses: Sequence[Clause], place: int) -> bool:
+        """In "CT at 6 months, then at 18 if stable" the first step has no condition."""
+        start, end = clauses[0].start, clauses[-1].end
+        then = None if place else THEN.search(text, clauses[0].test_end, end)
+        return bool(self.matching.condition.search(" ".join(text[start : then.start() if then else end].split())))
+
+    def _declined(self, report: Report, subjects: Subjects, number: int) -> Step:
+        matching, sentence = self.matching, report.sentences[number]
+        text = " ".join(sentence["text"][:LONGEST_SENTENCE].split())
+        named, start = frozenset(matching.parts_in(text) - {"whole_body"}), sentence["start_char"]
+        subject = subjects.of(number, named, side_in(text), (start, start + len(text)))
+        concepts = {event["concept"] for event in report.events.get(number, ())} - {None, subject.concept}
+        if subject.sentence_no != number and (concepts or matching.general.search(text)):
+            subject = Subject(concept=min(concepts, default=None), parts=named, laterality=side_in(text))
+        tests = tuple(dict.fromkeys(mention.test for mention in matching.tests_in(text, 0, len(text))))
+        return Step(
+            number,
+            subject,
+            self._parts(report, subject, named, text),
+            tests,
+            matching.kind_of(tests) if tests else None,
+            side=side_in(text),
+            is_cancelling=bool(self.rules.cancelling.search(text)),
+        )
+
+    def _parts(self, report: Report, subject: Subject, named: frozenset[str], clause: str) -> frozenset[str]:
+        """Those that the test names, narrowed to the finding's; else the finding's; else the clause's or the exam's."""
+        matching = self.matching
+        own = subject.parts or frozenset(matching.parts_in(clause) - {"whole_body"})
+        if len(named) > 1 or (named and not (len(own) == 1 and own <= matching.covered(named))):
+            return named
+        exam = matching.parts_in(report.row["exam"])
+        return frozenset(own if len(own) == 1 else own & matching.covered(exam) or own or exam)
+
+    def _without_repeats(self, found: Iterator[Step]) -> list[Step]:
         """The same advice in findings and impression is one step, which keeps the most that either says."""
         steps: list[Step] = []
-        found = [step for advice in recommendations for step in self._advised(said, advice)]
-        for step in [*found, *(self._declined(said, number) for number in declined)]:
-            at = next((n for n in range(len(steps))[-MOST_COMPARED:] if step.repeats(steps[n])), None)
+        for step in found:
+            at = next((n for n in range(len(steps))[-MOST_COMPARED:] if self._repeats(step, steps[n])), None)
             if at is None:
                 steps.append(step)
                 continue
-            better, other = (step, steps[at]) if step.is_stated >= steps[at].is_stated else (steps[at], step)
-            steps[at] = replace(better, finding={**other.finding, **{k: v for k, v in better.finding.items() if v}})
+            better, other = sorted((step, steps[at]), key=_detail, reverse=True)
+            steps[at] = replace(
+                better,
+                subject=better.subject if better.subject.finding_key else other.subject,
+                contrast=better.contrast or other.contrast,
+                protocols=better.protocols | other.protocols,
+                side=better.side or other.side,
+            )
         return steps
 
-    def _declined(self, said: Said, number: int) -> Step:
-        finding = self._finding(said, number, 0, ())
-        matching, text = self.matching, said.sentences[number]["text"][:LONGEST_SENTENCE]
-        parts, named = self._parts(said, finding, ""), matching.parts_in(text)
-        if finding.get("sentence_no") != number and (
-            matching.general.search(text)
-            or {event["concept"] for event in said.denied.get(number, ())} - {None, finding.get("concept")}
-            or (named and parts.isdisjoint(matching.covered(named)))
-            or side_in(text) not in (None, finding.get("laterality"))
-        ):
-            finding = {"sentence": text}
-            parts = self._parts(said, finding, "")
-        return Step(number, finding, parts, frozenset(found.test for found in matching.tests_in(text, 0, len(text))))
-
-    def _advised(self, said: Said, advice: Row) -> Iterator[Step]:
-        text, number = said.report["text"], advice["sentence_no"]
-        own = said.entities.get(number, [])[:MOST_ENTITIES]
-        groups = self._tests(said, [entity for entity in own if entity["type"] == "Test"], advice)
-        times = [(e["start_char"], span) for e in own if e["type"] == "Time" for span in self._times(e["text"])]
-        reasons = [(e["start_char"], e["end_char"]) for e in own if e["type"] == "Reason"]
-        default = Interval(advice["interval_days"], *advice["window_days"])
-        # In "CT at 6 months, then at 18 if stable" the first step has no condition.
-        sentence = advice["text"][:LONGEST_SENTENCE]
-        then = THEN.search(sentence, max(0, groups[0][1] - advice["start_char"]))
-        is_first_conditional, is_conditional = (
-            bool(self.matching.condition.search(some)) for some in (sentence[: then and then.start()], sentence)
-        )
-        for n, (start, end, tests) in enumerate(groups):
-            finding = self._finding(said, number, start, reasons)
-            words = " ".join(text[start:end].split()) or None
-            parts = self._parts(said, finding, words or "")
-            side = side_in(words) or finding.get("laterality") or side_in(said.report["exam"])
-            step = Step(
-                number, finding, parts, tests, words, side if parts & self.matching.paired else None, advice=advice
+    def _repeats(self, step: Step, other: Step) -> bool:
+        assert step.timing and other.timing
+        is_unnamed = not step.words or not other.words
+        is_same_test = step.kind == other.kind and (is_unnamed or not set(step.tests).isdisjoint(other.tests))
+        if step.kind in ("referral", "other") and not is_unnamed:  # two specialties are two steps
+            is_same_test &= step.subject.finding_key is not None or step.words == other.words
+        is_timed = step.timing.is_given and other.timing.is_given
+        return (
+            step.sentence_no != other.sentence_no
+            and is_same_test
+            and self.matching.overlap(step.parts, other.parts, or_unknown=True)
+            and (
+                step.parts == other.parts
+                or step.subject.finding_key is None
+                or other.subject.finding_key is None
+                or step.subject.finding_key == other.subject.finding_key
             )
-            step = replace(step, is_conditional=is_conditional if n else is_first_conditional)
-            # With several tests, a time belongs to the one before it.
-            until = groups[n + 1][0] if n + 1 < len(groups) else len(text)
-            spans = [span for at, span in times if (start <= at or n == 0) and at < until] or [
-                span for _, span in times[:1]
-            ]
-            if len(spans) < 2 and (len(groups) == 1 or not spans):
-                low = default.earliest * 1.5 * advice["is_interval_stated"]
-                yield replace(step, interval=default, earliest_days=low / 2, is_stated=advice["is_interval_stated"])
-                continue
-            before = 0.0
-            for low, high in sorted(set(spans)):
-                # One exam must not close two steps of a series.
-                yield replace(
-                    step, interval=stated_interval(low, high), earliest_days=(before + low) / 2, is_stated=True
-                )
-                before, step = high, replace(step, is_conditional=is_conditional)
+            and agree(step.side, other.side)
+            and step.subject.may_be(other.subject)
+            and (not is_timed or step.timing.interval.days == other.timing.interval.days)
+        )
 
-    def _times(self, phrase: str) -> list[tuple[float, float]]:
-        whole = LIST_OF_TIMES.sub(r"\1 \2", " ".join(phrase[:LONGEST_SENTENCE].split()))
-        return [span for piece in re.split(r",|\band\b|\bthen\b", whole) if (span := self.intervals.first([piece]))]
-
-    def _tests(self, said: Said, entities: Sequence[Row], advice: Row) -> list[tuple[int, int, frozenset[str]]]:
-        """Where each advised test stands, with its alternatives."""
-        matching, text = self.matching, said.report["text"]
-        own = matching.test_like(said.report["modality"]) or "other"
-        mentions = []
-        for entity in entities:
-            start, end = entity["start_char"], entity["end_char"]
-            found = matching.tests_in(text, start, end)[:MOST_ENTITIES] or [
-                Mention(start, end, own if matching.unnamed.search(entity["text"]) else "other")
-            ]
-            cuts = [start, *(a.end + _joint(text[a.end : b.start]) for a, b in pairwise(found)), end]
-            mentions += [Mention(cuts[n], cuts[n + 1], mention.test) for n, mention in enumerate(found)]
-        groups: list[tuple[int, int, frozenset[str]]] = []
-        for mention in mentions:
-            if groups:
-                start, end, tests = groups[-1]
-                between = text[max(start, min(end, mention.start) - 1) : mention.start + 5]
-                is_same = mention.start == end and mention.test in tests and " and " not in between
-                if is_same or matching.alternative.search(between):
-                    groups[-1] = start, mention.end, tests | {mention.test}
-                    continue
-            groups.append((mention.start, mention.end, frozenset([mention.test])))
-        trimmed = [(a + len(lead[0]) if (lead := LEAD.match(text, a, b)) else a, b, tests) for a, b, tests in groups]
-        return trimmed or [(advice["start_char"], advice["start_char"], frozenset([own]))]
-
-    def _finding(self, said: Said, number: int, near: int, reasons: Sequence[tuple[int, int]]) -> dict[str, Any]:
-        """The present finding that the sentence gives as its reason, else the main one of a sentence shortly before."""
-        section = said.sentences[number]["section"]
-        for back in range(min(number, SENTENCES_BACK) + 1):
-            if said.sentences[number - back]["section"] != section and section != "recommendation":
-                break
-            events = said.events.get(number - back, [])[:MOST_ENTITIES]
-            named = [e for e in events if any(start <= e["attr_start"] < end for start, end in reasons)]
-            # A diagnosis explains the finding, and has neither its side nor its size.
-            if ranked := sorted(
-                named or events,
-                key=lambda e: (
-                    not e["concept"],
-                    e["kind"] == "diagnosis",
-                    e["concept"] not in self.matching.followed,
-                    abs(e["attr_start"] - near) * bool(named),
-                ),
-            ):
-                event = ranked[0]
-                words = " ".join(" ".join(filter(None, (event["val"], event["loc"], event["attr"]))).split())
-                return {**event, "words": words, "sentence": said.sentences[number - back]["text"]}
-        return {"sentence": said.sentences[number]["text"]}
-
-    def _parts(self, said: Said, finding: Row, test: str) -> frozenset[str]:
-        """Those that the test names, narrowed to the finding's; else the finding's; else the exam's."""
-        matching = self.matching
-        found = matching.parts_in(finding.get("words")) or matching.parts_in(finding["sentence"][:LONGEST_SENTENCE]) - {
-            "whole_body"
-        }
-        named, own = matching.parts_in(test) - {"whole_body"}, matching.parts_in(said.report["exam"])
-        if len(named) > 1 or (named and not (len(found) == 1 and found <= matching.covered(named))):
-            return frozenset(named)
-        return frozenset(found if len(found) == 1 else found & matching.covered(own) or found or own)
+    def _amends(self, report: Report, later: Step, step: Step, is_only_subject: bool) -> bool:
+        """Whether a step or a decline in an addendum cancels or replaces one that stands outside it, or before it."""
+        if later is step or (_is_addendum(report, step) and later.sentence_no <= step.sentence_no + 1):
+            return False
+        text = " ".join(report.sentences[later.sentence_no]["text"][:LONGEST_SENTENCE].split())
+        is_placed = later.subject.parts or self.matching.parts_in(text)
+        if is_placed and not self.matching.overlap(later.parts, step.parts):
+            return False
+        is_same_test = not set(later.tests).isdisjoint(step.tests)
+        is_same_subject = later.subject.may_be(step.subject) and agree(later.side, step.side or step.subject.laterality)
+        if not (is_same_subject and (is_placed or is_only_subject or (is_same_test and not later.timing))):
+            return False
+        if not later.timing:
+            is_of_another = not agree(later.subject.concept, step.subject.concept) and not later.subject.finding_key
+            is_general = self.matching.general.search(text) and not later.is_cancelling
+            return (
+                not is_of_another and not is_general and (is_same_test or (not later.tests and step.kind == "imaging"))
+            )
+        is_new_time = is_same_test and later.timing.is_given and agree(later.subject.concept, step.subject.concept)
+        nearby = " ".join(
+            s["text"][:LONGEST_SENTENCE]
+            for s in report.sentences[max(0, later.sentence_no - 1) : later.sentence_no + 1]
+        )
+        return later.source == "advice" and (
+            is_new_time or (bool(self.rules.replacing.search(nearby)) and step.kind in (later.kind, "imaging"))
+        )
 
 
-def _joint(between: str) -> int:
-    """Where the words of one test end, and those of the next begin."""
-    found = re.search(r",|/| (?:and|or|then|followed by|versus)\b", between)
-    return found.start() if found else len(between)
+def _is_addendum(report: Report, step: Step) -> bool:
+    return report.sentences[step.sentence_no]["section"] == "addendum"
+
+
+def _detail(step: Step) -> tuple[bool, ...]:
+    assert step.timing
+    return step.timing.is_given, step.words is not None
