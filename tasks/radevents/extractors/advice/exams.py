@@ -144,6 +144,8 @@ class ExamReader:
 
     def _read_remark(self, text: str) -> Remark:
         rules, text = self.rules, " ".join(text[:LONGEST_READ].split())
+        if rules.consent.search(text):
+            return Remark()
         is_not_done = (rules.not_done.search(text) or self.matching.not_done.search(text)) is not None
         if is_not_done and not rules.earlier.search(text):
             return Remark(is_not_done=True)

@@ -74,6 +74,7 @@ class ExamRules:
         self.complete = whole_words(words["complete"])
         self.beyond_limited_abdomen = set(words["beyond_limited_abdomen"])
         self.skeleton = frozenset(words["skeleton"])
+        self.consent = whole_words(words["consent"])
         self.cues = frozenset(words["cues"].split())
         self.terms = {name: str(source["terms"][name]) for name in ("whole_exam", "statement")}
         self.terms["enhancement"] = str(contrast["evidence"])
