@@ -48,6 +48,7 @@ class Anatomy:
         self._longest: dict[str, int] = {}
         for words in meanings:
             self._longest[words[0]] = max(len(words), self._longest.get(words[0], 0))
+        self.organs_in = lru_cache(maxsize=50_000)(self._organs_in)
         self.terms_in = lru_cache(maxsize=50_000)(self._terms_in)
 
     def _lineage(self, site: str | None) -> Iterator[str]:
@@ -67,7 +68,7 @@ class Anatomy:
                         break
         return tuple(terms)
 
-    def organs_in(self, text: str) -> list[str]:
+    def _organs_in(self, text: str) -> list[str]:
         """The organs that a text names, in order. Of terms in a row, as in "hepatic artery", the last one counts."""
         for strength in (NAME, HINT):
             organs: list[str] = []
@@ -91,6 +92,8 @@ class Anatomy:
             if self.organ_of[site] == organ != site
             and (self.sides.get(site, side) == side or (not side and len(term.meanings) == 1 and firmness != PART))
         }
+        if len(sites) < 2:
+            return list(sites)
         return [site for site in sites if not any(site in self.lineages[other][1:] for other in sites)]
 
     def common_site(self, sites: Iterable[str]) -> str | None:

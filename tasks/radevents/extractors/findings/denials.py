@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from radevents.extractors.events import LEVELS
-from radevents.extractors.findings.mentions import POSITIVE, Reports, is_among
-from radevents.extractors.findings.places import Place, Places
+from radevents.extractors.findings.mentions import POSITIVE, has_concept
+from radevents.extractors.findings.places import Place, Places, Words
+from radevents.extractors.findings.reports import Reports, is_among
 from radevents.learn.distinct import distinct_rows, each_distinct
 
 COPIED = ("sentence_no", "attr", "loc", "concept", "certainty", "is_present", "change")
@@ -25,19 +26,18 @@ def find_denials(reports: Reports, places: Places) -> Denials:
     """What is absent or unlikely. What has resolved is a mention instead, since it may have had a size."""
     events = reports.events
     is_denied = reports.is_stated & ~is_among(events["certainty"], POSITIVE) & ~is_among(events["change"], ["resolved"])
-    is_denied &= events["concept"].is_valid().to_numpy() & ~is_among(
-        events["concept"], places.wording.concepts["not_findings"]
-    )
-    rows = np.flatnonzero(is_denied)
+    rows = np.flatnonzero(is_denied & has_concept(reports, places.wording))
     rows = rows[np.argsort(reports.sentence_of_event[rows], kind="stable")]
     denied = {name: events[name].take(rows).combine_chunks() for name in (*COPIED, "laterality", "val", "section")}
     sentences = reports.sentence_of_event[rows]
 
+    settings, setting_of = reports.settings
+
     def place(concept: str, loc: str | None, side: str | None, setting: int) -> Place:
-        return places.locate(concept, None, (None, loc, None), side, "", False, "", reports.settings[setting])
+        return places.locate(Words(concept, None, loc, None, None, side), settings[setting])
 
     located, which = each_distinct(
-        place, denied["concept"], denied["loc"], denied["laterality"], pa.array(reports.setting_of[sentences])
+        place, denied["concept"], denied["loc"], denied["laterality"], pa.array(setting_of[sentences])
     )
     for number, name in enumerate(("organ", "site", "laterality")):
         denied[name] = pa.array([one[number] for one in located], pa.string()).take(which)

@@ -6,13 +6,18 @@ number, unless an addendum corrects it.
 """
 
 import re
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
+import numpy as np
+
 from radevents.extractors.findings.anatomy import Anatomy
-from radevents.extractors.findings.mentions import Mention, Reports
+from radevents.extractors.findings.mentions import Mention
+from radevents.extractors.findings.reports import Reports
 from radevents.extractors.findings.things import Thing
 from radevents.extractors.findings.wording import REMEMBERED, Wording
 from radevents.extractors.sections import ORDER_SECTIONS
@@ -25,6 +30,7 @@ NEAREST, MOST_ALIKE = (
 )  # earlier mentions to pair with: the last few, and the last few that share a concept or place
 ROUNDING = 0.2  # an impression may round a size, or give the mean of its axes
 TOO_CLOSE = 0.1  # when two things' scores differ by less, the mention could mean either
+PRIME = 1_000_003  # three traits fit one code
 WORD = re.compile(r"[a-z]{4,}")
 Pair = tuple[Mention, Mention, tuple[str, ...]]  # the earlier mention, the later one, and the traits of the pair
 TRAITS = ("concepts", "where", "intro", "role", "side", "site", "organ", "size", "number", "plural", "words", "clash")
@@ -41,6 +47,7 @@ class Linker:
 
     def __init__(self, anatomy: Anatomy, wording: Wording) -> None:
         self.anatomy, self.wording, self.signs = anatomy, wording, wording.concepts["signs"]
+        self.devices = wording.concepts["devices"]
         self._concepts, self._place_words = lru_cache(REMEMBERED)(self._relate), lru_cache(REMEMBERED)(self._words_of)
 
     def pairs(self, reports: Reports, mentions: Sequence[Mention]) -> Iterator[Pair]:
@@ -50,7 +57,8 @@ class Linker:
         for number, mention in enumerate(mentions):
             if mention.report != mentions[first].report:
                 first, alike = number, defaultdict(list)
-            if mention.is_label:
+            is_only = number == first and (number + 1 == len(mentions) or mentions[number + 1].report != mention.report)
+            if mention.is_label or is_only:
                 continue
             keys = [mention.concept or mention.attr, (mention.organ, mention.laterality), mention.site, mention.size_mm]
             keys += [*self.wording.kinds[mention.concept], mention.list_no and -mention.list_no]
@@ -77,7 +85,10 @@ class Linker:
         options: dict[Mention, list[tuple[float, int, Mention, bool]]] = defaultdict(list)
         for earlier, later, traits in pairs:
             if score_of[traits] > 0.5:
-                options[later].append((score_of[traits], earlier.start, earlier, traits[1] == "correction"))
+                is_same_size = later.size_mm is not None and later.size_mm == earlier.size_mm
+                options[later].append(
+                    (score_of[traits] + is_same_size, earlier.start, earlier, traits[1] == "correction")
+                )
         things, thing_of = [], dict[Mention, Thing]()
         for mention in mentions:
             if mention.is_label:
@@ -98,18 +109,23 @@ class Linker:
             best, (top, earlier) = next(iter(fitting.items()))
             rivals = [thing for thing, (score, _) in fitting.items() if mention.is_multiple or top - score < TOO_CLOSE]
             is_next = mention.sentence - earlier.sentence <= 1 and mention.section == earlier.section
-            if len(rivals) > 1 and not is_next and not mention.size_mm:
-                for thing in rivals:
-                    thing.summaries.append(mention)
-            else:
+            if len(rivals) == 1 or is_next or mention.size_mm:
                 best.mentions.append(mention)
                 thing_of[mention] = best
+            elif mention.is_multiple or mention.concept == earlier.concept or mention.concept in self.signs:
+                for thing in rivals:
+                    thing.summaries.append(mention)
+            else:  # a diagnosis that could be of either is of neither
+                thing_of[mention] = Thing([mention])
+                things.append(thing_of[mention])
         return things
 
     def are_apart(self, earlier: Mention, later: Mention, corrects: bool = False) -> bool:
         """Whether two mentions state values that one thing cannot have."""
         if earlier.is_present != later.is_present or _differ(earlier.list_no, later.list_no):
             return True
+        if earlier.concept != later.concept and not self.devices.isdisjoint((earlier.concept, later.concept)):
+            return not self.devices.issuperset((earlier.concept, later.concept))
         is_offered = self._is_offered(earlier, later)
         if earlier.is_organ_stated and later.is_organ_stated and earlier.organ != later.organ and not is_offered:
             return (earlier.organ, later.organ) not in self.anatomy.neighbours or _differ(
@@ -217,12 +233,13 @@ class Linker:
 
 def channels(pairs: Sequence[tuple[str, ...]]) -> dict[str, Channel]:
     """The classifier's features of pairs: each trait alone, and some together."""
-    templates = [[TRAITS.index(name) for name in names] for names in (*((name,) for name in TRAITS), *COMBINED)]
-    features = (
-        [f"{number} {' '.join(traits[at] for at in places)}" for number, places in enumerate(templates)]
-        for traits in pairs
-    )
-    return {"traits": Channel.of_lists(features)}
+    numbers = {value: zlib.crc32(value.encode()) % PRIME for value in set(chain.from_iterable(pairs))}
+    traits = np.fromiter(map(numbers.__getitem__, chain.from_iterable(pairs)), np.int64).reshape(-1, len(TRAITS))
+    codes = np.zeros((len(pairs), len(TRAITS) + len(COMBINED)), np.int64)
+    for column, names in enumerate((*((name,) for name in TRAITS), *COMBINED)):
+        for name in names:
+            codes[:, column] = codes[:, column] * PRIME + traits[:, TRAITS.index(name)]
+    return {"traits": Channel.of_codes(codes)}
 
 
 def _differ(one: Any, other: Any) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from radevents.extractors.findings.mentions import Mention
 from radevents.extractors.findings.wording import Wording
 
 # The column of findings that each quantity of measurements fills, besides the size.
@@ -36,6 +37,12 @@ class Lesion:
     size: Measurement | None
     details: dict[str, Any] = field(default_factory=dict)
     span: tuple[int, int] | None = None
+
+    def give_values(self, mention: Mention) -> None:
+        """Give a mention the values that it lacks."""
+        mention.details = {name: value for name, value in self.details.items() if value is not None} | mention.details
+        if self.size:
+            mention.size_mm, mention.is_label = self.size.value, False
 
 
 def sort_into_lesions(text: str, measurements: list[Measurement], wording: Wording) -> list[Lesion]:

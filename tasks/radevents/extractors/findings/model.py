@@ -14,8 +14,9 @@ from radevents.extractors.findings import MARK, SAME, linking
 from radevents.extractors.findings.anatomy import Anatomy
 from radevents.extractors.findings.denials import find_denials
 from radevents.extractors.findings.details import add_details
-from radevents.extractors.findings.mentions import Mention, Reports, find_mentions
+from radevents.extractors.findings.mentions import Mention, find_mentions
 from radevents.extractors.findings.places import Places
+from radevents.extractors.findings.reports import Reports
 from radevents.extractors.findings.rows import build_tables
 from radevents.extractors.findings.starter_labels import read_starter
 from radevents.extractors.findings.things import fold_repeats, merge
@@ -40,7 +41,7 @@ class MentionReader:
 
     def read(self, batch: Batch) -> tuple[Reports, list[Mention]]:
         """The batch as the steps see it, and its mentions in the order of the text."""
-        reports = Reports(batch, self.sides)
+        reports = Reports(batch, self.sides, self.anatomy)
         mentions = add_details(reports, find_mentions(reports, self.wording), self.wording)
         self.places.place_all(reports, mentions)
         return reports, mentions

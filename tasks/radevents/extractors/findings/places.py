@@ -3,28 +3,32 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-import numpy as np
-import pyarrow as pa
-
-from radevents.extractors.events import SIDES
 from radevents.extractors.findings.anatomy import Anatomy
-from radevents.extractors.findings.mentions import Mention, Reports, is_among, values_of
+from radevents.extractors.findings.mentions import Mention
+from radevents.extractors.findings.reports import ONE_SIDE, Reports, Setting
 from radevents.extractors.findings.wording import REMEMBERED, Wording
-from radevents.learn.distinct import each_distinct
 
 LOOK_BACK = 3  # sentences
 LONGEST_SENTENCE = 600  # characters that are searched for a place
-ONE_SIDE = ("left", "right")
 
 
-class Setting(NamedTuple):
-    """What a sentence's heading and exam say of the place."""
+class Words(NamedTuple):
+    """What a mention itself says."""
 
-    heading: str = ""
-    heading_side: str | None = None
-    exam: str = ""
-    exam_side: str | None = None
-    usual_organ: str | None = None  # of the exam's body region
+    concept: str | None
+    attr: str | None
+    loc: str | None
+    shared_loc: str | None
+    organ: str | None  # if it is known already
+    side: str | None
+
+
+class Surroundings(NamedTuple):
+    """What stands around a mention."""
+
+    sentence: str = ""
+    is_alone: bool = False  # whether the sentence mentions no other finding
+    earlier: str = ""  # a sentence before it that names the organ
 
 
 class Place(NamedTuple):
@@ -44,188 +48,135 @@ class Places:
         self.locate = lru_cache(REMEMBERED)(self._locate)
         self._without_landmarks = lru_cache(REMEMBERED)(lambda text: wording.patterns["landmark"].sub(" , ", text))
 
-    def _settings(self, reports: Reports) -> tuple[list[Setting], np.ndarray]:
-        """The distinct settings of a batch, and which is each sentence's."""
-        table, sentences = reports.batch.reports, reports.sentences
-        exams, regions = values_of(table["exam"].fill_null("")), values_of(table["body_region"])
-        sides: list[str | None] = [None] * len(table)
-        limbs = np.flatnonzero(is_among(table["body_region"], ("extremity", "breast"))).tolist()
-        for report, side in zip(limbs, self._sides_of(reports, [exams[report] for report in limbs]), strict=True):
-            sides[report] = side
-        # The title and the technique often name the side that the exam's code leaves out.
-        describing = is_among(sentences["section"], ("exam", "technique")) & np.isin(reports.report_of_sentence, limbs)
-        for at in np.flatnonzero(describing).tolist():
-            report = reports.column("report")[at]
-            sides[report] = sides[report] or reports.side_of(report, reports.starts[at], reports.ends[at])
-        # A chest exam's description names no finer place, and is worded in hundreds of ways.
-        exams = ["" if region == "chest" else exam for exam, region in zip(exams, regions, strict=True)]
-        of_exams, which = each_distinct(
-            self._exam, *(pa.array(column, pa.string()) for column in (exams, sides, regions))
-        )
-        headings = sentences["heading"].fill_null("").combine_chunks().dictionary_encode()
-        names = headings.dictionary.to_pylist()
-        heading_sides = self._sides_of(reports, names)
-        return each_distinct(
-            lambda heading, exam: Setting(names[heading], heading_sides[heading], *of_exams[exam]),
-            headings.indices,
-            pa.array(which[reports.report_of_sentence]),
-        )
-
-    def _exam(self, exam: str, side: str | None, region: str | None) -> tuple[str, str | None, str | None]:
-        organs = set(self.anatomy.organs_in(exam))
-        usual = self.anatomy.regions.get(region)
-        return (
-            exam,
-            side if side in ONE_SIDE else None,
-            organs.pop() if len(organs) == 1 and region != "chest" else usual,
-        )
-
-    @staticmethod
-    def _sides_of(reports: Reports, texts: list[str]) -> list[str | None]:
-        return [SIDES[side - 1] if side else None for side in reports.sides.of_texts(texts).tolist()]
-
     def place_all(self, reports: Reports, mentions: list[Mention]) -> None:
-        """Fill in each mention's organ, site and side, and keep the sentences' settings for the denials."""
-        reports.settings, reports.setting_of = self._settings(reports)
-        settings, which = reports.settings, reports.setting_of.tolist()
+        """Fill in each mention's organ, site and side."""
+        settings, setting_of = reports.settings[0], reports.settings[1].tolist()
         for number, mention in enumerate(mentions):
-            setting, sentence = settings[which[mention.sentence]], reports.text(mention.sentence)[:LONGEST_SENTENCE]
+            setting = settings[setting_of[mention.sentence]]
             if mention.section == "addendum":
-                self._correct(reports, mention, sentence)
-            side = mention.laterality or self._side_nearby(reports, mentions, number)
-            earlier = ""
-            if setting.usual_organ != "lung" and not setting.heading:
-                earlier, earlier_side = self._organ_described_before(reports, mention.sentence)
-                if not self.anatomy.organs_in(mention.loc or "") and not mention.is_multiple:
-                    side = side or earlier_side
-            words = (mention.attr, mention.loc, mention.shared_loc)
-            place = self.locate(
-                mention.concept, mention.organ, words, side, sentence, mention.is_alone, earlier, setting
-            )
+                self._correct(reports, mention)
+            is_anaphor = mention.introduction == "anaphor"
+            side = mention.laterality or (None if is_anaphor else self._side_nearby(reports, mentions, number))
+            words = Words(mention.concept, mention.attr, mention.loc, mention.shared_loc, mention.organ, side)
+            place = self.locate(words, setting)
+            if not is_anaphor and self._needs_surroundings(mention, place, setting):
+                earlier = ""
+                if setting.usual_organ != "lung" and not setting.heading:
+                    earlier, earlier_side = self._organ_described_before(reports, mention.sentence)
+                    is_same_organ = not place.is_stated or place.organ in self.anatomy.organs_in(earlier)
+                    if is_same_organ and not side and not self.anatomy.organs_in(mention.loc or ""):
+                        words = words._replace(side=earlier_side)
+                sentence = reports.text(mention.sentence)[:LONGEST_SENTENCE]
+                place = self.locate(words, setting, Surroundings(sentence, mention.is_alone, earlier))
             mention.organ, mention.site, mention.laterality, mention.is_organ_stated = place
 
-    def _correct(self, reports: Reports, mention: Mention, sentence: str) -> None:
+    def _needs_surroundings(self, mention: Mention, place: Place, setting: Setting) -> bool:
+        """Most findings of a chest radiograph are placed by their concept or their own words, which is quicker."""
+        if mention.size_mm or setting.usual_organ != "lung":
+            return True
+        if mention.concept in self.anatomy.always_in:
+            return not place.is_stated or (not mention.loc and place.laterality is not None)
+        return place.organ != "lung" or not mention.loc
+
+    def _correct(self, reports: Reports, mention: Mention) -> None:
         """In "the nodule is on the left, not the right" only the left counts."""
+        sentence, start = reports.text(mention.sentence)[:LONGEST_SENTENCE], reports.starts[mention.sentence]
         spans = [match.span() for match in self.wording.patterns["taken_back"].finditer(sentence)]
-        start = reports.starts[mention.sentence]
         if any(reports.sides_in(mention.report, start + first, start + last) for first, last in spans):
             edges = [0, *(edge for span in spans for edge in span), len(sentence)]
             kept = list(zip(edges[::2], edges[1::2], strict=True))
-            sides = [
-                side for first, last in kept for side in reports.sides_in(mention.report, start + first, start + last)
-            ]
+            sides = [side for a, b in kept for side in reports.sides_in(mention.report, start + a, start + b)]
             mention.laterality = sides[-1] if sides else mention.laterality
             mention.loc, mention.is_alone = " ".join(sentence[first:last] for first, last in kept), False
 
     def _side_nearby(self, reports: Reports, mentions: list[Mention], number: int) -> str | None:
         """The side of a mention that names none: "the lung bases", or the only side that its sentence names."""
-        mention = mentions[number]
-        if mention.loc and not mention.size_mm and self.wording.says("both_sides", mention.loc):
+        mention, concepts = mentions[number], self.wording.concepts
+        if mention.loc and not mention.size_mm and self.wording.is_on_both_sides(mention.loc):
             return "bilateral"
-        if mention.concept in self.wording.concepts["diffuse"]:
+        side = reports.only_sides[mention.sentence]
+        if not side or mention.concept in concepts["diffuse"]:
             return None
-        sides = set(reports.sides_in(mention.report, reports.starts[mention.sentence], reports.ends[mention.sentence]))
-        if len(sides) != 1 or (mention.size_mm and not mention.is_multiple and "bilateral" in sides):
+        if side == "bilateral" and mention.size_mm and not mention.is_multiple:
             return None
         if mention.is_alone:
-            return sides.pop()
+            return side
+        # An effusion shares its side with the atelectasis beside it, and a stone with its hydronephrosis.
         neighbours = [
             other for other in mentions[max(0, number - 2) : number + 3] if other.sentence == mention.sentence
         ]
-        is_claimed = any(other.laterality and not self._are_neighbours(other, mention) for other in neighbours)
-        return None if is_claimed or (mention.loc and mention.concept not in self.anatomy.always_in) else sides.pop()
-
-    def _are_neighbours(self, one: Mention, other: Mention) -> bool:
-        """Whether two mentions of a sentence may share a side, as an effusion does with the atelectasis beside it."""
-        if {one.concept, other.concept} & self.wording.concepts["devices"]:
-            return False
-        first, second = (self.anatomy.always_in.get(mention.concept or "", [None])[0] for mention in (one, other))
-        return not first or not second or first == second or (first, second) in self.anatomy.neighbours
+        sided = [other for other in neighbours if other.laterality]
+        if any(other.concept in concepts["devices"] for other in sided):
+            return None
+        is_consequence = mention.introduction in ("added", "explains") and any(m.start < mention.start for m in sided)
+        is_placed_itself = bool(self.anatomy.organs_in(mention.loc or ""))
+        return (
+            side if mention.concept in concepts["share_a_side"] or (is_consequence and not is_placed_itself) else None
+        )
 
     def _organ_described_before(self, reports: Reports, sentence: int) -> tuple[str, str | None]:
         """The nearest earlier sentence that names an organ, if it names just one that is described at length."""
         sections, report_of = reports.column("section"), reports.column("report")
         for at in range(sentence - 1, max(sentence - LOOK_BACK, 0) - 1, -1):
-            if (
-                report_of[at] != report_of[sentence]
-                or sections[at] != sections[sentence]
-                or sections[at] == "impression"
-            ):
+            if report_of[at] != report_of[sentence] or not sections[at] == sections[sentence] != "impression":
                 break
             text = reports.text(at)[:LONGEST_SENTENCE]
-            if organs := set(self.anatomy.organs_in(text)):
-                if organs == {"spine"}:
-                    if self.wording.opens_with("at_level", text):
-                        return text, None
-                    continue
-                if len(organs) == 1 and organs <= self.groups["described_at_length"]:
-                    side = reports.side_of(report_of[at], reports.starts[at], reports.ends[at])
-                    return text, side if side in ONE_SIDE else None
+            organs = set(self.anatomy.organs_in(text))
+            if organs == {"spine"}:
+                if self.wording.opens_with("at_level", text):
+                    return text, None
+            elif len(organs) == 1 and organs <= self.groups["described_at_length"]:
+                return text, reports.only_sides[at] if reports.only_sides[at] in ONE_SIDE else None
+            elif organs:
                 break
         return "", None
 
-    def _locate(
-        self,
-        concept: str | None,
-        known_organ: str | None,
-        words: tuple[str | None, ...],
-        side: str | None,
-        sentence: str,
-        is_alone: bool,
-        earlier: str,
-        setting: Setting,
-    ) -> Place:
-        """The place of a mention. Its words are its attr, its loc and the loc of its group."""
-        attr, loc, shared = (part or "" for part in words)
-        own = f"{loc} , {attr}"
-        allowed = [known_organ] if known_organ else self.anatomy.always_in.get(concept or "", [])
-        organ, is_stated = self._organ(allowed, concept, own, shared, sentence, earlier, setting)
+    def _locate(self, words: Words, setting: Setting, around: Surroundings | None = None) -> Place:
+        anatomy, around = self.anatomy, around or Surroundings()
+        allowed = [words.organ] if words.organ else anatomy.always_in.get(words.concept or "", [])
+        organ, is_stated = self._organ([anatomy.organ_of[place] for place in allowed], words, setting, around)
+        side = words.side or setting.heading_side
         if organ is None:
-            return Place(None, None, side or setting.heading_side, False)
-        side = (
-            side or setting.heading_side or (setting.exam_side if organ in self.groups["in_limb_or_breast"] else None)
-        )
+            return Place(None, None, side, False)
+        side = side or (setting.exam_side if organ in self.groups["in_limb_or_breast"] else None)
         side = None if organ in self.groups["without_side"] else side
-        nearby = self._without_landmarks(sentence) if is_alone or organ == "spine" else ""
-        site = next((place for place in allowed[:1] if place != organ == self.anatomy.organ_of[place]), None)
-        for text in (own, shared, nearby, setting.heading, earlier, setting.exam):
-            if sites := self.anatomy.sites_in(text, organ, side):
-                named = sites[0] if organ != "lung" and text is own else self.anatomy.common_site(sites)
-                site = named if site is None or (named and self.anatomy.is_within(named, site)) else site
-                break
-        return Place(organ, site, side or self.anatomy.sides.get(site or ""), is_stated)
+        usual = next((place for place in allowed[:1] if place != organ == anatomy.organ_of[place]), None)
+        site = self._site(organ, side, words, setting, around)
+        site = site if not usual or (site and anatomy.is_within(site, usual)) else usual
+        return Place(organ, site, side or anatomy.sides.get(site or ""), is_stated)
 
     def _organ(
-        self,
-        allowed: list[str],
-        concept: str | None,
-        own: str,
-        shared: str,
-        sentence: str,
-        earlier: str,
-        setting: Setting,
+        self, possible: list[str], words: Words, setting: Setting, around: Surroundings
     ) -> tuple[str | None, bool]:
-        anatomy = self.anatomy
-        possible = [anatomy.organ_of[place] for place in allowed]
+        """The organ, among those that the concept allows, and whether the text states it."""
         if len(possible) == 1:
             return possible[0], True
-        in_sentence = anatomy.organs_in(self._without_landmarks(sentence))
-        named = anatomy.organs_in(own)
-        if named and self._without_landmarks(sentence) != sentence:
-            landmarks = set(anatomy.organs_in(sentence)) - set(in_sentence)
-            named = [organ for organ in named if organ not in landmarks]
-        of_heading = anatomy.organs_in(setting.heading.rpartition(">")[2]) or anatomy.organs_in(setting.heading)
-        is_lone = not of_heading and not setting.usual_organ
-        stated = [
-            *named,
-            *anatomy.organs_in(shared),
-            *anatomy.organs_in((concept or "").replace("_", " ")),
-            *(organ for organ in in_sentence if is_lone or possible or organ not in self.groups["named_in_passing"]),
+        organs_in = self.anatomy.organs_in
+        own, plain = organs_in(words.loc or "") or organs_in(words.attr or ""), self._without_landmarks(around.sentence)
+        landmarks = set(organs_in(around.sentence)) - set(organs_in(plain)) if plain != around.sentence else ()
+        of_heading = organs_in(setting.heading.rpartition(">")[2]) or organs_in(setting.heading)
+        in_passing = self.groups["named_in_passing"] if not possible and (of_heading or setting.usual_organ) else ()
+        stated = (
+            *(organ for organ in own if organ not in landmarks),
+            *organs_in(words.shared_loc or ""),
+            *organs_in((words.concept or "").replace("_", " ")),
+            *(organ for organ in organs_in(plain) if organ not in in_passing),
             *of_heading,
-        ]
-        assumed = [*anatomy.organs_in(earlier), setting.usual_organ, *possible, *anatomy.organs_in(own)]
-        for organs in (stated, assumed):
+        )
+        for organs in (stated, (*organs_in(around.earlier), setting.usual_organ, *possible, *own)):
             for organ in organs:
                 if organ and (not possible or organ in possible):
                     return organ, organs is stated
         return None, False
+
+    def _site(self, organ: str, side: str | None, words: Words, setting: Setting, around: Surroundings) -> str | None:
+        anatomy = self.anatomy
+        # "Lungs and airways" is no site, though "L4-L5" and "Nodule 2 > Lingula" are.
+        heading = "" if len(anatomy.terms_in(setting.heading.rpartition(">")[2])) > 1 else setting.heading
+        sentence = self._without_landmarks(around.sentence) if around.is_alone or organ == "spine" else ""
+        level = heading if organ == "spine" and self.wording.says("at_level", heading) else ""
+        for text in (level, words.loc, words.attr, words.shared_loc, sentence, heading, around.earlier, setting.exam):
+            if text and (sites := anatomy.sites_in(text, organ, side)):
+                # Of a lesion in two lobes only the lung is sure. Elsewhere the first site is its own.
+                return sites[0] if text is words.loc and organ not in ("lung", "spine") else anatomy.common_site(sites)
+        return None

@@ -6,7 +6,8 @@ import pyarrow.compute as pc
 
 from radevents.extractors.events import LEVELS
 from radevents.extractors.findings import REPORT_FINDINGS
-from radevents.extractors.findings.mentions import Mention, is_among
+from radevents.extractors.findings.mentions import Mention
+from radevents.extractors.findings.reports import is_among
 from radevents.extractors.findings.things import Thing, surest
 from radevents.learn.distinct import distinct_rows
 

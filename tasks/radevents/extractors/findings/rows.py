@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 from radevents.extractors.events import LEVELS
 from radevents.extractors.findings import FINDING_KEY, FINDINGS, REPORT_FINDINGS
 from radevents.extractors.findings.denials import Denials
-from radevents.extractors.findings.mentions import Mention, Reports, is_among
+from radevents.extractors.findings.mentions import Mention
 from radevents.extractors.findings.report_findings import report_findings
+from radevents.extractors.findings.reports import Reports, is_among
 from radevents.extractors.findings.things import Thing
 from radevents.extractors.sections import ORDER_SECTIONS
 from radevents.learn.ranges import rank_in_group

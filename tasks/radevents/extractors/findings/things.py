@@ -1,11 +1,11 @@
 """Merge the mentions of one thing into the values of its row."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from radevents.extractors.events import LEVELS
 from radevents.extractors.findings.anatomy import Anatomy
-from radevents.extractors.findings.mentions import Mention
+from radevents.extractors.findings.mentions import OFFERED, Mention
 from radevents.extractors.findings.wording import Wording
 from radevents.extractors.sections import ORDER_SECTIONS
 
@@ -74,7 +74,7 @@ def merge(thing: Thing, anatomy: Anatomy, wording: Wording) -> Mention:
         merged = _merge_mentions(thing, anatomy, wording)
     merged.is_in_addendum = merged.section == "addendum" or thing.mentions[-1].section == "addendum"
     if merged.details or merged.size_mm:
-        _apply_rules(merged, wording)
+        _apply_rules(merged, anatomy, wording)
     if merged.concept in wording.concepts["cystic"]:
         merged.composition = "cystic"
     return merged
@@ -83,7 +83,8 @@ def merge(thing: Thing, anatomy: Anatomy, wording: Wording) -> Mention:
 def _merge_mentions(thing: Thing, anatomy: Anatomy, wording: Wording) -> Mention:
     mentions = [m for m in thing.mentions if m.section not in ORDER_SECTIONS] or thing.mentions
     named = next((mention for mention in mentions if mention.concept), mentions[0])
-    merged = replace(mentions[0], concept=named.concept, details=dict(mentions[0].details))
+    merged = mentions[0].copy()
+    merged.concept = named.concept
     merged.certainty = surest([mention for mention in mentions if mention.concept == named.concept]).certainty
     for mention in mentions[1:]:
         is_correction = mention.section == "addendum" and merged.section != "addendum"
@@ -108,9 +109,12 @@ def _merge_mentions(thing: Thing, anatomy: Anatomy, wording: Wording) -> Mention
     if merged.organ in anatomy.groups["without_side"]:
         merged.laterality = None
 
-    changes = [m.change for m in mentions if m.change and m.section == "addendum"] or [
-        m.change for m in mentions if m.change
-    ]
+    # "Opacity, likely worsening pneumonia" has worsened. But what is said of the thing itself comes first.
+    changed = [m for m in mentions if m.change]
+    changed = (
+        [m for m in changed if m.section == "addendum"] or [m for m in changed if m.concept == named.concept] or changed
+    )
+    changes = [mention.change or "" for mention in changed]
     merged.change = min(changes, key=CHANGES_BY_URGENCY.index, default=None)
     # "Stable nodules" is true of each. "Enlarging nodules" need not be, so it is said only of a thing with no size.
     if not merged.change and "prior_size_mm" not in merged.details:
@@ -121,7 +125,7 @@ def _merge_mentions(thing: Thing, anatomy: Anatomy, wording: Wording) -> Mention
         mention
         for mention in (*mentions, *thing.summaries)
         if mention.concept and mention.concept != mentions[0].concept
-        if mention.concept not in signs or mention.introduction in ("explains", "hedged") or mention.concept == "cyst"
+        if mention.concept not in signs or mention.introduction in OFFERED or mention.concept == "cyst"
     ]
     if offered:
         diagnosis = surest(offered)
@@ -129,7 +133,7 @@ def _merge_mentions(thing: Thing, anatomy: Anatomy, wording: Wording) -> Mention
     return merged
 
 
-def _apply_rules(merged: Mention, wording: Wording) -> None:
+def _apply_rules(merged: Mention, anatomy: Anatomy, wording: Wording) -> None:
     """What follows from a thing's measurements, and which of them it can have."""
     details = merged.details
     if not merged.is_present and merged.size_mm:  # "the 5 mm nodule has resolved"
@@ -140,7 +144,7 @@ def _apply_rules(merged: Mention, wording: Wording) -> None:
         merged.change = "stable" if abs(growth) < SMALLEST_CHANGE_MM else "increased" if growth > 0 else "decreased"
     if "solid_size_mm" in details and merged.organ == "lung":
         merged.composition = "part_solid"
-    if merged.concept not in wording.concepts["narrowings"]:
+    if merged.concept not in wording.concepts["narrowings"] and merged.organ not in anatomy.groups["vessels"]:
         details.pop("percent", None)
     if "category" in details and merged.organ not in (
         None,

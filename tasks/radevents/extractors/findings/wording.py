@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,10 @@ REMEMBERED = 50_000  # phrases, since reports repeat theirs
 
 def _compile(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.I | re.X)
+
+
+def _either(one: str | None, other: str | None) -> str | None:
+    return one or other
 
 
 class Wording:
@@ -33,7 +37,12 @@ class Wording:
         patterns = dict(source["wording"])
         self.between_items = [_compile(pattern) for pattern in patterns.pop("between_items")]
         self.patterns = {name: _compile(pattern) for name, pattern in patterns.items()}
-        self.label = _compile(rf"\b({'|'.join(self.labels)})(?:e?s\b|\b(?:{patterns['item_number']})?)")
+        self.label = _compile(rf"\b(?:{'|'.join(self.labels)})s?\b")
+        self.numbered_label = _compile(rf"\b({'|'.join(self.labels)})\b{patterns['item_number']}")
+        qualities = (pattern for table in ("composition", "severity", "acuity") for pattern in source[table].values())
+        self._any_quality = re.compile("|".join(qualities), re.X)
+        self.is_on_both_sides = lru_cache(REMEMBERED)(partial(self.says, "both_sides"))
+        self._is_plural = lru_cache(REMEMBERED)(partial(self.says, "plural"))
         self._introductions = _compile("|".join(f"(?P<{n}>{p})" for n, p in source["introductions"].items()))
         self.qualities = lru_cache(REMEMBERED)(self._qualities)
         self.described = lru_cache(REMEMBERED)(self._described)
@@ -53,13 +62,15 @@ class Wording:
 
     def _qualities(self, text: str) -> tuple[str | None, str | None, str | None]:
         """The composition, severity and acuity that a text states."""
+        if not self._any_quality.search(text.lower()):
+            return None, None, None
         text = self.patterns["negated_quality"].sub(" ", text)
         return self.first_of("composition", text), self.first_of("severity", text), self.first_of("acuity", text)
 
     def _described(self, val: str | None, attr: str | None) -> tuple[str | None, str | None, str | None, bool]:
         """An event's qualities, and whether it speaks of several things."""
-        is_multiple = self.says("plural", attr or "") or self.says("several", val or "")
-        return *self.qualities(f"{val or ''} {attr or ''}"), is_multiple
+        is_multiple = self._is_plural(attr or "") or self.says("several", val or "")
+        return *map(_either, self.qualities(val or ""), self.qualities(attr or "")), is_multiple  # type: ignore[return-value]
 
     def names_a_finding(self, attr: str | None, val: str | None) -> bool:
         """Whether an event with no concept is a finding all the same."""
@@ -70,11 +81,16 @@ class Wording:
         head = attr.lower().split()[-1]
         return head in self.words["finding"] and not self.patterns["vague"].fullmatch(head)
 
-    def may_be_a_thing(self, attr: str) -> bool:
-        """False for a part of the body, an aspect such as "size", and an abbreviation such as "BPD"."""
+    def is_finding_by_itself(self, attr: str | None) -> bool:
+        """False for a word, such as "fluid" or "density", that may as well name a feature of another finding."""
+        return not attr or not self.says("feature", attr)
+
+    def may_be_a_thing(self, attr: str, before: str) -> bool:
+        """Whether a measured word with no concept is a finding. A part of the body is not, unless "there is" one."""
         head = attr.split()[-1].lower()
-        is_known = head in self.words["anatomy"] or head in self.words["aspect"] or self.says("no_thing", head)
-        return head.isalpha() and len(head) > 3 and not is_known
+        if not head.isalpha() or len(head) <= 3 or head in self.words["aspect"] or self.says("no_thing", head):
+            return False
+        return head not in self.words["anatomy"] or self.says("there_is", before)
 
     def _introduction(self, text: str) -> str:
         """How the words before a mention bring it in, as a key of [introductions]. Articles count only when alone."""
