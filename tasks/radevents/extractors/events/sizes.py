@@ -115,7 +115,8 @@ class Sizes:
         if later and measurement.quantity in ("size", "prior_size", "percent", "attenuation"):
             gap = text[measurement.end : later[0].start]
             is_stated = self.stated.search(before) and (described or gap.lstrip().startswith((",", "and")))
-            is_modifier = len(gap.split()) <= LONGEST_MODIFIERS and not self.not_a_modifier.search(gap)
+            longest = LONGEST_MODIFIERS if later[0].concept in self.measurable else LONGEST_MODIFIERS // 2
+            is_modifier = len(gap.split()) <= longest and not self.not_a_modifier.search(gap)
             is_apart = (is_stated and (gap.strip() or "measur" in before[-25:])) or (described and gap.startswith(","))
             if (
                 is_modifier

@@ -124,13 +124,10 @@ class Linker:
         """Whether two mentions state values that one thing cannot have."""
         if earlier.is_present != later.is_present or _differ(earlier.list_no, later.list_no):
             return True
-        if earlier.concept != later.concept and not self.devices.isdisjoint((earlier.concept, later.concept)):
-            return not self.devices.issuperset((earlier.concept, later.concept))
-        is_offered = self._is_offered(earlier, later)
-        if earlier.is_organ_stated and later.is_organ_stated and earlier.organ != later.organ and not is_offered:
-            return (earlier.organ, later.organ) not in self.anatomy.neighbours or _differ(
-                earlier.laterality, later.laterality
-            )
+        if (earlier.concept in self.devices) != (later.concept in self.devices) or self._in_other_organs(
+            earlier, later
+        ):
+            return True
         if corrects:
             return False
         if _differ(earlier.laterality, later.laterality):
@@ -147,6 +144,14 @@ class Linker:
                 return earlier.size_mm != later.size_mm or earlier.sentence == later.sentence
             return self._sizes(earlier, later) == "different"
         return False
+
+    def _in_other_organs(self, earlier: Mention, later: Mention) -> bool:
+        """A diagnosis may lie in another organ than its sign, as an effusion does that shows as an opacity."""
+        if earlier.organ == later.organ or not (earlier.is_organ_stated and later.is_organ_stated):
+            return False
+        if "lymph_node" in (earlier.organ, later.organ) and earlier.size_mm and earlier.size_mm == later.size_mm:
+            return False
+        return (earlier.organ, later.organ) not in self.anatomy.neighbours and not self._is_offered(earlier, later)
 
     def _may_overlap(self, site: str, other: str) -> bool:
         return (

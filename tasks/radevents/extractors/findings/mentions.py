@@ -77,11 +77,25 @@ def find_mentions(reports: Reports, wording: Wording) -> list[Mention]:
             end = start + len(word)
         mention = Mention([row], report, sentence, start, end, attr, loc, *stated)
         mention.composition, mention.severity, mention.acuity, mention.is_multiple = wording.described(val, attr)
+        if (
+            previous
+            and text[opening:start] in (" ", " like ", "-like ")
+            and wording.are_alike(previous.concept, mention.concept)
+        ):
+            _absorb(previous, mention)  # "mass lesion"
+            continue
         _introduce(mention, previous, text[max(opening, start - LONGEST_INTRODUCTION) : start], text, wording)
         if not mention.concept and (text[end : end + 1] == ":" or (previous and mention.introduction == "added")):
             mention.is_label = not wording.is_finding_by_itself(attr)  # a field's name, or a feature of the one before
         mentions.append(mention)
     return mentions
+
+
+def _absorb(mention: Mention, second_word: Mention) -> None:
+    mention.events, mention.end = mention.events + second_word.events, second_word.end
+    mention.is_multiple |= second_word.is_multiple
+    for name in ("loc", "laterality", "change", "composition", "severity", "acuity"):
+        setattr(mention, name, getattr(mention, name) or getattr(second_word, name))
 
 
 def _introduce(mention: Mention, previous: Mention | None, before: str, text: str, wording: Wording) -> None:

@@ -108,6 +108,8 @@ class Places:
         sided = [other for other in neighbours if other.laterality]
         if any(other.concept in concepts["devices"] for other in sided):
             return None
+        if mention.size_mm and not sided:
+            return side
         is_consequence = mention.introduction in ("added", "explains") and any(m.start < mention.start for m in sided)
         is_placed_itself = bool(self.anatomy.organs_in(mention.loc or ""))
         return (
@@ -157,7 +159,7 @@ class Places:
         of_heading = organs_in(setting.heading.rpartition(">")[2]) or organs_in(setting.heading)
         in_passing = self.groups["named_in_passing"] if not possible and (of_heading or setting.usual_organ) else ()
         stated = (
-            *(organ for organ in own if organ not in landmarks),
+            *(organ for organ in own if organ not in landmarks or organ == setting.usual_organ),
             *organs_in(words.shared_loc or ""),
             *organs_in((words.concept or "").replace("_", " ")),
             *(organ for organ in organs_in(plain) if organ not in in_passing),

@@ -124,7 +124,11 @@ class Sentence:
         measured = {measurement.event for measurement in self.measurements}
         for row, event in self.events.items():
             is_bare = not event.concept and (not event.attr or self.wording.says("extent", event.attr))
-            if (is_detail and not event.concept) or row in measured or (is_bare and not event.loc):
+            if (
+                (is_detail and not event.concept)
+                or row in measured
+                or (is_bare and not self.wording.names_anatomy(event.loc))
+            ):
                 mention.events.append(row)
                 if event.change != "resolved" and (is_bare or is_detail):
                     mention.change = mention.change or event.change

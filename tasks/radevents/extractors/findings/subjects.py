@@ -23,6 +23,7 @@ class ReportReader:
     def __init__(self, wording: Wording) -> None:
         self.wording = wording
         self.subject: Mention | None = None
+        self.listed: Mention | None = None  # what the last item was one of
         self.last_described = 0  # the last sentence that spoke of the subject
         self.subjects: dict[int, Mention] = {}  # of the sentences that open a list or an item, by sentence_no
 
@@ -100,6 +101,8 @@ class ReportReader:
         """An item or row that names no finding of its own is one of the kind that its lead-in names."""
         kind = self.subjects.get(sentence.lead_in)
         kind = kind or (self.subject if self.subject and self.subject.is_multiple else None)
+        kind = kind or (self.listed if sentence.at == self.last_described + 1 else None)
+        self.listed = None
         has_size = sentence.has("size", "prior_size")
         if has_size and not sentence.names_a_finding and (item := self._unnamed_item(sentence, kind)):
             item.events, sentence.mentions = list(sentence.events), [item]
@@ -113,7 +116,7 @@ class ReportReader:
             item.shared_loc, item.composition = kind.loc, item.composition or kind.composition
             item.change, item.details = item.change or kind.change, kind.details | item.details
             item.events += [] if kind.is_label else kind.events
-            kind.is_label = not kind.size_mm
+            kind.is_label, self.listed = not kind.size_mm, kind
         if item.list_no is None and sentence.section != "impression" and (kind or sentence.role == TABLE_ROW):
             item.list_no = sentence.leading_number
         if sentence.role == TABLE_ROW and self.wording.says("gone", sentence.text):
@@ -155,6 +158,8 @@ class ReportReader:
         """Give a mention its measurements. Each size after the first is another lesion of the same kind."""
         if owner.concept in self.wording.concepts["devices"]:
             return
+        if not owner.concept and self.wording.says("lesion_noun", owner.attr or "") and sentence.has("size"):
+            owner.concept = "lesion"
         first, *others = sort_into_lesions(sentence.text, measurements, self.wording)
         others = [lesion for lesion in others if owner.is_multiple or self._is_apart(sentence, lesion, first)]
         group_loc, is_bilateral = owner.loc, owner.laterality == "bilateral"
@@ -211,15 +216,22 @@ class ReportReader:
         """A lymph node, an organ that is called abnormal, or a thing that the vocabulary lacks. Else normal anatomy."""
         wording, size = self.wording, next((m for m in unowned if m.quantity == "size"), None)
         event = sentence.event_of(size) if size else None
-        if not size or (event and event.certainty not in POSITIVE) or wording.says("normal", sentence.text):
+        if not size or (event and event.certainty not in POSITIVE):
             return None
+        # "The liver is normal, but for a 9 mm echogenic focus."
+        clause = sentence.text[: size.start].rpartition(",")[2] + sentence.text[size.start :].partition(", and")[0]
+        lesion = None if wording.says("normal", clause) else wording.patterns["lesion"].search(wording.affirmed(clause))
         abnormal, attr = wording.first_of("abnormal", sentence.text), event.attr if event else None
+        if not lesion and wording.says("normal", sentence.text):
+            return None
         if node := wording.patterns["node"].search(sentence.text):
             is_enlarged = abnormal or size.value >= ENLARGED_NODE_MM
             mention = sentence.new_mention(node[0], wording.labels["node"] if is_enlarged else None)
             mention.organ = "lymph_node"
         elif abnormal and not sentence.mentions:
             mention = sentence.new_mention(attr, abnormal if abnormal != "enlargement" else None)
+        elif lesion and (sentence.opens_item or wording.is_brought_in(sentence.text[: size.start], attr)):
+            mention = sentence.new_mention(attr or lesion[0], "lesion")
         elif attr and wording.may_be_a_thing(attr, sentence.text[: size.start]):
             mention = sentence.new_mention(attr, None)
         else:

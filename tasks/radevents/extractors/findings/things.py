@@ -81,7 +81,7 @@ def merge(thing: Thing, anatomy: Anatomy, wording: Wording) -> Mention:
 
 
 def _merge_mentions(thing: Thing, anatomy: Anatomy, wording: Wording) -> Mention:
-    mentions = [m for m in thing.mentions if m.section not in ORDER_SECTIONS] or thing.mentions
+    mentions = [m for m in thing.mentions if m.section not in (*ORDER_SECTIONS, "other")] or thing.mentions
     named = next((mention for mention in mentions if mention.concept), mentions[0])
     merged = mentions[0].copy()
     merged.concept = named.concept

@@ -64,7 +64,7 @@ class Wording:
         """The composition, severity and acuity that a text states."""
         if not self._any_quality.search(text.lower()):
             return None, None, None
-        text = self.patterns["negated_quality"].sub(" ", text)
+        text = self.affirmed(text)
         return self.first_of("composition", text), self.first_of("severity", text), self.first_of("acuity", text)
 
     def _described(self, val: str | None, attr: str | None) -> tuple[str | None, str | None, str | None, bool]:
@@ -81,9 +81,27 @@ class Wording:
         head = attr.lower().split()[-1]
         return head in self.words["finding"] and not self.patterns["vague"].fullmatch(head)
 
+    def are_alike(self, concept: str | None, other: str | None) -> bool:
+        """Whether two concepts are signs of one kind, such as a mass and a lesion."""
+        return self.concepts["signs"].issuperset((concept, other)) and not self.kinds[concept].isdisjoint(
+            self.kinds[other]
+        )
+
+    def names_anatomy(self, text: str | None) -> bool:
+        """Whether a text holds any anatomical word."""
+        return not self.words["anatomy"].isdisjoint((text or "").lower().split())
+
     def is_finding_by_itself(self, attr: str | None) -> bool:
         """False for a word, such as "fluid" or "density", that may as well name a feature of another finding."""
         return not attr or not self.says("feature", attr)
+
+    def affirmed(self, text: str) -> str:
+        """A text without the qualities that it denies."""
+        return self.patterns["negated_quality"].sub(" ", text)
+
+    def is_brought_in(self, before: str, attr: str | None) -> bool:
+        """Whether a size is that of something new, and not of an organ as in "the kidney is echogenic at 9 cm"."""
+        return self.says("lesion_noun", f"{before} {attr or ''}") or self.says("article", before[-40:])
 
     def may_be_a_thing(self, attr: str, before: str) -> bool:
         """Whether a measured word with no concept is a finding. A part of the body is not, unless "there is" one."""
