@@ -36,7 +36,14 @@ pairs as (
         (earlier.laterality is null) != (later.laterality is null) as one_lacks_side,
         earlier.list_no = later.list_no as same_number,
         coalesce(earlier.concept, earlier.attr) is not distinct from coalesce(later.concept, later.attr) as same_concept,
-        earlier.composition = later.composition as same_composition,
+        -- A nodule may gain or lose a solid part.
+        case
+            when earlier.composition = later.composition then true
+            when 'part_solid' not in (earlier.composition, later.composition) then false
+        end as same_composition,
+        earlier.size_mm is not null as earlier_is_measured,
+        coalesce(later.size_mm, later.prior_size_mm) is not null as later_is_measured,
+        later.alike_in_exam = 1 as later_is_alone,
         (earlier.is_multiple and earlier.size_mm is null and later.size_mm is not null and not later.is_multiple)
         or (later.is_multiple and later.size_mm is null and earlier.size_mm is not null and not earlier.is_multiple)
             as is_group_and_single
@@ -69,6 +76,12 @@ select
     earlier_key,
     later_key,
     exams_back,
+    case
+        when earlier_is_measured and later_is_measured then 'measured'
+        -- A passing mention, such as "the nodule is not visible here", must not join two lesions that differ.
+        when not one_lacks_side and (same_site or not later_is_measured or later_site is null) then 'described'
+    end as basis,
+    not later_is_measured and later_is_alone as may_hang_on,
     case quotes_its_size when true then 4 else 0 end
     + case same_number when true then 3 when false then -1 else 0 end
     + case same_site when true then 2 else 0 end

@@ -67,6 +67,7 @@ unit_tests:
           finding_key
           a1
           a2
+          in_passing
           a4
           rival
           twin1
@@ -75,19 +76,22 @@ unit_tests:
       - input: ref('finding_matches')
         format: csv
         rows: |
-          earlier_key,later_key,exams_back,points
-          a1,a2,1,7
-          a1,rival,1,3
-          a2,a4,2,5
-          a1,a4,3,9
-          twin1,either,1,4
-          twin2,either,1,4
+          earlier_key,later_key,exams_back,points,basis,may_hang_on
+          a1,a2,1,7,measured,false
+          a1,rival,1,3,measured,false
+          a2,in_passing,1,2,described,true
+          in_passing,a4,1,2,,false
+          a2,a4,2,5,measured,false
+          a1,a4,3,9,measured,false
+          twin1,either,1,4,measured,false
+          twin2,either,1,4,measured,false
     expect:
       format: csv
       rows: |
         finding_key,track_key
         a1,a1
         a2,a1
+        in_passing,a1
         a4,a1
         rival,rival
         twin1,twin1

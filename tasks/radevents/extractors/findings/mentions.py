@@ -85,6 +85,8 @@ def find_mentions(reports: Reports, wording: Wording) -> list[Mention]:
             _absorb(previous, mention)  # "mass lesion"
             continue
         _introduce(mention, previous, text[max(opening, start - LONGEST_INTRODUCTION) : start], text, wording)
+        if mention.composition == "solid":  # the tagger may part "part solid"
+            mention.composition = wording.qualities(text[max(opening, start - 60) : end])[0] or "solid"
         if not mention.concept and (text[end : end + 1] == ":" or (previous and mention.introduction == "added")):
             mention.is_label = not wording.is_finding_by_itself(attr)  # a field's name, or a feature of the one before
         mentions.append(mention)

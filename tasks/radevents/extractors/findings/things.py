@@ -109,12 +109,9 @@ def _merge_mentions(thing: Thing, anatomy: Anatomy, wording: Wording) -> Mention
     if merged.organ in anatomy.groups["without_side"]:
         merged.laterality = None
 
-    # "Opacity, likely worsening pneumonia" has worsened. But what is said of the thing itself comes first.
-    changed = [m for m in mentions if m.change]
-    changed = (
-        [m for m in changed if m.section == "addendum"] or [m for m in changed if m.concept == named.concept] or changed
-    )
-    changes = [mention.change or "" for mention in changed]
+    # The change of a diagnosis, as in "likely resolving pneumonia", is not that of the thing.
+    changed = [m for m in mentions if m.change and (m.introduction not in OFFERED or m.concept == named.concept)]
+    changes = [mention.change or "" for mention in [m for m in changed if m.section == "addendum"] or changed]
     merged.change = min(changes, key=CHANGES_BY_URGENCY.index, default=None)
     # "Stable nodules" is true of each. "Enlarging nodules" need not be, so it is said only of a thing with no size.
     if not merged.change and "prior_size_mm" not in merged.details:
