@@ -14,6 +14,7 @@ models:
         +materialized: view
 
 vars:  # lake/dbt_project.py adds those that follow from the settings and from the columns of an extract
+  side_parts: [impression, recommendation, comment, addendum]  # the parts of a report besides its main text
   operating_points: [high_recall, balanced, high_precision]
   entity_types: [reason, test, time]
   certainty_levels:

@@ -202,7 +202,7 @@ def test_a_workbook_keeps_zeros_dates_and_every_sheet(tmp_path):
 def test_a_row_for_each_line(tmp_path):
     content = (
         "accession,line,status,line_text\n1,10,F,End.\n2,1,F,Other.\n1,1,F,Start.\n1,2,F,\n1,1,C,New.\n3,1,F,a\n3,1,F,b"
-        "\n4,NaN,F,a"
+        "\n4,NaN,F,a\n4,2,F,b"
     )
     rows = read(tmp_path, content)
     assert [row["text"] for row in rows[:3]] == ["Start.\n\nEnd.", "Other.", "New."]

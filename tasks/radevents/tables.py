@@ -85,6 +85,7 @@ VERSION: Columns = {
     "is_time_inferred": (BOOL, "True when no exam time was sent, and report_time is the best other time."),
     "long_report_id": (TEXT, "report_id with what tells it from a namesake: its folder, accession or authority."),
     "document_id": (TEXT, "The FHIR resource or HL7 document that it came as."),
+    "parent_document_id": (TEXT, "The document_id that it replaces, adds to or deletes."),
     "document_version": (BIG, "The versionId of its FHIR resource."),
     "outline": (TEXT, "A line for each part of the text, with its name, number and length. -1 is a deleted part."),
 }

@@ -9,7 +9,7 @@ with versions as (
 outlined as (
     select
         report_key, version_no, role, is_by_line, text,
-        string_split(coalesce(outline, e'\t1\t' || length(text)), e'\n') as lines
+        string_split(coalesce(outline, e'whole text\t1\t' || length(text)), e'\n') as lines
     from versions
     where role in ('whole', 'update') and report_key in (select report_key from versions where role = 'update')
 ),
@@ -33,8 +33,7 @@ parts as (
         min(number) over (partition by report_key, name) as first_number_ever,
         bool_or(characters >= 0) over (partition by report_key, version_no, name) as has_text,
         count(*) over (partition by report_key, name, number) > 1 as is_known_line,
-        min((version_no, place)) over (partition by report_key, name) as name_order,
-        min((version_no, place)) over (partition by report_key, name, number) as line_order
+        min((version_no, place)) over (partition by report_key, name) as name_order
     from measured
 ),
 
@@ -44,15 +43,17 @@ replacing as (
         *,
         max(version_no) over (partition by report_key, name, number) as last_of_line,
         max(version_no) filter (
-            role = 'update' and if(has_text, not is_by_line or (first_number <= first_number_ever and parts_after_gap = 0), not is_known_line)
+            role = 'update' and if(
+                has_text, not is_by_line or (first_number <= first_number_ever and skipped_lines = 0), not is_known_line
+            )
         ) over (partition by report_key, name) as last_of_part,
         -- A text with no outline is one part, which a deletion of the first line of the main text deletes.
-        bool_or(characters < 0 and number = 1 and name not in ('impression', 'recommendation', 'comment', 'addendum'))
+        bool_or(characters < 0 and number = 1 and not list_contains({{ var('side_parts') }}, name))
             over (partition by report_key) as is_first_line_deleted
     from (
         select
             *,
-            max(number) over part - first_number + 1 - count(*) over part as parts_after_gap
+            max(number) over part - first_number + 1 - count(*) over part as skipped_lines
         from parts
         window part as (partition by report_key, version_no, name)
     )
@@ -61,14 +62,14 @@ replacing as (
 updated as (
     select
         report_key,
-        string_agg(outlined.text[start_char + 1 : start_char + characters], e'\n' order by name_order, number, place) as text
+        string_agg(text[start_char + 1 : start_char + characters], e'\n' order by name_order, number, place) as text
     from replacing
     inner join outlined using (report_key, version_no)
     where
         characters >= 0
         and version_no = last_of_line
         and version_no >= coalesce(last_of_part, 0)
-        and not (name = '' and outlined.lines[1][1] = e'\t' and len(outlined.lines) = 1 and is_first_line_deleted)
+        and not (name = 'whole text' and is_first_line_deleted)
     group by report_key
 ),
 

@@ -1,7 +1,7 @@
 with numbered as (
     select
         versions.report_key, version_key, revision, file_no, "row", status, updated_utc, document_id, document_version,
-        outline, is_stored, is_resent,
+        parent_document_id, outline, is_stored, is_resent,
         -- After a merge, a patient's versions are all the survivor's.
         coalesce(patients.surviving_id, versions.patient_id) as patient_id,
         row_number() over (order by revision, file_no, "row") as read_no,

@@ -13,18 +13,22 @@ several as (
     select * from loaded where versions > 1
 ),
 
+replaced_documents as (
+    select distinct report_key, parent_document_id as document_id, true as is_replaced
+    from several
+    where status = 'corrected' and parent_document_id != document_id
+),
+
 -- Withdrawing an addendum, or a document that another has replaced, leaves the report standing.
 withdrawn_documents as (
-    select withdrawal.report_key, withdrawal.document_id, withdrawal.arrival_no
-    from several as withdrawal
-    inner join several as other using (report_key)
-    where withdrawal.status = 'withdrawn' and withdrawal.document_id is not null
+    select report_key, document_id
+    from several
+    left join replaced_documents using (report_key, document_id)
+    where document_id is not null
     group by all
     having
-        bool_and(other.status = 'addendum') filter (other.document_id = withdrawal.document_id and other.status != 'withdrawn')
-        or max_by(other.document_id, (other.updated_utc is not null, other.updated_utc, other.arrival_no))
-            filter (other.status = 'corrected') != withdrawal.document_id
-            and bool_or(other.document_id = withdrawal.document_id and other.is_report)
+        bool_or(status = 'withdrawn')
+        and (bool_or(is_replaced) or (bool_or(status = 'addendum') and not bool_or(is_report)))
 ),
 
 dated as (
@@ -37,6 +41,7 @@ dated as (
         ) as status_no,
         status = 'withdrawn' and bool_or(is_report) over arrived as ends_report
     from several
+    left join replaced_documents using (report_key, document_id)
     anti join withdrawn_documents using (report_key, document_id)
     window arrived as (partition by report_key order by arrival_no)
 ),
@@ -60,7 +65,8 @@ ranked as (
     select
         *,
         row_number() over (
-            partition by report_key order by order_time, withdrawals_before, document_order, status_no, arrival_no
+            partition by report_key
+            order by is_replaced is null, order_time, withdrawals_before, document_order, status_no, arrival_no
         ) as version_no,
         list_transform(string_split(outline, e'\n'), lambda line: string_split(line, e'\t')) as parts,
         list_distinct(list_transform(parts, lambda part: part[1])) as part_names,
@@ -94,9 +100,7 @@ compared as (
 updates as (
     select
         *,
-        list_filter(
-            part_names, lambda name: name not in ('impression', 'recommendation', 'comment', 'addendum')
-        ) as main_names,
+        list_filter(part_names, lambda name: not list_contains({{ var('side_parts') }}, name)) as main_names,
         -- It starts below the report's first line, or skips lines, and so means only those that it has.
         coalesce(
             len(part_numbers) < greatest(earlier_parts, 2) and (
@@ -108,6 +112,9 @@ updates as (
         status = 'part_deleted' or coalesce(
             status in ('final', 'corrected') and follows_report and outline is not null and (
                 len(main_names) = 0 and earlier_names is null
+                -- The impression has come before the findings.
+                or status = 'final' and list_has_all({{ var('side_parts') }}, earlier_names)
+                    and not list_has_any(part_names, earlier_names)
                 or list_has_all(earlier_names, main_names) and (is_by_line or not list_has_all(part_names, earlier_names))
             ),
             false

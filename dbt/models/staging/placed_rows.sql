@@ -72,7 +72,12 @@ named as (
         on sent.institution = same_day.institution and sent.report_id || '/' || sent.exam_day = same_day.report_id
 ),
 
--- A document that replaces or adds to another belongs to that one's report, however long the chain.
+known_documents as (
+    select institution, document_id from earlier
+    union
+    select institution, document_id from sent
+),
+
 first_documents as (
     select institution, document_id, report_id from earlier where document_id is not null
     union
@@ -81,12 +86,13 @@ first_documents as (
         document_id is not null
         and document_id is distinct from parent_document_id
         and not exists (
-            select 1 from (select institution, document_id from earlier union select institution, document_id from sent) as parent
+            select 1 from known_documents as parent
             where parent.institution = named.institution and parent.document_id = named.parent_document_id
         )
 ),
 
 documents as (
+    -- One that replaces or adds to another belongs to that one's report, however long the chain.
     select * from first_documents
     union
     select child.institution, child.document_id, documents.report_id

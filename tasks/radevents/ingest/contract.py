@@ -59,7 +59,6 @@ ARRIVALS = Table(
     {
         **REPORTS.columns,
         **VERSION,
-        "parent_document_id": (TEXT, "The document_id that this one replaces, adds to or deletes."),
         "long_patient_id": (TEXT, "patient_id with its assigning authority, or as it was before it was tidied."),
         "other_patient_ids": (TEXT, "The patient's further ids, as HL7 writes them. Never published."),
         "merged_patient_id": (TEXT, "An id that is retired in favour of patient_id, with its authority."),

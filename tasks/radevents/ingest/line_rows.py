@@ -21,6 +21,7 @@ class _Report:
     number: int
     cells: Record = field(default_factory=dict)
     sections: dict[str, dict[float, str]] = field(default_factory=lambda: defaultdict(dict))  # their lines, by number
+    has_unnumbered_line: bool = False
 
 
 def join_lines(chunks: Iterable[Rows]) -> Iterator[Rows]:
@@ -69,10 +70,13 @@ def _add_line(report: _Report, record: Record) -> str | None:
     if "line_no" not in record:
         number = next((at for at, line in lines.items() if line == text and len(lines) == 1), len(lines) + 1)
     elif not isfinite(number := _number(record.pop("line_no"))):
-        number, problem = -1 - len(lines), "one of its lines has no number"
+        number, report.has_unnumbered_line = -1 - len(lines), True
     if lines.setdefault(number, text) != text:
         lines[-1 - len(lines)] = text
         problem = "two of its lines have one number, and no status or updated_time tells them apart"
+    # In an export with a row for each report, a column "Sequence" may mean anything.
+    if report.has_unnumbered_line and len(lines) > 1:
+        problem = "one of its lines has no number"
     if record.get("patient_id") and report.cells.get("patient_id") not in (None, record["patient_id"]):
         problem = "its lines are under different patients"
     report.cells |= {column: value for column, value in record.items() if value and column not in report.cells}
@@ -96,6 +100,8 @@ def _parts(report: _Report) -> list[Part]:
     parts: list[Part] = []
     for name in names:
         ordered = sorted(report.sections[name].items())
+        if len({line for _, line in ordered}) == 1:  # one row, sent twice under a running number
+            ordered = ordered[:1]
         whole = "\n".join(line for _, line in ordered)
         if (text := as_plain_text(whole)) != whole:  # RTF or HTML, whose lines mean nothing by themselves
             ordered = [(ordered[0][0], text)]

@@ -45,14 +45,18 @@ def is_addendum(text: str) -> bool:
 def without_repeated_parts(parts: Iterable[Part]) -> list[Part]:
     """Each part as plain text under its heading, less those whose words stand in another."""
     texts = [(name, number, as_plain_text(text)) for name, number, text in parts if text and not text.isspace()]
-    if len(texts) < 2:
-        return [(name, number, with_heading(section_named(name), text)) for name, number, text in texts]
-    wordings = [wording(text) for _, _, text in texts]
-    return [
-        (name, number, with_heading(section_named(name), text))
-        for at, ((name, number, text), words) in enumerate(zip(texts, wordings, strict=True))
-        if not any(words in other and (words != other or before < at) for before, other in enumerate(wordings))
-    ]
+    if len(texts) > 1:
+        wordings = [wording(text) for _, _, text in texts]
+        texts = [
+            part
+            for at, (part, words) in enumerate(zip(texts, wordings, strict=True))
+            if not any(words in other and (words != other or before < at) for before, other in enumerate(wordings))
+        ]
+    headed: list[Part] = []
+    for name, number, text in texts:
+        goes_on = headed and headed[-1][0] == name and name != "addendum"
+        headed.append((name, number, text if goes_on else with_heading(section_named(name), text)))
+    return headed
 
 
 def says_already(text: str, part: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 CHUNK_ROWS = 10_000
 DOCUMENT_MAPPING = {"report_id": "the file's name", "text": "the file"}
 # Four words in a row, or two that end a sentence.
-PROSE = re.compile(r"(?<!\w)(?:(?:[^\W\d]{1,30}[,;:]? ){3}[^\W\d]{2}|[^\W\d]{2,30} [^\W\d]{2,30}\.(?!\S))")
+PROSE = re.compile(r"(?<!\w)(?:(?:[^\W\d]{1,30}[,;:]? ){3}[^\W\d]{2}|[^\W\d]{2,30} [^\W\d]{2,30}\.(?!\w))")
 Record = dict[str, str | None]
 
 

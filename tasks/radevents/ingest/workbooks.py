@@ -59,11 +59,12 @@ def _rows(header: Header, records: Iterator[tuple[int, list[str]]]) -> Iterator[
 def _with_continuations(
     header: Header, records: Iterator[tuple[int, list[str]]]
 ) -> Iterator[tuple[int, tuple[list[str], str | None]]]:
-    """A row with nothing but text, right under another, goes on with its report, as under merged cells."""
+    """A row with text and no ids or dates, right under another, goes on with its report, as under merged cells."""
     text_places, group, first = {*header.body, *header.parts}, list[list[str]](), 0
+    other_places = {*header.places.values()} - text_places
     for number, record in chain(records, [(0, [])]):
         filled = {place for place, cell in enumerate(record) if cell.strip()}
-        if group and not (filled and filled <= text_places):
+        if group and not (filled & text_places and filled.isdisjoint(other_places)):
             columns = zip_longest(*group, [""] * len(header.names), fillvalue="")
             problem = _problem([cell for row in group for cell in row])
             yield first, (["\n".join(filter(None, cells)) for cells in columns], problem)

@@ -26,9 +26,9 @@ def report_text(report: Any, resolve: Resolve, unread: Unread) -> str:
             raise
         unread["presentedForm that is a PDF or a link"] = True
     narrative = markup_to_text(report.get("text", {}).get("div", ""))
-    # A generated narrative only repeats the resource's other elements.
+    # A generated narrative should only repeat the other elements, but without a form it is often the report itself.
     is_generated = report.get("text", {}).get("status") in ("generated", "extensions", "empty")
-    if narrative and not narrative.startswith("Generated Narrative") and not (is_generated and (form or parts)):
+    if narrative and not narrative.startswith("Generated Narrative") and not (is_generated and form):
         form = without_repeats([form, narrative]) if form else narrative
     if len(parts) == 1 and not form:
         return str(parts[0][1])
