@@ -4,12 +4,16 @@ import json
 import tarfile
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
 import radevents
 from conftest import Site
+from radevents.ingest.contract import key_of
 from radevents.labels.store import LabelStore
 from radevents.lake.home import Home
+from radevents.lake.parquet import read_table, write_table
+from radevents.pipeline.dry_run import rehearse
 
 
 def unpack(folder):
@@ -94,3 +98,20 @@ def test_an_upgraded_home_makes_a_snapshot_with_the_same_pseudonyms(upgraded):
     assert site.command("snapshot", "create", "later") == 0
     earlier = json.loads((site.folder / "expected.json").read_text())["snapshot"]["reports"]
     assert_shows(site.home / "snapshots" / "later", "reports", earlier, ["report_key", "patient_key", "report_time"])
+
+
+def test_ids_that_were_stored_as_floats_keep_their_keys(tmp_path):
+    """Release 0.1.0 took 123.0 as it was written. Now it is 123, except in a home that knows it already."""
+    site, expected = unpack(tmp_path)
+    known = next(row for row in expected["home"]["reports"] if row["report_id"] == "R3")
+    keys = {name: key_of(name.split("_")[0], known["institution"], "123.0") for name in ("report_key", "patient_key")}
+    for path in site.home.glob("published/report_versions/*.parquet"):
+        versions = read_table(path)
+        changed = {**keys, "report_id": "123.0", "patient_id": "123.0"}
+        rows = [row | changed if row["report_id"] == "R3" else row for row in versions.to_pylist()]
+        write_table(path, pa.Table.from_pylist(rows, versions.schema))
+    rows = [{"report_id": name, "patient_id": name, "status": "corrected", "text": "New."} for name in ("123.0", "7.0")]
+    with rehearse(Home(site.home), [site.write("new.csv", rows)], known["institution"], False) as (_, connection):
+        shown = connection.sql("select report_id, patient_id, report_key, patient_key from current_reports order by 1")
+        old, new = shown.fetchall()
+    assert (old, new[:2]) == (("123.0", "123.0", *keys.values()), ("7", "7"))

@@ -87,7 +87,7 @@ VERSION: Columns = {
     "document_id": (TEXT, "The FHIR resource or HL7 document that it came as."),
     "parent_document_id": (TEXT, "The document_id that it replaces, adds to or deletes."),
     "document_version": (BIG, "The versionId of its FHIR resource."),
-    "outline": (TEXT, "A line for each part of the text, with its name, number and length. -1 is a deleted part."),
+    "outline": (TEXT, "A line for each part of the text, with its name, number and count of lines (0 if deleted)."),
 }
 REPORT_CONTEXT: Columns = {c: REPORTS.columns[c] for c in ("institution", "patient_key", "report_time", "modality")}
 ENTITIES = Table(

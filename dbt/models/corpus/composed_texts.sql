@@ -8,68 +8,61 @@ with versions as (
 
 outlined as (
     select
-        report_key, version_no, role, is_by_line, text,
-        string_split(coalesce(outline, e'whole text\t1\t' || length(text)), e'\n') as lines
+        report_key, version_no, role, is_by_line,
+        string_split(text, e'\n') as lines,
+        string_split(coalesce(outline, e'whole text\t1\t' || len(lines)), e'\n') as entries
     from versions
     where role in ('whole', 'update') and report_key in (select report_key from versions where role = 'update')
 ),
 
-measured as (
+entries as (
     select
         report_key, version_no, role, is_by_line, place,
-        split_part(line, e'\t', 1) as name,
-        split_part(line, e'\t', 2)::bigint as number,
-        split_part(line, e'\t', 3)::integer as characters
-    from (select * exclude (text), unnest(lines) as line, generate_subscripts(lines, 1) as place from outlined)
+        split_part(entry, e'\t', 1) as name,
+        split_part(entry, e'\t', 2)::bigint as number,
+        split_part(entry, e'\t', 3)::integer as line_count
+    from (
+        select * exclude (lines, entries), unnest(entries) as entry, generate_subscripts(entries, 1) as place
+        from outlined
+    )
 ),
 
 parts as (
     select
         *,
-        coalesce(sum(characters + 1) over (
-            partition by report_key, version_no order by place rows between unbounded preceding and 1 preceding
-        ), 0)::integer as start_char,
-        min(number) over (partition by report_key, version_no, name) as first_number,
+        (sum(line_count) over (partition by report_key, version_no order by place))::bigint as last_line_no,
+        min(number) over part as first_number,
+        max(number) over part - first_number + 1 - count(*) over part as skipped_numbers,
+        bool_or(line_count > 0) over part as has_text,
         min(number) over (partition by report_key, name) as first_number_ever,
-        bool_or(characters >= 0) over (partition by report_key, version_no, name) as has_text,
-        count(*) over (partition by report_key, name, number) > 1 as is_known_line,
+        count(*) over (partition by report_key, name, number) > 1 as is_known_number,
         min((version_no, place)) over (partition by report_key, name) as name_order
-    from measured
+    from entries
+    window part as (partition by report_key, version_no, name)
 ),
 
--- An update replaces the lines that it has. When it starts a part afresh, or deletes it, it replaces the whole part.
-replacing as (
+-- An update replaces the numbers that it has. When it starts a part afresh, or deletes it, it replaces the whole part.
+standing_parts as (
     select
         *,
-        max(version_no) over (partition by report_key, name, number) as last_of_line,
-        max(version_no) filter (
-            role = 'update' and if(
-                has_text, not is_by_line or (first_number <= first_number_ever and skipped_lines = 0), not is_known_line
-            )
-        ) over (partition by report_key, name) as last_of_part,
-        -- A text with no outline is one part, which a deletion of the first line of the main text deletes.
-        bool_or(characters < 0 and number = 1 and not list_contains({{ var('side_parts') }}, name))
-            over (partition by report_key) as is_first_line_deleted
-    from (
-        select
-            *,
-            max(number) over part - first_number + 1 - count(*) over part as skipped_lines
-        from parts
-        window part as (partition by report_key, version_no, name)
-    )
+        role = 'update' and if(
+            has_text, not is_by_line or (first_number <= first_number_ever and skipped_numbers = 0), not is_known_number
+        ) as replaces_part,
+        line_count = 0 and number = 1 and not list_contains({{ var('side_parts') }}, name) as deletes_first_line
+    from parts
+    qualify
+        version_no = max(version_no) over (partition by report_key, name, number)
+        and version_no >= max(if(replaces_part, version_no, 0)) over (partition by report_key, name)
+        -- A text with no outline is one part, which goes with the first line of the main text.
+        and not (name = 'whole text' and bool_or(deletes_first_line) over (partition by report_key))
 ),
 
 updated as (
-    select
-        report_key,
-        string_agg(text[start_char + 1 : start_char + characters], e'\n' order by name_order, number, place) as text
-    from replacing
-    inner join outlined using (report_key, version_no)
-    where
-        characters >= 0
-        and version_no = last_of_line
-        and version_no >= coalesce(last_of_part, 0)
-        and not (name = 'whole text' and is_first_line_deleted)
+    select report_key, string_agg(line, e'\n' order by name_order, number, line_no) as text
+    from (select *, unnest(generate_series(last_line_no - line_count + 1, last_line_no)) as line_no from standing_parts)
+    inner join (
+        select report_key, version_no, unnest(lines) as line, generate_subscripts(lines, 1) as line_no from outlined
+    ) using (report_key, version_no, line_no)
     group by report_key
 ),
 
@@ -78,7 +71,8 @@ bodies as (
         report_key,
         if(bool_or(role = 'update'), any_value(updated.text), any_value(versions.text) filter (role = 'whole')) as text,
         bool_or(role = 'whole') as has_report,
-        list(versions.text order by version_no) filter (role in ('whole', 'earlier') and versions.text != '') as reports
+        (list(versions.text order by version_no desc) filter (role in ('whole', 'earlier') and versions.text != ''))[:20]
+            as reports
     from versions
     left join updated using (report_key)
     group by report_key
@@ -94,7 +88,7 @@ addenda as (
             partition by report_key order by version_no rows between 50 preceding and 1 preceding
         ) as earlier_addenda,
         list_reduce(
-            list_concat(list_reverse(earlier_addenda), list_reverse(bodies.reports), earlier_addenda),
+            list_concat(list_reverse(earlier_addenda), bodies.reports, earlier_addenda),
             lambda added, known: trim(
                 case
                     when added = known then ''

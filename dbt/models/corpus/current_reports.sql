@@ -9,9 +9,10 @@ with current_versions as (
 other_versions as (
     select
         roles.report_key,
+        -- The latest time that was sent, else the first that was inferred.
         max_by(
-            {'report_time': sent.report_time}, (not coalesce(is_time_inferred, false), if(is_time_inferred, -1, 1) * version_no)
-        ) filter (sent.report_time is not null).report_time as report_time,
+            sent.report_time, (not coalesce(is_time_inferred, false), if(is_time_inferred, -version_no, version_no))
+        ) as report_time,
         max_by(
             columns([
                 'modality', 'exam', 'body_region', 'setting', 'department', 'diagnosis', 'radiologist',

@@ -84,7 +84,7 @@ unit_tests:
           from (values
               ('added', 1, 'final', null), ('added', 2, 'addendum', null), ('added', 3, 'corrected', null),
               ('added', 4, 'preliminary', null),
-              ('part', 5, 'final', e'gdt\t1\t5\nimpression\t2\t5'), ('part', 6, 'corrected', e'impression\t1\t5'),
+              ('part', 5, 'final', e'gdt\t1\t1\nimpression\t2\t1'), ('part', 6, 'corrected', e'impression\t1\t1'),
               ('gone', 7, 'final', null), ('gone', 8, 'addendum', null), ('gone', 9, 'withdrawn', null)
           ) as t(report_key, arrival_no, status, outline)
     expect:
@@ -110,7 +110,7 @@ unit_tests:
         rows: |
           select *, 1 as revision, 0 as file_no, timestamp '2026-01-06' as updated_time
           from (values
-              (1, e'Mass.\nLeft.', e'gdt\t1\t5\nimpression\t2\t5'), (2, 'Right.', e'impression\t1\t6'), (3, 'Called.', null)
+              (1, e'Mass.\nLeft.', e'gdt\t1\t1\nimpression\t2\t1'), (2, 'Right.', e'impression\t1\t1'), (3, 'Called.', null)
           ) as t("row", text, outline)
     expect:
       format: sql

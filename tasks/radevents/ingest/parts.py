@@ -18,6 +18,7 @@ SECTIONS = {plain(name): kind for kind, names in VOCABULARY["sections"].items() 
 HEADING = re.compile(r"\W{0,10}([^\W\d][\w /()-]{0,40}?)\s*(?::|\r?\n)")
 ADDENDUM = re.compile(VOCABULARY["addenda"]["opening"], re.I)
 WHOLE_REPORT = re.compile(VOCABULARY["addenda"]["whole_report"], re.I | re.S)
+LINE_END = "\n"
 WORD = re.compile(r"\w+")
 
 
@@ -71,6 +72,6 @@ def wording(text: str) -> str:
 
 
 def join_parts(parts: Sequence[Part]) -> tuple[str, str]:
-    """The report's text, and its outline: a line for each part, with its name, number and length (-1 if deleted)."""
-    outline = "\n".join([f"{name}\t{number}\t{-1 if text is None else len(text)}" for name, number, text in parts])
+    """The report's text, and its outline: a line for each part, with its name, number and count of lines."""
+    outline = "\n".join([f"{name}\t{n}\t{0 if text is None else text.count(LINE_END) + 1}" for name, n, text in parts])
     return "\n".join([text for _, _, text in parts if text is not None]), outline

@@ -29,7 +29,8 @@ select
     end as person
 from surviving
 left join groups using (institution)
-left join patient_links on surviving.institution = patient_links.institution and surviving.surviving_id = patient_links.patient_id;
+left join patient_links
+    on surviving.institution = patient_links.institution and surviving.surviving_id = patient_links.patient_id;
 
 create table patients as
 with dated as (
