@@ -43,7 +43,7 @@ def open_warehouse(home: Home) -> duckdb.DuckDBPyConnection:
     connection = duckdb.connect(config=OFFLINE)
     connection.execute(f"attach {literal(home.warehouse)} as warehouse (read_only); use warehouse")
     try:
-        [(runs,)] = connection.execute(f"select sql from {VIEWS} and view_name = 'runs'").fetchall()
+        [(runs,)] = connection.execute(f"select coalesce(max(sql), '') from {VIEWS} and view_name = 'runs'").fetchall()
         if (written := RUNS_FILE.search(runs) or OWN_PATH.search(runs)) and written[1] not in _spellings(home.root):
             _relocate(connection, written[1], home.root)
         connection.execute("from runs limit 0")
