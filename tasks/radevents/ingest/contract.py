@@ -230,7 +230,7 @@ class _Chunk:
                 columns["updated_utc"] = [utc or old for (_, utc), old in zip(pairs, self["updated_utc"], strict=True)]
 
     def make_keys(self) -> None:
-        said = [_each_distinct(str, self[name]) if name != "text" else map(str, self[name]) for name in HASHED]
+        said = [map(str, self[name]) for name in HASHED]
         rows: Iterable[Iterable[str]] = zip(*said, strict=True)
         if more := [self[name] for name in HASHED_WHEN_SENT if name in self.columns]:
             rows = ((*row, *filter(None, cells)) for row, *cells in zip(rows, *more, strict=True))

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
+from functools import lru_cache
 from pathlib import Path
 
 from radevents.errors import UnreadableRow
@@ -82,6 +83,7 @@ class Reader:
         self.source, self.unread, self.has_seen_status = source, Unread(), False
         mapped = {column: place for column, place in source.columns.items() if HL7_PLACE.fullmatch(place)}
         self.places = {column: _places(places) for column, places in (TABLES["places"] | mapped).items()}
+        self._places_among = lru_cache(self._find_places)  # a feed's messages have the same few sets of segments
         self.kept = {column_name(name): _places(name) for name in source.keep_columns if HL7_PLACE.fullmatch(name)}
         self.more_text = {name: number for name, number, _ in _places(" ".join(source.text_columns))}
         self.mapping = {**TABLES["places"], "patient_id": "PID-3", "text": "OBX-5 NTE-3", **mapped}
@@ -150,11 +152,14 @@ class Reader:
             raise UnreadableRow(f"the message has no {'TXA' if is_document else 'OBR'} segment")
         return groups
 
+    def _find_places(self, *segments: str) -> list[tuple[str, list[Place]]]:
+        return [(column, [at for at in places if at[0] in segments]) for column, places in self.places.items()]
+
     def _cells(self, message: Message, named: dict[str, Segment]) -> Record:
         record = patient_of(message, named.get("PID"), self.source.id_authority)
-        for column, places in self.places.items():
+        for column, places in self._places_among(*named):
             for name, number, component in places:
-                if (segment := named.get(name)) and number < len(segment) and segment[number]:
+                if number < len(segment := named[name]) and segment[number]:
                     is_person = column in PEOPLE and component == 1
                     value = (
                         person_in(message, segment[number]) if is_person else message.part(segment, number, component)

@@ -36,9 +36,9 @@ def read_frames(path: Path, source: Source) -> Iterator[Frame]:
     """The messages of a file: bare, in FHS/BHS batches, or MLLP-framed."""
     with path.open("rb") as file:
         is_decoded = file.read(2) in (b"\xff\xfe", b"\xfe\xff") or bool(source.encoding)
-    frame, raw = Frame(), ""
+    frame, raw, usual_starts = Frame(), "", _segment_starts("|") - {"MSH|", "BTS|", "FTS|"}
     for raw in read_lines(path, source if is_decoded else source.model_copy(update={"encoding": "latin-1"})):
-        if frame.lines and raw[:4] == "OBX|" and FRAME_END not in raw:  # most lines, so they take the short way
+        if raw[:4] in usual_starts and frame.lines and FRAME_END not in raw:  # most lines, so they take the short way
             frame.lines.append(raw.rstrip("\r\n\x1a"))
             continue
         for piece in raw.replace(FRAME_END, FRAME_END + "\r").split("\r"):

@@ -46,9 +46,8 @@ class Observations:
         message = self.message
         if len(segment) <= STATUS or segment[VALUE + 1] or segment[STATUS] not in STATES:
             segment = _with_bars_in_text(segment, message.bar)
-        kind, value, state = segment[2], segment[VALUE], STATES.get(segment[STATUS]) or _state(segment[STATUS])
-        name = _part_name(segment[3], message.marks)
-        number = int(segment[1]) if segment[1].isdecimal() and len(segment[1]) < 9 else len(self.parts) + 1
+        kind, value, state = segment[2], segment[VALUE], _state(segment[STATUS])
+        name, number = _part_name(segment[3], message.marks), _set_id(segment[1]) or len(self.parts) + 1
         self.states.add(state)
         if state in ("part_deleted", "withdrawn"):
             self.parts.append((name, number, None))
@@ -149,6 +148,11 @@ def _with_bars_in_text(segment: Segment, bar: str) -> Segment:
         shift = max((n for n in range(1, STATUS - VALUE) if " " in segment[VALUE + n].strip(" ")), default=0)
     joined = [*segment[:VALUE], bar.join(segment[VALUE : VALUE + shift + 1]), *segment[VALUE + shift + 1 :]]
     return joined + [""] * (STATUS + 1 - len(joined))
+
+
+@lru_cache(maxsize=4096)
+def _set_id(sent: str) -> int | None:
+    return int(sent) if sent.isdecimal() and len(sent) < 9 else None
 
 
 @lru_cache(maxsize=4096)
