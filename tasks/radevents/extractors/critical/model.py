@@ -1,0 +1,122 @@
+"""Fill critical_findings, communications and devices."""
+
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from radevents.extractors.batch import Batch, Ranges
+from radevents.extractors.critical import COMMUNICATIONS, CRITICAL_FINDINGS, DEVICES
+from radevents.extractors.critical.categories import Categories
+from radevents.extractors.critical.communications import Communication, Communications
+from radevents.extractors.critical.devices import Description, Devices
+from radevents.extractors.critical.mentions import LIKELY, Mention, Reports
+from radevents.extractors.critical.policy import CategoryRules, CommunicationRules, DeviceRules
+from radevents.extractors.events.model import Model as EventsModel
+from radevents.extractors.policy_files import read_policy
+from radevents.tables import REPORT_CONTEXT, Table
+
+
+def adopt(folder: Path, upstream: Mapping[str, Any]) -> None:
+    """Keep a copy of the events model, which says how certain a term is that no event has."""
+    shutil.rmtree(folder / "events", ignore_errors=True)
+    shutil.copytree(upstream["events"].folder, folder / "events")
+
+
+class Model:
+    """The rules of the three data files, ready to apply."""
+
+    def __init__(self, folder: Path, options: Mapping[str, str]) -> None:
+        self.folder = folder
+        self.categories = Categories(read_policy(CategoryRules, folder / "categories.toml"))
+        self.devices = Devices(read_policy(DeviceRules, folder / "devices.toml"))
+        self.communications = Communications(read_policy(CommunicationRules, folder / "communications.toml"))
+
+    @cached_property
+    def events(self) -> EventsModel:
+        """Loaded only when a term needs it."""
+        return EventsModel(self.folder / "events", {})
+
+    def apply(self, batch: Batch) -> dict[str, pa.Table]:
+        """The three tables, for a batch that the extractors upstream have read."""
+        reports = Reports(batch)
+        candidates, device_mentions = self.categories.candidates(reports), self.devices.candidates(reports)
+        self._assess(batch, [*(mention for _, mention in candidates), *device_mentions])
+        devices = list(self.devices.describe(reports, device_mentions))
+        told = {contacts[0].report: contacts for contacts in self.communications.find(reports)}
+        critical = [*self.categories.critical(reports, candidates), *self._malpositions(devices)]
+        critical.sort(key=lambda pair: (pair[1][0].report, pair[0]))
+        rows = {
+            CRITICAL_FINDINGS.name: [_critical_row(reports, name, mentions, told) for name, mentions in critical],
+            DEVICES.name: [_device_row(*numbered) for of_report in devices for numbered in enumerate(of_report)],
+            COMMUNICATIONS.name: [
+                {"communication_no": number, **{name: getattr(contact, name) for name in Communication.__slots__}}
+                for contacts in told.values()
+                for number, contact in enumerate(contacts)
+            ],
+        }
+        return {t.name: _build(reports, t, rows[t.name]) for t in (CRITICAL_FINDINGS, COMMUNICATIONS, DEVICES)}
+
+    def _assess(self, batch: Batch, mentions: Sequence[Mention]) -> None:
+        if loose := sorted({mention for mention in mentions if not mention.is_event}, key=lambda one: one.tokens):
+            spans = Ranges(*np.array([mention.tokens for mention in loose]).T)
+            for mention, answer in zip(loose, self.events.assess(batch, spans, "en").to_pylist(), strict=True):
+                for name in ("certainty", "temporality", "experiencer"):
+                    setattr(mention, name, answer[name])
+
+    def _malpositions(self, devices: Sequence[Sequence[Description]]) -> Iterator[tuple[str, list[Mention]]]:
+        for of_report in devices:
+            mentions = [mention for device in of_report if device.needs_action for _, mention in device.faults]
+            if mentions and (category := self.categories.rules.malposition_category):
+                yield category, sorted(mentions, key=lambda mention: mention.start)
+
+
+def _evidence(mention: Mention) -> dict[str, Any]:
+    return {"report": mention.report, "sentence": mention.sentence, "finding_key": mention.finding["finding_key"]}
+
+
+def _critical_row(
+    reports: Reports, category: str, mentions: Sequence[Mention], told: Mapping[int, Sequence[Communication]]
+) -> dict[str, Any]:
+    """The impression's mention is shown. A call in the report cannot cover what only a later addendum finds."""
+    sections = [reports.of_sentence(mention.sentence, "section") for mention in mentions]
+    shown = mentions[sections.index("impression") if "impression" in sections else 0]
+    opening = reports.section_start(shown.sentence) if set(sections) == {"addendum"} else 0
+    contacts = enumerate(told.get(shown.report, ()))
+    covering = next((number for number, contact in contacts if reports.starts[contact.sentence] >= opening), None)
+    keys = (mention.finding["finding_key"] for mention in (shown, *mentions))
+    return {
+        **_evidence(shown),
+        "finding_key": next(filter(None, keys), None),
+        "category": category,
+        "laterality": shown.laterality or shown.finding["laterality"],
+        "certainty": shown.certainty if shown.certainty in LIKELY else LIKELY[0],
+        "is_communicated": covering is not None,
+        "communication_no": covering,
+    }
+
+
+def _device_row(number: int, device: Description) -> dict[str, Any]:
+    names = "device", "laterality", "tip", "distance_mm", "landmark", "is_new", "is_removed"
+    return {
+        **_evidence(device.mention),
+        **{name: getattr(device, name) for name in names},
+        "finding_key": device.mention.finding["finding_key"] if device.mention.is_event else None,
+        "device_no": number,
+        "is_malpositioned": bool(device.faults),
+        "malposition": device.faults[0][0] if device.faults else None,
+    }
+
+
+def _build(reports: Reports, table: Table, rows: Sequence[Mapping[str, Any]]) -> pa.Table:
+    """Each row's report and sentence fill the columns that it does not have."""
+    if not rows:
+        return table.empty
+    columns: dict[str, Any] = {name: [row[name] for row in rows] for name in rows[0]}
+    columns |= {name: reports.batch.reports[name].take(columns["report"]) for name in ("report_key", *REPORT_CONTEXT)}
+    columns |= {name: reports.sentences[name].take(columns["sentence"]) for name in ("sentence_no", "text")}
+    return table.build(columns)
