@@ -68,7 +68,7 @@ REPORTS = Table(
         "diagnosis": (TEXT, "The reason for the order."),
         "report_type": (TEXT, "radiology or note."),
         "language": (TEXT, "en or sv."),
-        "radiologist": (TEXT, "Who read the exam."),
+        "radiologist": (TEXT, "Who read the exam. Taken from the signature when not sent."),
         "ordering_provider": (TEXT, "Who ordered it."),
         "sex": (TEXT, "The patient's: F, M or O (other). NULL when not known."),
         "age_years": (INT, "The patient's age at the exam, in whole years."),

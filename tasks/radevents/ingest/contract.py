@@ -18,6 +18,7 @@ from radevents.ingest.parts import is_addendum
 from radevents.ingest.patient_ids import all_ids
 from radevents.ingest.people import age_at, day_of, stated_age
 from radevents.ingest.rows import DOCUMENT_MAPPING, Rows
+from radevents.ingest.signatures import signer_of
 from radevents.ingest.times import (
     NUMERIC,
     join_day_and_clock,
@@ -253,6 +254,12 @@ class _Chunk:
         imaged = [exam if kind != "note" else None for exam, kind in zip(exams, self["report_type"], strict=True)]
         columns["modality"] = list(map(modality_of_exam, self["modality"], self.sent_modalities, imaged))
         columns["body_region"] = [exam and region_of(exam) for exam in exams]
+        columns["radiologist"] = [
+            name or (signer_of(text) if text and kind != "note" and status != "addendum" else None)
+            for name, text, kind, status in zip(
+                self["radiologist"], texts, self["report_type"], columns["status"], strict=True
+            )
+        ]
         if None in (sent := self["report_time"]):
             times = zip(sent, self["likely_time"], self["updated_time"], strict=True)
             columns["report_time"] = [exam or likely or updated for exam, likely, updated in times]
