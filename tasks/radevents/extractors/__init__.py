@@ -4,10 +4,22 @@ from functools import cache
 
 import pyarrow as pa
 
-from radevents.extractors import advice, asthma, classes, events, findings, phi, recommendations, sections, temporal
+from radevents.extractors import (
+    advice,
+    asthma,
+    classes,
+    critical,
+    events,
+    findings,
+    phi,
+    quality,
+    recommendations,
+    sections,
+    temporal,
+)
 from radevents.extractors.declaration import FAILURES
 
-REGISTERED = (sections, events, recommendations, findings, classes, advice, asthma, temporal, phi)
+REGISTERED = (sections, events, recommendations, findings, classes, advice, critical, quality, asthma, temporal, phi)
 EXTRACTORS = {module.EXTRACTOR.name: module.EXTRACTOR for module in REGISTERED}
 OUTPUTS = {name: table for extractor in EXTRACTORS.values() for name, table in extractor.outputs.items()}
 OUTPUTS[FAILURES.name] = FAILURES

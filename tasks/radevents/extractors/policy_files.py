@@ -29,7 +29,7 @@ def _split(written: Any) -> Any:
     return written.split() if isinstance(written, str) else written
 
 
-# A regular expression for whole words in any letter case. A space stands for any white space, and a line break for none.
+# A regular expression for whole words in any letter case. A space is any white space, and a line break is none.
 Wording = Annotated[re.Pattern[str], BeforeValidator(_compile)]
 # Words or names, parted by white space.
 Names = Annotated[frozenset[str], BeforeValidator(_split)]

@@ -13,7 +13,7 @@ NAME = (
     rf"(?:, +{WORD}(?: +{WORD})?(?=,? +(?:{WORDS['degrees']})(?!\w)))?(?P<degree>,? +(?:{WORDS['degrees']})(?!\w))?)"
 )
 SIGNATURES = [
-    re.compile(rf"\b(?:{verbs})[ ,]*{WHEN}(?:(?:by\b:?|:)\s*{WHEN})?(?:(?:{WORDS['roles']})[ ,:]+)*{NAME}", re.I)
+    re.compile(rf"\b(?:{verbs})[ ,]*{WHEN}(?:(?:by\b ?:?|[:-])\s*{WHEN})?(?:(?:{WORDS['roles']})[ ,:]+)*{NAME}", re.I)
     for verbs in WORDS["verbs"]
 ]
 CUE, ADDENDUM = re.compile(WORDS["cue"]), re.compile(WORDS["addendum"], re.I)

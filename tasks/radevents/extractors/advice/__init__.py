@@ -2,17 +2,18 @@
 
 Nothing here is learned. Recommendations are split into steps, one for each test and time, and each is tied to a row of
 `findings`. An assessment category adds a step where the report gives no advice for that finding. The rules are in
-three data files that a site can replace: matching.toml (tests and parts of the body), steps.toml (times, categories and
-cancelling) and exams.toml (evidence that an exam was done).
+four data files that a site can replace: matching.toml (tests and parts of the body), steps.toml (times, categories and
+cancelling), exams.toml (evidence that an exam was done) and guidelines.toml (what a guideline expects).
 
 In: sentences, events, findings, recommendations and assessments. Out: `advised_steps` and `exam_scopes`, which the dbt
 model `follow_ups` matches with each other.
 """
 
+from radevents.extractors.advice.guideline_rules import read_guidelines
 from radevents.extractors.advice.matching import read_matching
 from radevents.extractors.advice.policy import read_exam_rules, read_step_rules
 from radevents.extractors.declaration import Extractor
-from radevents.tables import BOOL, DATE, FLOAT, REPORT_CONTEXT, REPORT_KEY, SENTENCE_KEY, TEXT, Table
+from radevents.tables import BOOL, DATE, FLOAT, INT, REPORT_CONTEXT, REPORT_KEY, SENTENCE_KEY, TEXT, Table
 
 ADVISED_STEPS = Table(
     "advised_steps",
@@ -45,7 +46,12 @@ ADVISED_STEPS = Table(
         "change": (TEXT, "The finding's change."),
         "is_minor": (BOOL, "True for a test, such as a radiograph, that replaces no advice for another."),
         "size_mm": (FLOAT, "The finding's size."),
-        "time_rule": (TEXT, "What set its time: stated_time, assessment_category, or the name of another rule."),
+        "time_rule": (
+            TEXT,
+            "What set its time: stated_time, assessment_category, guideline, or the name of another rule.",
+        ),
+        "interval_days": (INT, "The days from the exam until it is due."),
+        "window_start_days": (INT, "The days from the exam until its window opens."),
         "earliest_date": (DATE, "An exam before this day closes nothing."),
         "window_start": (DATE, "The first day on which it is on time."),
         "due_date": (DATE, "When it is due."),
@@ -77,5 +83,10 @@ EXTRACTOR = Extractor(
     (ADVISED_STEPS, EXAM_SCOPES),
     tasks=(),
     needs=("sections", "events", "recommendations", "findings"),
-    replaceable={"matching": read_matching, "steps": read_step_rules, "exams": read_exam_rules},
+    replaceable={
+        "matching": read_matching,
+        "steps": read_step_rules,
+        "exams": read_exam_rules,
+        "guidelines": read_guidelines,
+    },
 )

@@ -4,14 +4,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import inf
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from radevents.extractors.advice.guideline_rules import Conditions, Guideline, GuidelineRule, GuidelineRules
-from radevents.extractors.advice.lesions import Lesion
+from radevents.extractors.advice.guideline_rules import Conditions, Guideline, GuidelineRule, read_guidelines
+from radevents.extractors.advice.lesions import Lesion, find_lesions
+from radevents.extractors.advice.rows import rows_by_report
+from radevents.extractors.batch import Batch
 from radevents.extractors.events import LEVELS
 from radevents.extractors.findings.mentions import is_among
+from radevents.extractors.recommendations.intervals import IntervalReader
 
 LIKELY = LEVELS[:2]
 TELL_APART = ("size_mm", "site", "laterality", "list_no")
@@ -80,20 +84,48 @@ def holds(
     )
 
 
-def expectations(rules: GuidelineRules, lesions: Sequence[Lesion]) -> Iterator[list[Expectation]]:
-    """For each guideline that applies to one report's findings, what it expects for each. The deciding one is first."""
-    age = lesions[0].exam.row["age_years"]
-    for name, guideline in rules.guidelines.items():
-        covered = [lesion for lesion in lesions if holds(guideline, lesion, age)]
-        covered = [lesion for lesion in covered if not _is_exempt(guideline, lesion, age)]
-        expected = []
-        for lesion in covered:
-            readings = product(OLD_AND_YOUNG if age is None else [age], _multiplicities(lesion, covered))
-            fitting = (_first_rule(guideline, lesion, *reading) for reading in readings)
-            if distinct := {rule.name: rule for rule in fitting if rule and not rule.is_exempt}:
-                expected.append(Expectation(name, guideline, lesion, tuple(distinct.values())))
-        if expected:
-            yield sorted(expected, key=lambda one: one.urgency)
+class Guidelines:
+    """The guidelines of a model's folder, ready to apply."""
+
+    def __init__(self, folder: Path, intervals: IntervalReader) -> None:
+        self.rules, self.intervals = read_guidelines(folder / "guidelines.toml"), intervals
+
+    def lesions(self, batch: Batch, findings: pa.Table) -> Iterator[list[Lesion]]:
+        """Those rows of findings with their words, for each report."""
+        return find_lesions(batch, findings, self.rules.words, self.intervals)
+
+    def expectations(self, lesions: Sequence[Lesion]) -> Iterator[list[Expectation]]:
+        """For each guideline that applies to a report, what it expects for each finding. The deciding one is first."""
+        age = lesions[0].exam.row["age_years"]
+        for name, guideline in self.rules.guidelines.items():
+            covered = [one for one in lesions if holds(guideline, one, age) and not _is_exempt(guideline, one, age)]
+            expected = []
+            for lesion in covered:
+                readings = product(OLD_AND_YOUNG if age is None else [age], _multiplicities(lesion, covered))
+                fitting = (_first_rule(guideline, lesion, *reading) for reading in readings)
+                if distinct := {rule.name: rule for rule in fitting if rule and not rule.is_exempt}:
+                    expected.append(Expectation(name, guideline, lesion, tuple(distinct.values())))
+            if expected:
+                yield sorted(expected, key=lambda one: one.urgency)
+
+    def named_in(self, batch: Batch, keys: pa.Array) -> dict[str, list[list[Expectation]]]:
+        """For those reports, the expectations of each guideline that they name."""
+        names = [guideline.named for guideline in self.rules.guidelines.values() if guideline.named]
+        texts = rows_by_report(keys, batch.reports, ["text"])
+        naming = [key for key, [row] in texts.items() if any(name.search(row["text"]) for name in names)]
+        if not naming:
+            return {}
+        findings = batch.tables["findings"]
+        findings = in_scope(findings.filter(is_among(findings["report_key"], naming)), self.rules.guidelines.values())
+        return {
+            row["report_key"]: [
+                expected
+                for expected in self.expectations(lesions)
+                if (name := expected[0].guideline.named) and name.search(row["text"])
+            ]
+            for lesions in self.lesions(batch, findings)
+            for row in [lesions[0].exam.row]
+        }
 
 
 def _first_rule(guideline: Guideline, lesion: Lesion, age: int | None, is_multiple: bool) -> GuidelineRule | None:

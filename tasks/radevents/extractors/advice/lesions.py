@@ -4,27 +4,23 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from radevents.extractors.advice.guideline_rules import LesionWords
+from radevents.extractors.advice.rows import Row, rows_by_report
 from radevents.extractors.batch import Batch
-from radevents.extractors.events import LEVELS
-from radevents.extractors.findings.mentions import is_among
 from radevents.extractors.policy_files import affirms
 from radevents.extractors.recommendations.intervals import IntervalReader
 from radevents.extractors.sections import ORDER_SECTIONS, REFERENCE
 from radevents.text.written_dates import dates_in
 
-Row = Mapping[str, Any]
 LONGEST_SENTENCE = 600  # characters read
 MOST_LESIONS = 60  # of one report
 CLAUSE_END = re.compile(r"[.;,\n]|\bbut\b", re.I)
 PARTING = re.compile(r"[;,]|\b(?:and|while)\b", re.I)
-STATED = LEVELS[:3]
+EVENT_COLUMNS = ("sentence_no", "event_no", "attr_start", "concept", "is_present")
 SENTENCE_COLUMNS = ("sentence_no", "section", "role", "heading", "start_char", "text")
 
 
@@ -110,15 +106,6 @@ class Lesion:
         return affirms(pattern, f"{self.text}; {(self.row['site'] or '').replace('_', ' ')}", self.exam.words.denial)
 
 
-def rows_by_report(table: pa.Table, keys: pa.Array, columns: Sequence[str] = ()) -> dict[str, list[Row]]:
-    """The rows of some reports."""
-    grouped = defaultdict(list)
-    wanted = table.select(["report_key", *columns]) if columns else table
-    for row in wanted.filter(pc.is_in(table["report_key"], keys)).to_pylist():
-        grouped[row["report_key"]].append(row)
-    return grouped
-
-
 def find_lesions(
     batch: Batch, findings: pa.Table, words: LesionWords, intervals: IntervalReader
 ) -> Iterator[list[Lesion]]:
@@ -126,17 +113,16 @@ def find_lesions(
     keys = findings["report_key"].unique()
     if not len(keys):
         return
-    tables = batch.tables
-    sentences, links = rows_by_report(tables["sentences"], keys, SENTENCE_COLUMNS), rows_by_report(tables["finding_key"], keys)
-    events = tables["events"].select(["report_key", "sentence_no", "event_no", "attr_start", "attr_end", "concept"])
-    events = rows_by_report(events.filter(is_among(tables["events"]["certainty"], STATED)), keys)
-    assessments, reports = rows_by_report(tables["assessments"], keys, ["system"]), rows_by_report(batch.reports, keys)
-    for key, rows in rows_by_report(findings, keys).items():
+    tables, by_report = batch.tables, partial(rows_by_report, keys)
+    sentences, links = by_report(tables["sentences"], SENTENCE_COLUMNS), by_report(tables["finding_key"])
+    events = by_report(tables["events"], EVENT_COLUMNS)
+    assessments, reports = by_report(tables["assessments"], ["system"]), by_report(batch.reports)
+    for key, rows in by_report(findings).items():
         exam = Exam(reports[key][0], sentences[key], {row["system"] for row in assessments[key]}, words)
         owners = {(link["sentence_no"], link["event_no"]): link["finding_key"] for link in links[key]}
         mentions, mentioned_in = defaultdict(list), defaultdict(set)
         for event in events[key]:
-            if owner := owners.get((event["sentence_no"], event["event_no"])):
+            if event["is_present"] and (owner := owners.get((event["sentence_no"], event["event_no"]))):
                 mentions[event["sentence_no"]].append((owner, event))
                 mentioned_in[owner].add(event["sentence_no"])
         lesions = []

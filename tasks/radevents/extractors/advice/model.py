@@ -15,6 +15,7 @@ import pyarrow as pa
 from radevents.extractors.advice import ADVISED_STEPS
 from radevents.extractors.advice.clauses import LONGEST_SENTENCE
 from radevents.extractors.advice.exams import ExamReader
+from radevents.extractors.advice.guidelines import Guidelines
 from radevents.extractors.advice.matching import read_matching
 from radevents.extractors.advice.policy import read_exam_rules, read_step_rules
 from radevents.extractors.advice.report import Report, reports_with_advice
@@ -38,19 +39,22 @@ def adopt(folder: Path, upstream: Mapping[str, Any]) -> None:
 
 
 class Model:
-    """The rules of the three data files, ready to apply."""
+    """The rules of the four data files, ready to apply."""
 
     def __init__(self, folder: Path, options: Mapping[str, str]) -> None:
+        self.folder = folder
         self.matching, self.rules = read_matching(folder / "matching.toml"), read_step_rules(folder / "steps.toml")
         exam_rules, defaults = read_exam_rules(folder / "exams.toml"), read_rules(folder / "recommendations_rules.toml")
         intervals = IntervalReader(read_toml(folder / "recommendations_lexicon.toml")["intervals"])
         timer = Timer(self.matching, self.rules, defaults, intervals)
         self.steps = StepReader(self.matching, self.rules, exam_rules, timer)
+        self.guidelines = Guidelines(folder, intervals)
         self.exams = ExamReader(self.matching, exam_rules)
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
         """Both tables, for a batch that the extractors upstream have read."""
-        rows = [row for report in reports_with_advice(batch, self._declining(batch)) for row in self._rows(report)]
+        reports = reports_with_advice(batch, self._declining(batch), self.guidelines)
+        rows = [row for report in reports for row in self._rows(report)]
         return {
             "advised_steps": ADVISED_STEPS.from_rows(rows) if rows else ADVISED_STEPS.empty,
             "exam_scopes": self.exams.scopes(batch),
@@ -96,6 +100,8 @@ class Model:
             "is_minor": set(step.tests) <= matching.minor,
             "reason": subject.words or step.reason,
             "time_rule": timing and timing.rule,
+            "interval_days": timing and timing.interval.days,
+            "window_start_days": timing and timing.interval.earliest,
         }
         if timing and report.row["report_time"]:
             offsets = ceil(timing.earliest_days), *timing.interval

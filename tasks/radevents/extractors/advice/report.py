@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from radevents.extractors.advice.guidelines import Expectation, Guidelines
+from radevents.extractors.advice.rows import Row as Row
+from radevents.extractors.advice.rows import rows_by_report
 from radevents.extractors.batch import Batch
 
-Row = Mapping[str, Any]
 SENTENCE_COLUMNS = ("section", "text", "start_char", "heading")
 EVENT_COLUMNS = ("sentence_no", "event_no", "kind", "attr", "val", "loc", "attr_start", "concept")
 FINDING_COLUMNS = (
@@ -40,9 +42,10 @@ class Report:
     recommendations: Sequence[Row]
     assessments: Sequence[Row]
     declining: Sequence[int]  # the sentences that say that no follow-up is needed, or call it off
+    guidelines: Sequence[Sequence[Expectation]]  # of each that it names, what it expects; the deciding finding first
 
 
-def reports_with_advice(batch: Batch, declining: pa.Table) -> Iterator[Report]:
+def reports_with_advice(batch: Batch, declining: pa.Table, guidelines: Guidelines) -> Iterator[Report]:
     """Those with a recommendation, a category, or one of the declining sentences."""
     tables = batch.tables
     sources = tables["recommendations"], tables["assessments"], declining
@@ -50,16 +53,7 @@ def reports_with_advice(batch: Batch, declining: pa.Table) -> Iterator[Report]:
     if not len(keys):
         return
 
-    def by_report(table: pa.Table, columns: Sequence[str] = ()) -> dict[str, list[Any]]:
-        grouped = defaultdict(list)
-        wanted = table.select(["report_key", *columns]) if columns else table
-        wanted = wanted.filter(pc.is_in(table["report_key"], keys))
-        names = wanted.column_names
-        for cells in zip(*(column.to_pylist() for column in wanted.columns), strict=True):
-            row = dict(zip(names, cells, strict=True))
-            grouped[row["report_key"]].append(row)
-        return grouped
-
+    by_report = partial(rows_by_report, keys)
     is_part_of_advice = pc.is_in(tables["entities"]["type"], pa.array(["Reason", "Test", "Time"]))
     sentences, findings = (
         by_report(tables["sentences"], SENTENCE_COLUMNS),
@@ -68,6 +62,7 @@ def reports_with_advice(batch: Batch, declining: pa.Table) -> Iterator[Report]:
     events, links = by_report(tables["events"], EVENT_COLUMNS), by_report(tables["finding_key"])
     entities = by_report(tables["entities"].select(["report_key", *ENTITY_COLUMNS]).filter(is_part_of_advice))
     recommendations, assessments, declined = map(by_report, sources)
+    named = guidelines.named_in(batch, tables["recommendations"]["report_key"].unique())
     for key, [row] in by_report(batch.reports).items():
         finding_keys = {(link["sentence_no"], link["event_no"]): link["finding_key"] for link in links[key]}
         for event in events[key]:
@@ -81,6 +76,7 @@ def reports_with_advice(batch: Batch, declining: pa.Table) -> Iterator[Report]:
             recommendations[key],
             assessments[key],
             [sentence["sentence_no"] for sentence in declined[key]],
+            named.get(key, ()),
         )
 
 

@@ -34,6 +34,7 @@ class Timing:
     interval: Interval
     rule: str
     earliest_days: float = 0  # an exam before this closes nothing
+    is_optional: bool = False  # the guideline that the advice defers to requires no step
 
     @property
     def is_given(self) -> bool:

@@ -75,7 +75,8 @@ class StepReader:
             if kind == "imaging":
                 step = self._with_method(step, " ".join(text[clause.test_start : clause.end].split()))
             for later, timing in enumerate(self.timer.of(report, advice, clauses, n, subject)):
-                yield replace(step, timing=timing, is_conditional=self._is_conditional(text, clauses, n + later))
+                is_conditional = timing.is_optional or self._is_conditional(text, clauses, n + later)
+                yield replace(step, timing=timing, is_conditional=is_conditional)
 
     def _with_method(self, step: Step, words: str) -> Step:
         """The contrast and the protocols that are asked for. Any exam serves advice for one without contrast."""

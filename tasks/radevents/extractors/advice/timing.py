@@ -1,8 +1,8 @@
 """When each step of a sentence is due.
 
 In this order: a gestational age, the time that its clause states, a word such as "urgent", a time that it shares with
-the test beside it, routine screening, and the default rules of the recommendations extractor. Its finding's category
-comes before the last two, and categories.py applies it.
+the test beside it, routine screening, a guideline that the report names, and the default rules of the recommendations
+extractor. Its finding's category comes before the last three, and categories.py applies it.
 """
 
 import re
@@ -48,10 +48,33 @@ class Timer:
             return [Timing(routine := self.rules.defaults["routine_screening"], "routine_screening", routine.days / 2)]
         if kind != "imaging":
             return [Timing(self.rules.defaults["not_imaging"], "not_imaging")]
+        if by_guideline := self._by_guideline(report, advice, clause, subject):
+            return [by_guideline]
         sentence = report.sentences[subject.sentence_no]["text"] if subject.sentence_no is not None else ""
         topics = self.defaults.topics_in(text[clause.start : clause.end]) or self.defaults.topics_in(sentence[:1000])
         topics |= self.defaults.topics_in(report.row["exam"] or "")
         return [Timing(*self.defaults.interval_for(self._case(report, topics), None))]
+
+    def _by_guideline(self, report: Report, advice: Row, clause: Clause, subject: Subject) -> Timing | None:
+        """A step is optional only when its own sentence defers to a guideline that requires none."""
+        modalities = {modality for test in clause.tests for modality in self.matching.closed_by.get(test, ())}
+        for expected in report.guidelines:
+            guideline, deciding = expected[0].guideline, expected[0]
+            defers = bool(guideline.named and guideline.named.search(advice["text"]))
+            is_covered = any(one.lesion.row["finding_key"] == subject.finding_key for one in expected)
+            is_alike = subject.organ in (None, guideline.organ) and subject.concept in (
+                None,
+                *(guideline.concepts or ()),
+            )
+            if not (is_covered or (defers and is_alike) or (is_alike and subject.concept and not subject.size_mm)):
+                continue
+            is_optional = defers and not deciding.is_required
+            options = (step for rule in deciding.rules for step in rule.steps if step.test in modalities)
+            if days := min((step.days for step in options if step.days), default=None):
+                return Timing(stated_interval(*days), "guideline", days[0] / 2, is_optional)
+            if is_optional:
+                return Timing(self.rules.defaults["routine_screening"], "guideline", is_optional=True)
+        return None
 
     def _case(self, report: Report, topics: frozenset[str]) -> Case:
         return Case(report.row["setting"], topics | {report.row["body_region"] or ""}, report.row["exam"], None)

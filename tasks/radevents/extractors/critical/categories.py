@@ -62,7 +62,9 @@ class Categories:
             for name in dict.fromkeys(self._fitting(reports, mention))
         ]
 
-    def critical(self, reports: Reports, candidates: Sequence[tuple[str, Mention]]) -> Iterator[tuple[str, list[Mention]]]:
+    def critical(
+        self, reports: Reports, candidates: Sequence[tuple[str, Mention]]
+    ) -> Iterator[tuple[str, list[Mention]]]:
         """Each report's categories, with the assessed mentions that make them critical."""
         grouped = defaultdict(list)
         for name, mention in candidates:
@@ -116,7 +118,9 @@ class Categories:
         is_expected = category.expected and category.expected.search(mention.text)
         is_own = finding["concept"] == mention.concept  # then the report's last word on it is the finding's
         is_likely = (finding["certainty"] if is_own else mention.certainty) in LIKELY and mention.certainty in LIKELY
-        is_likely &= finding["is_present"] is not False and not words.not_stated_after.match(mention.after.lstrip(",:( "))
+        is_likely &= finding["is_present"] is not False and not words.not_stated_after.match(
+            mention.after.lstrip(",:( ")
+        )
         rank = LAST_WORD.get(reports.of_sentence(mention.sentence, "section"), len(LAST_WORD))
         is_settled = is_better or bool(is_expected) or (bool(is_old) and not is_active)
         return [Statement(mention, rank, is_active, is_settled, is_likely)]

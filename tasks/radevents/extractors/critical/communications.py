@@ -46,7 +46,9 @@ class Communications:
 
     def __init__(self, rules: CommunicationRules) -> None:
         self.rules = rules
-        word = rf"(?!{rules.not_a_name.pattern}|{rules.degrees.pattern})[^\W\d_](?:\.|[^\W\d_]*(?:['-](?!s\b)[^\W\d_]+)*)"
+        word = (
+            rf"(?!{rules.not_a_name.pattern}|{rules.degrees.pattern})[^\W\d_](?:\.|[^\W\d_]*(?:['-](?!s\b)[^\W\d_]+)*)"
+        )
         capital, hidden = rf"(?=(?-i:[^\W\d_a-z])){word}", r"\[NAME\]|X{4}|_{2,}"
         degree = rf",?\s+{rules.degrees.pattern}"
         self.person = re.compile(
@@ -87,10 +89,14 @@ class Communications:
                 told_by, told_to = self._people(clause, verb)
                 if not told_to and (number or rules.acknowledged.fullmatch(verb[0])):
                     # "Dr Ames was paged, and called back"
-                    earlier = clauses[:number] or [reports.text(sentence - 1)] * (reports.of_sentence(sentence, "sentence_no") > 0)
+                    earlier = clauses[:number] or [reports.text(sentence - 1)] * (
+                        reports.of_sentence(sentence, "sentence_no") > 0
+                    )
                     told_to = self.person.search(" ".join(earlier)) if not rules.result.search(clause) else None
                 name = told_to[0] if told_to else self._bare_name(clause, verb)
-                is_plain_verb = verb[0].lower().startswith(("discussed", "reached", "aware", "reported", "given", "shown"))
+                is_plain_verb = (
+                    verb[0].lower().startswith(("discussed", "reached", "aware", "reported", "given", "shown"))
+                )
                 if not name and not ((rules.result.search(clause) and not is_plain_verb) or _clock(clause)):
                     continue
                 report = int(reports.report_of[sentence])
@@ -134,8 +140,12 @@ class Communications:
 
     def _is_acknowledged(self, text: str) -> bool:
         return any(
-            not re.search(r"(?i)\b(?:no|not|without|awaiting|pending|to|must|be)\s+(?:\w+\s+)?$", text[: answer.start()])
-            and not re.match(r"(?i)\W*(?:is\s+)?(?:no\b|not\b|pending|required|requested|awaited)", text[answer.end() :])
+            not re.search(
+                r"(?i)\b(?:no|not|without|awaiting|pending|to|must|be)\s+(?:\w+\s+)?$", text[: answer.start()]
+            )
+            and not re.match(
+                r"(?i)\W*(?:is\s+)?(?:no\b|not\b|pending|required|requested|awaited)", text[answer.end() :]
+            )
             for answer in self.rules.acknowledged.finditer(text)
         )
 

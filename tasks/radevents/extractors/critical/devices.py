@@ -131,11 +131,20 @@ class Devices:
             "repositioning_advised": words.repositioning,
             "wrong_place": None if is_satisfactory else rule.wrong_places,
         }
-        reasons = [name for name, one in patterns.items() if one and any(affirms(one, text, words.not_now) for text in texts)]
+        reasons = [
+            name for name, one in patterns.items() if one and any(affirms(one, text, words.not_now) for text in texts)
+        ]
         limits, distance = rule.distance, description.distance_mm
-        if limits and distance is not None and not is_satisfactory and limits.landmark.search(description.landmark or ""):
+        if (
+            limits
+            and distance is not None
+            and not is_satisfactory
+            and limits.landmark.search(description.landmark or "")
+        ):
             age = reports.cell(mention.report, "age_years")
-            is_child = age < limits.from_age if age is not None else words.infant.search(reports.history(mention.report))
+            is_child = (
+                age < limits.from_age if age is not None else words.infant.search(reports.history(mention.report))
+            )
             reasons += ["distance"] * (not is_child and not limits.from_mm <= distance <= limits.to_mm)
         description.faults = [(reason, mention) for reason in reasons]
 

@@ -26,7 +26,17 @@ LIKELY, STATED = LEVELS[:2], LEVELS[:3]
 LONGEST_CONTEXT = 300  # characters on each side of a mention, so that time is linear in a sentence's length
 PUNCTUATION = re.compile(r"[,;:]")
 EVENT_COLUMNS = ("val", "loc", "certainty", "temporality", "experiencer", "change", "laterality")
-FINDING_COLUMNS = ("finding_key", "concept", "certainty", "is_present", "organ", "site", "laterality", "change", "acuity")
+FINDING_COLUMNS = (
+    "finding_key",
+    "concept",
+    "certainty",
+    "is_present",
+    "organ",
+    "site",
+    "laterality",
+    "change",
+    "acuity",
+)
 
 
 @dataclass(slots=True, eq=False)
@@ -71,12 +81,13 @@ class Reports:
     """A batch's radiology reports, in the forms that the steps need."""
 
     def __init__(self, batch: Batch) -> None:
-        self.batch, self.texts, self.sentences = batch, batch.tokens.texts, batch.tables["sentences"]
+        self.batch, self.sentences = batch, batch.tables["sentences"]
         self.report_of = batch.tokens.doc_index[batch.sentences.firsts]
         self.is_radiology = ~batch.reports_where("report_type", "note")[self.report_of]
         self.is_order = is_among(self.sentences["section"], ORDER_SECTIONS)
         self.is_stated = self.is_radiology & ~self.is_order & ~batch.has_role(*BOILERPLATE, HEADING, TABLE_HEADER)
-        self.starts, self.ends = (self.sentences[name].to_numpy() for name in ("start_char", "end_char"))
+        self.is_stated &= ~batch.is_unanswered
+        self.starts = batch.tokens.starts[batch.sentences.firsts]
         self._histories: dict[int, str] = {}
 
     def cell(self, report: int, column: str) -> Any:
@@ -89,8 +100,11 @@ class Reports:
 
     def text(self, sentence: int) -> str:
         """The words of a sentence, or the start of a very long one."""
-        start = self.starts[sentence]
-        return self.texts[self.report_of[sentence]][start : min(self.ends[sentence], start + 2 * LONGEST_CONTEXT)]
+        return self._texts[sentence][: 2 * LONGEST_CONTEXT]
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        return self.batch.tokens.read(*self.batch.sentences)
 
     def following(self, sentence: int, count: int) -> range:
         """So many of the next sentences, within the report."""
@@ -100,7 +114,9 @@ class Reports:
     def section_start(self, sentence: int) -> int:
         """Where the sentence's section starts in its report's text."""
         firsts = self._sections.firsts
-        return self.batch.tokens.starts[firsts[np.searchsorted(firsts, self.batch.sentences.firsts[sentence], "right") - 1]]
+        return self.batch.tokens.starts[
+            firsts[np.searchsorted(firsts, self.batch.sentences.firsts[sentence], "right") - 1]
+        ]
 
     @cached_property
     def _sections(self) -> Ranges:
@@ -153,11 +169,11 @@ class Reports:
         places = self.report_of[sentences], sentences, *spans, tokens.starts[spans.firsts], tokens.ends[spans.ends - 1]
         columns = (*(array.tolist() for array in (*places, names, rows >= 0)), findings, *map(values_of, stated))
         for report, sentence, first, last, start, end, name, is_event, *values in zip(*columns, strict=True):
-            text = self.texts[report]
-            before = text[max(self.starts[sentence], start - LONGEST_CONTEXT) : start]
-            after = text[end : min(self.ends[sentence], end + LONGEST_CONTEXT)]
+            text, opening = self._texts[sentence], int(self.starts[sentence])
+            left, right = start - opening, end - opening
+            before, after = text[max(0, left - LONGEST_CONTEXT) : left], text[right : right + LONGEST_CONTEXT]
             place = report, sentence, (first, last), start, end
-            mentions.append(Mention(*place, name, is_event, before, text[start:end], after, *values))
+            mentions.append(Mention(*place, name, is_event, before, text[left:right], after, *values))
         return mentions
 
     def _spans(self, concepts: Iterable[str], terms: Lexicon) -> tuple[Ranges, np.ndarray]:

@@ -1,7 +1,7 @@
 """Whether a report's advice is what a guideline expects, and whether it meets each quality measure.
 
-Nothing here is learned. In go `findings`, `advised_steps`, and each report's age and history. What a guideline expects is
-in advice/guidelines.toml, since advice takes times from it too. verdicts.py compares that with the steps, and fills
+Nothing here is learned. In go `findings`, `advised_steps`, and each report's age and history. What a guideline expects
+is in advice/guidelines.toml, since advice takes times from it too. verdicts.py compares that with the steps, and fills
 `guideline_checks`. measures.py applies measures.toml, and fills `measure_cases`, which dbt counts in
 `quality_measures`. docs/quality.md is the manual.
 """

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from radevents.extractors.advice.guidelines import holds
-from radevents.extractors.advice.lesions import Lesion, Row
+from radevents.extractors.advice.lesions import Lesion
+from radevents.extractors.advice.rows import Row
 from radevents.extractors.quality.policy import Measure
 from radevents.extractors.quality.verdicts import steps_for
 
@@ -16,7 +17,11 @@ def case_of(
     for case in measure.cases:
         if fitting := [lesion for lesion in lesions if holds(case, lesion, exam.row["age_years"])]:
             own = steps_for(fitting, case.part, steps, findings)
-            placed = (s for s in own if not measure.sections or exam.sentences[s["sentence_no"]]["section"] in measure.sections)
+            placed = (
+                s
+                for s in own
+                if not measure.sections or exam.sentences[s["sentence_no"]]["section"] in measure.sections
+            )
             is_named = not measure.names or bool(measure.names.search(exam.row["text"]))
             cases.append((fitting[0], is_named and any(_counts(measure, step) for step in placed)))
     return max(cases, key=lambda case: case[1], default=None)

@@ -7,9 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from radevents.extractors.advice.guideline_rules import read_guidelines
-from radevents.extractors.advice.guidelines import Expectation, expectations, in_scope
-from radevents.extractors.advice.lesions import Row, find_lesions, rows_by_report
+from radevents.extractors.advice.guidelines import Expectation, Guidelines, in_scope
+from radevents.extractors.advice.rows import Row, rows_by_report
 from radevents.extractors.batch import Batch
 from radevents.extractors.policy_files import read_policy
 from radevents.extractors.quality import GUIDELINE_CHECKS, MEASURE_CASES
@@ -34,22 +33,25 @@ class Model:
     """The guidelines and the measures, ready to apply."""
 
     def __init__(self, folder: Path, options: Mapping[str, str]) -> None:
-        self.rules = read_guidelines(folder / "guidelines.toml")
         self.measures = read_policy(MeasureRules, folder / "measures.toml").measures
-        self.intervals = IntervalReader(read_toml(folder / "recommendations_lexicon.toml")["intervals"])
+        intervals = IntervalReader(read_toml(folder / "recommendations_lexicon.toml")["intervals"])
+        self.guidelines = Guidelines(folder, intervals)
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
         """Both tables, for a batch that the extractors upstream have read."""
-        scopes = [*self.rules.guidelines.values(), *(case for one in self.measures.values() for case in one.cases)]
+        scopes = [
+            *self.guidelines.rules.guidelines.values(),
+            *(case for one in self.measures.values() for case in one.cases),
+        ]
         covered = in_scope(batch.tables["findings"], scopes)
         keys, checks, cases = covered["report_key"].unique(), [], []
-        steps_of = rows_by_report(batch.tables["advised_steps"], keys)
-        findings_of = rows_by_report(batch.tables["findings"], keys, SUBJECT_COLUMNS)
-        for lesions in find_lesions(batch, covered, self.rules.words, self.intervals):
+        steps_of = rows_by_report(keys, batch.tables["advised_steps"])
+        findings_of = rows_by_report(keys, batch.tables["findings"], SUBJECT_COLUMNS)
+        for lesions in self.guidelines.lesions(batch, covered):
             report = {name: lesions[0].exam.row[name] for name in ("report_key", *REPORT_CONTEXT)}
             steps = steps_of[report["report_key"]]
             findings = {row["finding_key"]: row for row in findings_of[report["report_key"]]}
-            checks += [report | _check(expected, steps, findings) for expected in expectations(self.rules, lesions)]
+            checks += [report | _check(expected, steps, findings) for expected in self.guidelines.expectations(lesions)]
             for name, measure in self.measures.items():
                 if case := case_of(measure, lesions, steps, findings):
                     values = {"finding_key": case[0].row["finding_key"], "is_in_numerator": case[1]}

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from radevents.extractors.advice.guideline_rules import ExpectedStep
 from radevents.extractors.advice.guidelines import Expectation
-from radevents.extractors.advice.lesions import Lesion, Row
+from radevents.extractors.advice.lesions import Lesion
+from radevents.extractors.advice.rows import Row
 from radevents.extractors.recommendations.rules import stated_interval
 
 LEEWAY = 0.1  # so that 12 weeks are 3 months
