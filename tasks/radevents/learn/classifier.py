@@ -30,6 +30,7 @@ class Channel(NamedTuple):
 
     @classmethod
     def of_lists(cls, items: Iterable[Sequence[str]], longest: int = 1, weight: float = 1.0) -> Self:
+        """From a list of words for each item."""
         items = list(items)
         flat = list(chain.from_iterable(items))
         words = dict(zip(dict.fromkeys(flat), count()))
@@ -39,6 +40,7 @@ class Channel(NamedTuple):
 
     @classmethod
     def of_values(cls, ids: np.ndarray, words: Sequence[str], weight: float = 1.0) -> Self:
+        """From one word for each item."""
         bounds = np.arange(len(ids) + 1)
         return cls(ids, words, bounds[:-1], bounds[1:], 1, weight)
 
@@ -78,6 +80,7 @@ class Channel(NamedTuple):
         return self._replace(ids=self.ids[positions], starts=places[bounds[:-1]], ends=places[bounds[1:]])
 
     def take(self, items: np.ndarray) -> Self:
+        """Some of the items."""
         return self._replace(starts=self.starts[items], ends=self.ends[items])
 
     def numbered(self, vocabulary: Mapping[str, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, int]:
@@ -97,6 +100,8 @@ Channels = Mapping[str, Channel]
 
 @dataclass
 class Classifier:
+    """Weights for the n-grams of named channels."""
+
     labels: list[str]
     vocabularies: dict[str, dict[str, int]]  # channel -> word -> its number, from 1
     keys: dict[str, np.ndarray]  # channel -> the n-grams kept, ascending
@@ -128,8 +133,8 @@ class Classifier:
         vocabularies, keys, blocks = {}, {}, []
         for name, channel in channels.items():
             vocabularies[name] = {"": -1, **{word: n for n, word in enumerate(sorted(set(channel.words) - {""}), 1)}}
-            items, found = _ngrams(*channel.numbered(vocabularies[name]))
-            keys[name], columns = np.unique(found, return_inverse=True)
+            items, grams = _ngrams(*channel.numbered(vocabularies[name]))
+            keys[name], columns = np.unique(grams, return_inverse=True)
             counts = sparse.csr_matrix((np.ones(len(items)), (items, columns)), (len(target), len(keys[name])))
             blocks.append(counts.sign())
         sample = _balance(target, negative, k)
@@ -138,7 +143,7 @@ class Classifier:
         matrix, target = matrix[target != ""], target[target != ""]
         if top and top < len(kept):
             kept = np.sort(kept[np.argsort(-np.nan_to_num(chi2(matrix[:, kept], target)[0]), kind="stable")[:top]])
-        sizes = [len(some) for some in keys.values()]
+        sizes = [len(grams) for grams in keys.values()]
         scale = np.repeat([channel.weight for channel in channels.values()], sizes)[kept]
         model = LogisticRegression(C=strength, max_iter=500, class_weight="balanced" if is_balanced else None)
         model.fit(matrix[:, kept] @ sparse.diags(scale), target)
@@ -147,8 +152,11 @@ class Classifier:
             learned, bias = np.hstack([0 * learned, learned]), np.array([0, bias[0]])
         weights = {}
         for name, first, size in zip(channels, bounds_of(np.array(sizes)), sizes, strict=False):
-            is_own = (first <= kept) & (kept < first + size)
-            keys[name], weights[name] = keys[name][kept[is_own] - first], learned[is_own].astype(np.float32, "C")
+            in_channel = (first <= kept) & (kept < first + size)
+            keys[name], weights[name] = (
+                keys[name][kept[in_channel] - first],
+                learned[in_channel].astype(np.float32, "C"),
+            )
             used = set(np.concatenate([(keys[name] >> WORD_BITS * n) % (1 << WORD_BITS) for n in range(3)]).tolist())
             vocabularies[name] = {word: n for word, n in vocabularies[name].items() if n in used or n < 0}
         return cls(model.classes_.tolist(), vocabularies, keys, weights, bias)
@@ -184,14 +192,17 @@ class Classifier:
         return softmax(self.scores(channels).astype(float))
 
     def apply(self, channels: Channels) -> np.ndarray:
+        """The most probable label of each item."""
         return np.array(self.labels)[self.scores(channels).argmax(axis=1)]
 
     def save(self, stem: Path) -> None:
-        arrays = {f"{part}.{n}": some for part in ("keys", "weights") for n, some in getattr(self, part).items()}
+        """Write the .json and .npz files of this stem."""
+        arrays = {f"{part}.{n}": array for part in ("keys", "weights") for n, array in getattr(self, part).items()}
         save_weights(stem, {"labels": self.labels, "vocabularies": self.vocabularies}, {"bias": self.bias, **arrays})
 
     @classmethod
     def load(cls, stem: Path) -> Self:
+        """Read what `save` wrote."""
         names, arrays = load_weights(stem)
         keys, weights = ({n: arrays[f"{part}.{n}"] for n in names["vocabularies"]} for part in ("keys", "weights"))
         return cls(names["labels"], names["vocabularies"], keys, weights, arrays["bias"])
@@ -199,8 +210,9 @@ class Classifier:
 
 def softmax(scores: np.ndarray) -> np.ndarray:
     """From log odds as [item, label], probabilities."""
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+    by_label = np.ascontiguousarray(scores.T)  # NumPy reduces long rows much faster than short ones
+    odds = np.exp(by_label - by_label.max(axis=0))
+    return (odds / odds.sum(axis=0)).T
 
 
 def _balance(target: np.ndarray, negative: str | None, k: float | None) -> np.ndarray:
@@ -228,7 +240,7 @@ def _ngrams(
     size = 0
     for item in range(len(starts)):
         size += longest * (ends[item] - starts[item])
-    items, keys, found = np.empty(size, np.int32), np.empty(size, np.int64), 0
+    items, keys, filled = np.empty(size, np.int32), np.empty(size, np.int64), 0
     for item in range(len(starts)):
         last = before_last = np.int64(0)
         for position in range(starts[item], ends[item]):
@@ -236,14 +248,14 @@ def _ngrams(
             if word < 0:
                 continue
             if word:
-                items[found], keys[found], found = item, word, found + 1
+                items[filled], keys[filled], filled = item, word, filled + 1
                 if last and longest > 1:
                     pair = word | last << WORD_BITS
-                    items[found], keys[found], found = item, pair, found + 1
+                    items[filled], keys[filled], filled = item, pair, filled + 1
                     if before_last and longest > 2:
-                        items[found], keys[found], found = item, pair | before_last << 2 * WORD_BITS, found + 1
+                        items[filled], keys[filled], filled = item, pair | before_last << 2 * WORD_BITS, filled + 1
             last, before_last = word, last
-    return items[:found], keys[:found]
+    return items[:filled], keys[:filled]
 
 
 @numba.njit(cache=True)
@@ -291,13 +303,13 @@ def _add_weights(scores: np.ndarray, numbered: tuple, slots: np.ndarray, keys: n
     ids, known, starts, ends, longest = numbered
     last_item, mask = np.full(len(keys), -1, np.int32), len(slots) - 1
     for first in range(0, len(starts), BLOCK):
-        items, found = _ngrams(ids, known, starts[first : first + BLOCK], ends[first : first + BLOCK], longest)
-        rows = np.empty(len(found), np.int32)
-        for at in range(len(found)):  # in a loop of its own, so that many reads of memory are under way at once
-            rows[at] = slots[np.uint64(found[at] * SCATTER >> 40 & mask)]
-        for at in range(len(found)):
-            slot, item, row = found[at] * SCATTER >> 40 & mask, first + items[at], rows[at]
-            while row >= 0 and keys[np.uint32(row)] != found[at]:
+        items, grams = _ngrams(ids, known, starts[first : first + BLOCK], ends[first : first + BLOCK], longest)
+        rows = np.empty(len(grams), np.int32)
+        for at in range(len(grams)):  # in a loop of its own, so that many reads of memory are under way at once
+            rows[at] = slots[np.uint64(grams[at] * SCATTER >> 40 & mask)]
+        for at in range(len(grams)):
+            slot, item, row = grams[at] * SCATTER >> 40 & mask, first + items[at], rows[at]
+            while row >= 0 and keys[np.uint32(row)] != grams[at]:
                 slot = slot + 1 & mask
                 row = slots[np.uint64(slot)]
             if row >= 0 and last_item[np.uint32(row)] != item:

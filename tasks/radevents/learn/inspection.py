@@ -30,6 +30,6 @@ def top_features(stem: Path, count: int) -> dict[str, list[str]]:
     weights = np.vstack(rows)
     weights = weights - weights.mean(axis=1, keepdims=True)
     return {
-        label: [named[n] for n in np.argsort(-own)[:count]]
-        for label, own in zip(kinds["labels"], weights.T, strict=True)
+        label: [named[n] for n in np.argsort(-column)[:count]]
+        for label, column in zip(kinds["labels"], weights.T, strict=True)
     }

@@ -23,6 +23,8 @@ PAIR_TRAITS = ("side", "distance", "types_between", "like_head", "like_child", "
 
 
 class Nodes(NamedTuple):
+    """What is to be linked, in sequences such as sentences."""
+
     bounds: np.ndarray  # of each sequence
     types: np.ndarray  # from 0 to 61
     places: np.ndarray  # [node, 2]: its first token and its end
@@ -32,6 +34,8 @@ class Nodes(NamedTuple):
 
 @dataclass
 class Parser:
+    """Hashed weights, and which types of node may hang on which."""
+
     templates: list[str]
     allowed: np.ndarray  # [head type, child type]
     weights: np.ndarray
@@ -68,6 +72,7 @@ class Parser:
         return parser
 
     def apply(self, nodes: Nodes) -> np.ndarray:
+        """Each node's head, or -1. The arcs form no cycle."""
         children, candidates, scores, _ = self._pairs(nodes, keep_keys=False)
         return _choose(group_bounds(children, len(nodes.types)), candidates, scores)
 
@@ -75,16 +80,18 @@ class Parser:
         traits = {"type": nodes.types, **nodes.traits}
         names = [*(f"{role}.{name}" for role in "hc" for name in traits), *PAIR_TRAITS]
         slots = [[names.index(name) for name in template.split()] for template in self.templates]
-        padded = np.array([some + [len(names)] * (WIDEST - len(some)) for some in slots], np.int64)
+        padded = np.array([row + [len(names)] * (WIDEST - len(row)) for row in slots], np.int64)
         values = np.stack(list(traits.values()), axis=1).astype(np.int64)
         places, marks = nodes.places.astype(np.int64), nodes.marks.astype(np.int64)
         return _score_pairs(nodes.bounds, values, places, marks, padded, self.allowed, self.weights, keep_keys)
 
     def save(self, stem: Path) -> None:
+        """Write the .json and .npz files of this stem."""
         save_weights(stem, {"templates": self.templates}, {"allowed": self.allowed, "weights": self.weights})
 
     @classmethod
     def load(cls, stem: Path) -> Self:
+        """Read what `save` wrote."""
         names, arrays = load_weights(stem)
         return cls(names["templates"], **arrays)
 
@@ -106,7 +113,7 @@ def _score_pairs(
         size += length * min(length, 2 * REACH + 1)
     children, heads, scores = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size, np.float32)
     keys = np.empty((size if keep_keys else 1, len(templates)), np.int32)
-    pair, own = np.zeros(2 * width + len(PAIR_TRAITS) + 1, np.int64), 2 * width
+    pair, shared = np.zeros(2 * width + len(PAIR_TRAITS) + 1, np.int64), 2 * width
     for sequence in range(len(bounds) - 1):
         start, end = bounds[sequence], bounds[sequence + 1]
         for child in range(start, end):
@@ -125,9 +132,13 @@ def _score_pairs(
                     like_child += values[node, 0] == values[child, 0]
                     marks_between |= marks[node]
                 span = 0 if is_root else places[high, 0] - places[low, 1]
-                pair[own], pair[own + 1] = (head > child) - (head < child), max(-6, min(6, head - child))
-                pair[own + 2], pair[own + 3], pair[own + 4] = types_between, min(like_head, 2), min(like_child, 2)
-                pair[own + 5], pair[own + 6] = marks_between, span if span < 4 else min(3 + span // 4, 7)
+                pair[shared], pair[shared + 1] = (head > child) - (head < child), max(-6, min(6, head - child))
+                pair[shared + 2], pair[shared + 3], pair[shared + 4] = (
+                    types_between,
+                    min(like_head, 2),
+                    min(like_child, 2),
+                )
+                pair[shared + 5], pair[shared + 6] = marks_between, span if span < 4 else min(3 + span // 4, 7)
                 row = count if keep_keys else 0
                 for template in range(len(templates)):
                     code = template + 1

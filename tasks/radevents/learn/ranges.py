@@ -30,6 +30,6 @@ def group_bounds(doc_index: np.ndarray, groups: int) -> np.ndarray:
 
 
 def rank_in_group(doc_index: np.ndarray) -> np.ndarray:
-    """Count from 0 within each run of equal, ascending owners."""
+    """Count from 0 within each run of equal, ascending numbers."""
     places = np.arange(len(doc_index))
     return places - np.maximum.accumulate(np.where(np.diff(doc_index, prepend=-1) != 0, places, 0))

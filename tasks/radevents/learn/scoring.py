@@ -11,6 +11,8 @@ RESAMPLES = 1000
 
 
 class Score(NamedTuple):
+    """Shares from 0 to 1, and the number of gold items."""
+
     precision: float
     recall: float
     f1: float
@@ -34,11 +36,12 @@ class Tally:
     def of(self, name: str | None = None) -> Score:
         """Of one class, or the micro average."""
         totals = self.counts.sum(axis=0)
-        hits, gold, predicted = totals[np.array([name in (None, own) for own in self.classes], bool)].sum(axis=0)
+        hits, gold, predicted = totals[np.array([name in (None, label) for label in self.classes], bool)].sum(axis=0)
         shares = hits / max(predicted, 1), hits / max(gold, 1), 2 * hits / max(gold + predicted, 1)
         return Score(float(shares[0]), float(shares[1]), float(shares[2]), int(gold))
 
     def f1(self, average: str) -> float:
+        """The "micro" or the "macro" average."""
         return float(_f1(self.counts.sum(axis=0), average))
 
     def resampled(self, average: str) -> np.ndarray:
@@ -48,6 +51,7 @@ class Tally:
         return _f1(np.tensordot(draws, self.counts, 1), average)
 
     def interval(self, average: str) -> tuple[float, float]:
+        """The 95% bootstrap interval of F1."""
         low, high = np.percentile(self.resampled(average), [2.5, 97.5])
         return float(low), float(high)
 

@@ -25,6 +25,7 @@ class Column(NamedTuple):
     offsets: tuple[int, ...] = (0,)
 
     def distinct(self) -> tuple[np.ndarray, list[Sequence[str]]]:
+        """For each position a number from 0, and for each number its features."""
         values = self.values.astype(np.int64, copy=False)
         is_used = np.bincount(values) > 0
         return (np.cumsum(is_used) - 1)[values], [self.describe(value) for value in np.flatnonzero(is_used).tolist()]
@@ -39,9 +40,9 @@ def crfsuite_items(columns: Columns, bounds: np.ndarray, codes: dict[tuple[str, 
     sequences = list(pairwise(bounds.tolist()))
     for name, column in columns.items():
         ids, described = column.distinct()
-        features, at = [list(some) for some in described], ids.tolist()
+        features, at = [list(names) for names in described], ids.tolist()
         for slot, offset in enumerate(column.offsets):
-            coded = [[codes.setdefault((name, slot, f), str(len(codes))) for f in some] for some in features]
+            coded = [[codes.setdefault((name, slot, f), str(len(codes))) for f in names] for names in features]
             for start, end in sequences:
                 for position in range(max(start, start - offset), min(end, end - offset)):
                     items[position] += coded[at[position + offset]]
@@ -50,6 +51,8 @@ def crfsuite_items(columns: Columns, bounds: np.ndarray, codes: dict[tuple[str, 
 
 @dataclass
 class Tagger:
+    """The weights of a CRF over named columns."""
+
     labels: list[str]
     rows: dict[str, dict[str, int]]  # column -> feature -> row of its weights
     weights: dict[str, np.ndarray]  # column -> [feature, offset, label]
@@ -59,11 +62,13 @@ class Tagger:
     def train(
         cls, columns: Columns, bounds: np.ndarray, tags: Sequence[str], l1: float = 0.05, l2: float = 0.1
     ) -> Self:
+        """On sequences that lie between the bounds, with a tag for each position."""
         codes: dict[tuple[str, int, str], str] = {}
         return cls.from_crfsuite(fit_crfsuite(columns, bounds, tags, codes, l1, l2), columns, codes)
 
     @classmethod
     def from_crfsuite(cls, crf: Any, columns: Columns, codes: dict[tuple[str, int, str], str]) -> Self:
+        """Take over the weights of a fitted CRF."""
         labels, meanings = sorted(crf.classes_), list(codes)
         learned = [(*meanings[int(code)], labels.index(tag), w) for (code, tag), w in crf.state_features_.items()]
         rows: dict[str, dict[str, int]] = {name: {} for name in columns}
@@ -103,11 +108,13 @@ class Tagger:
         return starts, np.flatnonzero(inside & ~continues[1:]) + 1, types[kinds[starts]]
 
     def save(self, stem: Path) -> None:
+        """Write the .json and .npz files of this stem."""
         names = {"labels": self.labels, "rows": self.rows}
         save_weights(stem, names, {"transitions": self.transitions, **self.weights})
 
     @classmethod
     def load(cls, stem: Path) -> Self:
+        """Read what `save` wrote."""
         names, arrays = load_weights(stem)
         return cls(names["labels"], names["rows"], {n: arrays[n] for n in names["rows"]}, arrays["transitions"])
 
@@ -120,6 +127,7 @@ def fit_crfsuite(
     l1: float,
     l2: float,
 ) -> Any:
+    """A fitted sklearn_crfsuite.CRF. It fills in the codes."""
     from sklearn_crfsuite import CRF
 
     crf = CRF(c1=l1, c2=l2, max_iterations=80, all_possible_transitions=True)
@@ -128,6 +136,7 @@ def fit_crfsuite(
 
 
 def bio_tags(length: int, spans: Iterable[tuple[int, int, str]]) -> list[str]:
+    """B- at the start of each span, I- in the rest of it, and O elsewhere."""
     tags = ["O"] * length
     for start, end, label in spans:
         tags[start:end] = [f"{'I' if at > start else 'B'}-{label}" for at in range(start, end)]
@@ -159,9 +168,9 @@ def _add_scores(
             for slot in range(len(offsets)):
                 source = position + offsets[slot]
                 if start <= source < end and not is_blank[ids[source]]:
-                    own = np.uint64(ids[source])
+                    word = np.uint64(ids[source])
                     for label in range(labels):
-                        scores[np.uint64(position), label] += table[own, np.uint64(slot * labels + label)]
+                        scores[np.uint64(position), label] += table[word, np.uint64(slot * labels + label)]
 
 
 @numba.njit(cache=True, fastmath={"nnan", "nsz"})

@@ -38,6 +38,8 @@ ENTITY = re.compile(r"\[([^\[\]|]+)\|([A-Z])(\d*)(?:>(\d+))?((?: [a-z]+)*)\]")
 
 @dataclass
 class Entity:
+    """Some characters of a sentence, with their type and their arc."""
+
     start: int
     end: int
     type: str
@@ -46,17 +48,21 @@ class Entity:
     relation: str | None = None  # where it does not follow from the types
 
     def value_of(self, choices: dict[str, str]) -> str:
+        """What its attributes say on one scale, such as CERTAINTIES."""
         return next((choices[word] for word in self.attributes if word in choices), choices[""])
 
 
 @dataclass
 class Tree:
+    """A labelled sentence. Its origin is a file and line, for messages."""
+
     origin: str
     text: str = ""
     entities: list[Entity] = field(default_factory=list)
 
 
 def read_trees(paths: Iterable[Path]) -> list[Tree]:
+    """One for each line that is neither blank nor a comment."""
     return [
         parse_tree(line, f"{path.name}:{number}")
         for path in paths
@@ -66,6 +72,7 @@ def read_trees(paths: Iterable[Path]) -> list[Tree]:
 
 
 def parse_tree(line: str, origin: str = "markup") -> Tree:
+    """From a marked line. Refuses one that breaks the schema."""
     tree, position, marks = Tree(origin), 0, list(ENTITY.finditer(line))
     numbers = [mark[3] for mark in marks]
     for mark in marks:
@@ -88,6 +95,7 @@ def parse_tree(line: str, origin: str = "markup") -> Tree:
 
 
 def schema_problem(entities: Sequence[Entity]) -> str | None:
+    """The first way in which a sentence's entities break the schema, if any."""
     for number, entity in enumerate(entities):
         groups = ATTRIBUTES.get(entity.type, ())
         used = [sum(word in group for word in entity.attributes) for group in groups]

@@ -22,10 +22,10 @@ def as_trees(labels: Sequence[Label], sections: Any) -> list[Tree]:
     spans = items.batch.tables["sentences"].select(["start_char", "end_char"]).to_pylist()
     bounds = group_bounds(items.batch.tokens.doc_index[items.batch.sentences.firsts], len(items.batch.reports))
     trees = []
-    for label, owner in zip(labels, items.doc_index, strict=True):
+    for label, report in zip(labels, items.doc_index, strict=True):
         marks, links = label.flat()
         above = {link.child: link for link in links}
-        for start, end in (span.values() for span in spans[bounds[owner] : bounds[owner + 1]]):
+        for start, end in (span.values() for span in spans[bounds[report] : bounds[report + 1]]):
             inside = [n for n, mark in enumerate(marks) if start <= mark.start < end]
             tree = Tree(label.id, label.text[start:end])
             for n in inside:
@@ -40,6 +40,7 @@ def as_trees(labels: Sequence[Label], sections: Any) -> list[Tree]:
 
 
 def as_forest(trees: Sequence[Tree], types: Sequence[str]) -> tuple[Tokens, Ranges, Forest, list[Entity]]:
+    """The trees as one batch: its tokens, its sentences, its forest, and the entity behind each of the forest's."""
     tokens = Tokens([tree.text for tree in trees])
     entities = [entity for tree in trees for entity in tree.entities]
     sizes = np.array([len(tree.entities) for tree in trees], np.int64)
@@ -70,12 +71,15 @@ def gold_entities(items: EvaluationBatch, types: Sequence[str]) -> tuple[Ranges,
 def as_labels(
     items: EvaluationBatch, forest: Forest, types: Sequence[str], relations: Sequence[str | None]
 ) -> list[Label]:
+    """Each item's part of a forest, as a prediction."""
     firsts, heads = np.searchsorted(forest.spans.firsts, items.ranges.firsts).tolist(), forest.heads.tolist()
     labels = []
     for label, first, marks in zip(
         items.labels, firsts, items.marks_in(forest.spans, [types[n] for n in forest.types]), strict=True
     ):
-        own = range(first, first + len(marks))
-        links = [Link(str(relations[n]), heads[n] - first, n - first) for n in own if relations[n] and heads[n] in own]
+        inside = range(first, first + len(marks))
+        links = [
+            Link(str(relations[n]), heads[n] - first, n - first) for n in inside if relations[n] and heads[n] in inside
+        ]
         labels.append(label.answered(marks=marks, links=links))
     return labels

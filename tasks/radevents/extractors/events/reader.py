@@ -85,10 +85,13 @@ class Reader:
 
     def _tag(self, written: Tokens, features: SentenceFeatures) -> tuple[Ranges, np.ndarray]:
         """A site's terms are always findings, and a word in another sense never is."""
-        terms, lengths = self.concepts.own_english.find(written, features.breaks)
-        labels = self.trees.tagger.labels
-        tags = [labels.index(tag) if tag in labels else -1 for tag in ("B-Attr", "I-Attr", "O")]
-        return self.trees.tag(features, np.select([lengths > 0, terms > 0, self._in_other_sense(features)], tags, -1))
+        labels, site_terms = self.trees.tagger.labels, self.concepts.own_english
+        begins, goes_on, outside = (labels.index(tag) if tag in labels else -1 for tag in ("B-Attr", "I-Attr", "O"))
+        fixed = np.where(self._in_other_sense(features), outside, -1)
+        if len(site_terms.names) > 1:
+            terms, lengths = site_terms.find(written, features.breaks)
+            fixed = np.select([lengths > 0, terms > 0], [begins, goes_on], fixed)
+        return self.trees.tag(features, fixed)
 
     def _in_other_sense(self, features: SentenceFeatures) -> np.ndarray:
         kinds, lengths = self.other_senses.find(features.tokens, features.breaks)

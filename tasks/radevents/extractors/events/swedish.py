@@ -19,26 +19,31 @@ FARTHEST = 8  # tokens
 
 
 class SwedishMentions:
+    """Finds the vocabulary's Swedish terms."""
+
     def __init__(self, lexicon: Mapping[str, Any], concepts: Concepts, sides: Sides) -> None:
         self.concepts, self.sides = concepts, sides
         self.changes = Lexicon({name: lexicon["changes"].get(name, "") for name in CHANGES})
 
     def find(self, batch: Batch, scopes: Scopes) -> tuple[Ranges, dict[str, Any]]:
+        """The mentions, and their columns as event_rows takes them."""
         tokens = batch.tokens
         spans, concepts = self.concepts.find_swedish(tokens, scopes.breaks)
-        is_own = scopes.is_inside[spans.firsts]
-        spans, concepts = spans.take(is_own), concepts[is_own]
+        is_read = scopes.is_inside[spans.firsts]
+        spans, concepts = spans.take(is_read), concepts[is_read]
         sentences, clauses = np.cumsum(scopes.breaks), np.cumsum(scopes.breaks | tokens.where({",", ";"}.__contains__))
 
         def nearest(values: np.ndarray, combine: np.ufunc, within: np.ndarray) -> np.ndarray:
-            found = np.zeros(len(concepts), values.dtype)
+            combined = np.zeros(len(concepts), values.dtype)
             for at in np.flatnonzero(values).tolist():
                 after = int(np.searchsorted(spans.firsts, at))
-                near = [n for n in (after, after - 1) if 0 <= n < len(found) and within[spans.firsts[n]] == within[at]]
+                near = [
+                    n for n in (after, after - 1) if 0 <= n < len(combined) and within[spans.firsts[n]] == within[at]
+                ]
                 gaps = {n: max(spans.firsts[n] - at, at + 1 - spans.ends[n]) for n in near}
                 if gaps and gaps[mention := min(gaps, key=gaps.__getitem__)] <= FARTHEST:
-                    found[mention] = combine(found[mention], values[at])
-            return found
+                    combined[mention] = combine(combined[mention], values[at])
+            return combined
 
         changes = self.changes.find(tokens, scopes.breaks)[0]
         is_negating = scopes.cues.among(scopes.classes, [*NEGATING, "no_definite", "pseudo"])

@@ -29,13 +29,14 @@ class Tuples(NamedTuple):
 
 
 def walk(forest: Forest) -> Tuples:
+    """The events of a forest, in the order of the text."""
     types, heads = forest.types.astype(np.int64), forest.heads
     stands_for = _stands_for(types, heads)
     order = np.argsort(heads, kind="stable")
     child_bounds = np.searchsorted(heads[order], np.arange(len(heads) + 1))
-    found, pairs, is_denied = _walk(types, heads, forest.sentences, stands_for, order, child_bounds)
+    slots, pairs, is_denied = _walk(types, heads, forest.sentences, stands_for, order, child_bounds)
     pairs = np.sort(pairs)
-    return Tuples(*found, pairs >> 32, pairs & 0xFFFFFFFF, stands_for, is_denied)  # type: ignore[call-arg]
+    return Tuples(*slots, pairs >> 32, pairs & 0xFFFFFFFF, stands_for, is_denied)  # type: ignore[call-arg]
 
 
 @numba.njit(cache=True)
@@ -61,7 +62,7 @@ def _walk(
     children: np.ndarray,
     child_bounds: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    found, count = np.full((6, len(types)), -1, np.int64), 0
+    slots, count = np.full((6, len(types)), -1, np.int64), 0
     pairs, is_denied = [0], np.zeros(len(types), np.bool_)
     for anchor in range(len(types)):
         kind = types[anchor]
@@ -121,7 +122,7 @@ def _walk(
             while len(pairs) > first_pair:
                 pairs.pop()
             continue
-        found[0, count], found[1, count], found[2, count] = anchor, cos, dhead
-        found[3, count], found[4, count], found[5, count] = negation, cos_negation, coordinator
+        slots[0, count], slots[1, count], slots[2, count] = anchor, cos, dhead
+        slots[3, count], slots[4, count], slots[5, count] = negation, cos_negation, coordinator
         count += 1
-    return found[:, :count].copy(), np.array(pairs[1:], np.int64), is_denied
+    return slots[:, :count].copy(), np.array(pairs[1:], np.int64), is_denied
