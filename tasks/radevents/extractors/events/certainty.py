@@ -100,7 +100,7 @@ def contradicted_rules(rules: Sequence[Rule], mentions: Mentions, gold: Assessme
 def cue_words(mentions: Mentions, levels: np.ndarray) -> pa.Array:
     """The nearest cue in the sentence that fits the level, else the nearest that speculates or negates at all."""
     scopes, spans, traits = mentions.scopes, mentions.spans, mentions.traits
-    places, all_cues = np.full(len(levels), -1), np.flatnonzero(scopes.classes)
+    places, all_cues = np.full(len(levels), -1), scopes.places
     for level, names in DECIDING.items():
         fallbacks = (("or",),) * (level == "possibly_positive") + (SPECULATING, NEGATING)
         which = np.flatnonzero(levels == LEVELS.index(level))

@@ -45,6 +45,7 @@ TREE_TRAITS = (
     *("negation", "change", "dhead", "coordinator"),
     *("is_alternative", "is_aside", "attrs_since_cue", "attrs_until_cue"),
 )
+PAST_CUES = ("history", "history_list", "status_post", "earlier", "ago")
 NO_TREE = -1
 WINDOW = 3  # words on each side
 
@@ -124,6 +125,8 @@ class Mentions:
             "is_aside": self.traits["is_aside"] == 1,
             "is_looked_for": self.follows("time", "if", "looking_for", "to_exclude"),
             "says_now": self.follows("time", "now", "known"),
+            "says_past": self.scopes.sentence_has(PAST_CUES, self.traits),
+            "names_relative": self.scopes.sentence_has(["relative"], self.traits),
             "names_patient": self.follows("person", "patient"),
         }
 

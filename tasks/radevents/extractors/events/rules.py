@@ -24,7 +24,13 @@ LAYOUT_CONDITIONS = (
     *("answered_yes", "answered_no", "answered_uncertain"),
 )
 MENTION_CONDITIONS = (
-    *("has_resolved", "is_alternative", "is_looked_for", "is_aside", "says_now", "names_patient"),
+    *(
+        "has_resolved",
+        "is_alternative",
+        "is_looked_for",
+        "is_aside",
+    ),
+    *("says_now", "says_past", "names_patient", "names_relative"),
     *LAYOUT_CONDITIONS,
 )
 OTHER_SENSES = ("always", "amounts", "amount_words")
@@ -73,8 +79,8 @@ def read_rules(path: Path) -> Rules:
 
 def _read_rule(name: str, fields: Mapping[str, Any]) -> Rule:
     columns = fields.keys() - {"when", "unless", "instead_of"}
-    if len(columns) != 1 or not columns <= ANSWERS.keys() or not fields.get("when"):
-        raise ValueError(f"{name} needs `when`, and exactly one of {', '.join(ANSWERS)}")
+    if len(columns) != 1 or not columns <= ANSWERS.keys() or not (fields.get("when") or fields.get("unless")):
+        raise ValueError(f"{name} needs `when` or `unless`, and exactly one of {', '.join(ANSWERS)}")
     [column] = columns
     answers, conditions = ANSWERS[column], CHANGE_CONDITIONS if column == "change" else MENTION_CONDITIONS
 

@@ -67,6 +67,7 @@ class Scopes:
         mays = np.flatnonzero(tokens.equal_to("may"))
         is_dated = tokens.shapes[np.minimum(mays + 1, len(tokens) - 1)] == Shape.NUMBER
         self.classes[mays[is_dated | ((tokens.shapes[mays] == Shape.TITLE) & ~self.breaks[mays])]] = 0  # the month
+        self.places = np.flatnonzero(self.classes)
 
     def around(self, mentions: Ranges) -> dict[str, np.ndarray]:
         """The traits of each mention. Those that start with "l." are of its left side, and "r." of its right."""
@@ -88,6 +89,11 @@ class Scopes:
         traits["r.is_last"] = (place >= 0) & (place + self.lengths[place] + 1 >= sentences.ends)
         traits["inside"], traits["inside.time"] = self._look(firsts, ends, 1)[[CUE, TIME_CUE]]
         return traits
+
+    def sentence_has(self, names: Sequence[str], traits: Mapping[str, np.ndarray]) -> np.ndarray:
+        """For each mention with these traits, whether its sentence holds a cue of one of the classes named."""
+        places = self.places[self.cues.among(self.classes[self.places], names)]
+        return np.searchsorted(places, traits["l.limit"]) < np.searchsorted(places, traits["r.limit"])
 
     def cue_inside(self, spans: Ranges) -> np.ndarray:
         """The class of the first cue of certainty in each span, or 0."""
