@@ -125,8 +125,9 @@ class Mentions:
             "is_aside": self.traits["is_aside"] == 1,
             "is_looked_for": self.follows("time", "if", "looking_for", "to_exclude"),
             "says_now": self.follows("time", "now", "known"),
-            "says_past": self.scopes.sentence_has(PAST_CUES, self.traits),
-            "names_relative": self.scopes.sentence_has(["relative"], self.traits),
+            "says_past": self.scopes.holds(PAST_CUES, self.traits["l.limit"], self.spans.ends + 1)
+            | self.scopes.holds(["ago"], self.spans.ends, self.traits["r.limit"]),
+            "names_relative": self.follows("person", "relative"),
             "names_patient": self.follows("person", "patient"),
         }
 

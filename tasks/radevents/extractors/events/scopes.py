@@ -90,10 +90,10 @@ class Scopes:
         traits["inside"], traits["inside.time"] = self._look(firsts, ends, 1)[[CUE, TIME_CUE]]
         return traits
 
-    def sentence_has(self, names: Sequence[str], traits: Mapping[str, np.ndarray]) -> np.ndarray:
-        """For each mention with these traits, whether its sentence holds a cue of one of the classes named."""
+    def holds(self, names: Sequence[str], firsts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        """For each range of tokens, whether a cue of one of the classes named starts in it."""
         places = self.places[self.cues.among(self.classes[self.places], names)]
-        return np.searchsorted(places, traits["l.limit"]) < np.searchsorted(places, traits["r.limit"])
+        return np.searchsorted(places, firsts) < np.searchsorted(places, ends)
 
     def cue_inside(self, spans: Ranges) -> np.ndarray:
         """The class of the first cue of certainty in each span, or 0."""
