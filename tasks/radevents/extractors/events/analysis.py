@@ -26,7 +26,7 @@ class Analysis:
         # For each entity, and one more that stands for none: its place in CHANGES, from 1.
         self.changes = np.zeros(len(forest.types) + 1, np.int64)
         cos = np.flatnonzero(forest.types == COS)
-        scores = changes.scores(attribute_channels(self.tokens, forest, cos, self.coordination))
+        scores = changes.scores(attribute_channels(features, forest, cos, self.coordination))
         self.changes[cos] = np.array([CHANGES.index(label) + 1 for label in changes.labels])[scores.argmax(axis=1)]
 
     @cached_property

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from radevents.extractors.events.forest import Forest
+from radevents.extractors.events.forest import Forest, SentenceFeatures
 from radevents.extractors.events.tuples import CONJ, NEGATION, REF, TYPE_NAMES, VERSUS
 from radevents.learn.classifier import Channel
 from radevents.text import trees
@@ -46,15 +46,16 @@ def name_arcs(forest: Forest, stands_for: np.ndarray, coordination: np.ndarray) 
 
 
 def attribute_channels(
-    tokens: Tokens, forest: Forest, which: np.ndarray, coordination: np.ndarray
+    features: SentenceFeatures, forest: Forest, which: np.ndarray, coordination: np.ndarray
 ) -> dict[str, Channel]:
     """What the classifiers of change and of hedging see of some Cos or Dhead entities."""
-    firsts, ends = forest.spans.take(which)
-    starts = tokens.bounds[tokens.doc_index[firsts]]
+    tokens, (firsts, ends) = features.tokens, forest.spans.take(which)
+    start, end = features.sentences.take(forest.sentences[which])
+    widened = np.maximum(firsts - 1, start), np.minimum(ends + 1, end)
     has_alternatives = np.isin(which, forest.heads[np.isin(coordination, ALTERNATIVES)])
     return {
         "words": Channel(tokens.ids, tokens.forms, firsts, ends, longest=2),
         "stems": Channel(tokens.ids, [form[:STEM_LENGTH] for form in tokens.forms], firsts, ends),
-        "before": Channel(tokens.ids, tokens.forms, np.maximum(firsts - 1, starts), firsts, weight=0.5),
+        "kinds": Channel(features.change_words, features.lexicons.change_names, *widened, longest=2),
         "has_alternatives": Channel.of_values(has_alternatives.astype(np.int32), ("no", "yes")),
     }

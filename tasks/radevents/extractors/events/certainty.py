@@ -26,12 +26,16 @@ DECIDING = {
         *("possible", "differential", "not_excluded", "cannot_exclude"),
         *("versus", "plus_minus", "question_mark"),
     ),
-    "possibly_negative": ("less_likely",),
+    "possibly_negative": ("less_likely", "rather_than"),
     "probably_negative": ("no_definite", "unlikely", "definite"),
     "certainly_negative": (*NEGATING, "resolved", "resolution_of"),
 }
 SPECULATING = tuple(
-    name for level, names in DECIDING.items() if level != "certainly_negative" for name in names if name != "definite"
+    name
+    for level, names in DECIDING.items()
+    if level != "certainly_negative"
+    for name in names
+    if name not in ("definite", "rather_than")
 )
 # A rule is set aside when this many of a site's labels contradict it, and this share of those that it speaks of.
 FEWEST_CONTRADICTIONS, LEAST_SHARE_CONTRADICTED = 3, 0.1

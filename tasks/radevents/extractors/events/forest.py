@@ -54,6 +54,7 @@ class SentenceFeatures:
         self.breaks[sentences.firsts] = True
         self.phrases, self.phrase_lengths = lexicons.phrases.find(tokens, self.breaks)
         self.classes = np.fromiter(map(lexicons.class_of, tokens.forms), np.int64, len(tokens.forms))[tokens.ids]
+        self.change_words = tokens.look_up(lexicons.change_words)
         self.guide_tags = self.guide_heads = None
         if guide:
             forest = guide.link(self, *guide.tag(self))
@@ -103,6 +104,7 @@ class SentenceFeatures:
                 (-1, 0, 1),
             ),
             "edge": Column(edges * count + classes, lambda n: (f"{n // count}", f"{n // count} {names[n % count]}")),
+            "change_word": Column(self.change_words[positions], lambda n: (self.lexicons.change_names[n],), (0, 1)),
             "is_joined": Column(self.tokens.gaps[positions] == 0, offsets=(0, 1)),
         }
         if self.guide_tags is not None:

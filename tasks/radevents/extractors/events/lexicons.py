@@ -19,6 +19,10 @@ class Lexicons:
         self.cues = {language: Cues(read_toml(folder / f"cues_{language}.toml")) for language in LANGUAGES}
         self.phrases = Lexicon({**source["phrases"], **self.cues["en"].phrases["certainty"]}, spans_stops=True)
         self.coordinators = source["coordinators"]
+        self.change_names = ["", *source["change_words"]]
+        self.change_words = {
+            w: n for n, listed in enumerate(source["change_words"].values(), 1) for w in listed.split()
+        }
         self.marks = {word: 1 << bit for bit, listed in enumerate(source["marks"].values()) for word in listed.split()}
         classes = {**source["grammar"], **self.words}
         self.class_names = list(dict.fromkeys(["", "unknown", *classes, *source["guesses"]]))
@@ -30,7 +34,7 @@ class Lexicons:
     @property
     def vocabulary(self) -> list[str]:
         """Every English word that a list names."""
-        return [*self._classes, *self.cues["en"].vocabulary]
+        return [*self._classes, *self.change_words, *self.cues["en"].vocabulary]
 
     def _class_of(self, word: str) -> int:
         listed = self._classes.get(word) or self._classes.get(word.removesuffix("s"))

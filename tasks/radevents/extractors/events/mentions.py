@@ -8,11 +8,12 @@ import numpy as np
 from radevents.extractors.batch import Ranges
 from radevents.extractors.events.analysis import Analysis
 from radevents.extractors.events.attributes import ALTERNATIVES
-from radevents.extractors.events.changes import NEW, RESOLVED
+from radevents.extractors.events.changes import CHANGE_OF_COS, NEW, RESOLVED
 from radevents.extractors.events.context import Context
 from radevents.extractors.events.scopes import CERTAINTY, Scopes
 from radevents.extractors.events.tuples import ATTR
 from radevents.learn.classifier import Channel
+from radevents.text.trees import COORDINATIONS
 
 # Each template is one feature, made of the traits that it names. Scopes.around explains "l." and "r.".
 CERTAINTY_TEMPLATES = (
@@ -26,7 +27,7 @@ CERTAINTY_TEMPLATES = (
     # Of the tree.
     *("negation", "negation change", "negation l.cue", "negation r.cue", "negation l.cue l.has_the"),
     *("dhead", "dhead coordinator", "dhead negation", "dhead l.cue", "dhead r.cue", "coordinator negation"),
-    *("change", "change l.cue", "change r.cue", "is_alternative", "is_alternative dhead"),
+    *("change", "change l.cue", "change r.cue", "is_alternative", "coordinator"),
     *("l.cue attrs_since_cue", "r.cue attrs_until_cue", "l.cue attrs_since_cue coordinator", "l.cue coordinator"),
     *("is_aside r.cue r.is_last", "l.cue dhead negation attrs_since_cue"),
 )
@@ -42,10 +43,11 @@ SHARED_TEMPLATES = (
 )
 TEMPLATES = {"certainty": CERTAINTY_TEMPLATES, "time": TIME_AND_PERSON_TEMPLATES, "shared": SHARED_TEMPLATES}
 TREE_TRAITS = (
-    *("negation", "change", "dhead", "coordinator"),
+    *("negation", "change", "has_not_resolved", "dhead", "coordinator"),
     *("is_alternative", "is_aside", "attrs_since_cue", "attrs_until_cue"),
 )
-PAST_CUES = ("history", "history_list", "status_post", "earlier", "ago")
+PAST_CUES = ("history", "history_list", "status_post", "earlier", "after", "ago")
+PREFERRED, PASSED_OVER = len(COORDINATIONS) + 1, len(COORDINATIONS) + 2  # as coordinators, in "X rather than Y"
 NO_TREE = -1
 WINDOW = 3  # words on each side
 
@@ -89,6 +91,10 @@ class Mentions:
         is_negated = (tuples.negations >= 0) | tuples.is_denied[analysis.subjects]
         negation = np.where(tuples.cos_negations >= 0, 2, is_negated)[events]
         coordinator = np.append(analysis.coordination, 0)[tuples.coordinators[events]]
+        prefers = analysis.tokens.where(analysis.features.lexicons.source["preferences"]["words"].split().__contains__)
+        is_preference = np.append(analysis.over_entities(np.maximum, prefers), False)[tuples.coordinators]
+        sides = np.where(tuples.anchors < tuples.coordinators, PREFERRED, PASSED_OVER)
+        coordinator = np.where(is_preference[events], sides[events], coordinator)
         is_slashed = np.bincount(analysis.parts[0], minlength=len(tuples.anchors))[events] > 1
         attrs, (firsts, ends) = analysis.forest.spans.firsts[analysis.forest.types == ATTR], self.spans.take(which)
         cue_before, cue_after = self.traits["l.place"][which], self.traits["r.place"][which]
@@ -104,6 +110,7 @@ class Mentions:
             "is_aside": is_aside,
             "negation": negation,
             "change": changes[events],
+            "has_not_resolved": (CHANGE_OF_COS[analysis.changes[tuples.cos]] == RESOLVED)[events] & (negation == 2),
             "dhead": cue_in[tuples.dheads[events]],
             "coordinator": coordinator,
             "is_alternative": np.where(np.isin(coordinator, ALTERNATIVES) & (negation == 0), 1, 2 * is_slashed),
@@ -121,6 +128,7 @@ class Mentions:
         return {
             **Context.conditions(self.traits["layout"]),
             "has_resolved": self.traits["change"] == RESOLVED,
+            "has_not_resolved": self.traits["has_not_resolved"] == 1,
             "is_alternative": self.traits["is_alternative"] > 0,
             "is_aside": self.traits["is_aside"] == 1,
             "is_looked_for": self.follows("time", "if", "looking_for", "to_exclude"),

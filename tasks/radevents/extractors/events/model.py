@@ -106,7 +106,7 @@ class Model:
         relations = name_arcs(forest, analysis.tuples.stands_for, analysis.coordination)
         numbers, attributes = rank_in_group(forest.sentences), analysis.changes[:-1].copy()
         dheads = np.flatnonzero(forest.types == DHEAD)
-        hedges = self.hedges.apply(attribute_channels(analysis.tokens, forest, dheads, analysis.coordination))
+        hedges = self.hedges.apply(attribute_channels(analysis.features, forest, dheads, analysis.coordination))
         attributes[dheads[hedges == "hedge"]] = len(trees.CHANGES) + 1
         return batch.build(
             ENTITIES,

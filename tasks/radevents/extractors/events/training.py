@@ -13,6 +13,7 @@ from radevents.extractors.events.certainty import Assessment, contradicted_rules
 from radevents.extractors.events.context import Context
 from radevents.extractors.events.forest import SentenceFeatures, TreeModel
 from radevents.extractors.events.gold import as_forest, as_trees
+from radevents.extractors.events.mentions import Mentions
 from radevents.extractors.events.own_schema import OwnSchema
 from radevents.extractors.events.reader import Reader
 from radevents.extractors.events.rules import SCALES
@@ -61,13 +62,14 @@ def _variants(folder: Path, trees: Sequence[Tree]) -> list[Tree]:
 
 def _train_trees(reader: Reader, trees: Sequence[Tree]) -> None:
     written, sentences, gold, entities = as_forest(trees, TYPE_NAMES)
-    tokens = written.respelled(reader.concepts.spelling.plain)
+    features = reader.features(written, sentences)
+    tokens = features.tokens
     coordination = coordinations(tokens, gold, reader.lexicons.coordinators)
     for name, kind, values, default in (("changes", COS, CHANGES, None), ("hedges", DHEAD, ["hedge"], "plain")):
         which = np.flatnonzero(gold.types == kind)
         labels = [next((word for word in entities[n].attributes if word in values), default) for n in which]
         if len(set(labels) - {None}) > 1:  # else the part that the folder came with stays
-            channels = attribute_channels(tokens, gold, which, coordination)
+            channels = attribute_channels(features, gold, which, coordination)
             Classifier.train(channels, labels, strength=10, rarest=1).save(reader.folder / name)
     # De-identified text has placeholders where any word may have stood. One must never be read as a negation.
     is_hidden = (np.random.default_rng(0).random(len(tokens)) < SHARE_HIDDEN) & (tokens.shapes < Shape.NUMBER)
@@ -104,7 +106,7 @@ def _tree_examples(reader: Reader, trees: Sequence[Tree]) -> list[Examples]:
     tokens, sentences, forest, entities = as_forest(trees, TYPE_NAMES)
     analysis, _, mentions = reader.parse(tokens, sentences, Context.plain(len(trees)), forest=forest)
     events, traits = analysis.parts[0], mentions.traits
-    gold = _marked([entities[anchor] for anchor in analysis.tuples.anchors[events]])
+    gold = _marked([entities[anchor] for anchor in analysis.tuples.anchors[events]], mentions)
     # A value, as in "the heart is not enlarged", has no mark of its own. The tree tells, unless it holds a hedge.
     is_value = ((analysis.subjects != analysis.tuples.anchors) | ~analysis.is_attr)[events]
     gold.certainty[is_value & (gold.certainty == 0) & (traits["negation"] == 1)] = len(SCALES["certainty"]) - 1
@@ -119,12 +121,16 @@ def _marked_examples(training: TrainingData, reader: Reader, language: str, mark
     batch = Batch(REPORTS.from_rows(reports)).through([training.upstream["sections"]])
     places = np.array([(n, entity.start, entity.end) for n, tree in enumerate(marked) for entity in tree.entities])
     mentions = reader.mentions_at(batch, Ranges(*batch.tokens.covering(*places.T)), language)
-    return [(mentions.channels(), _marked([entity for tree in marked for entity in tree.entities]))]
+    return [(mentions.channels(), _marked([entity for tree in marked for entity in tree.entities], mentions))]
 
 
-def _marked(entities: Sequence[Entity]) -> Assessment:
+def _marked(entities: Sequence[Entity], mentions: Mentions) -> Assessment:
     scales = zip(SCALES.values(), (CERTAINTIES, TEMPORALITIES, EXPERIENCERS), strict=True)
-    return Assessment(*(np.array([scale.index(e.value_of(marks)) for e in entities]) for scale, marks in scales))
+    gold = Assessment(*(np.array([scale.index(e.value_of(marks)) for e in entities]) for scale, marks in scales))
+    # "?fracture" in a request is marked as hypothetical only, which must not teach that "?" leaves a finding certain.
+    is_asked = (gold.temporality == SCALES["temporality"].index("hypothetical")) & (gold.certainty == 0)
+    gold.certainty[is_asked & (mentions.traits["l.cue"] + mentions.traits["r.cue"] > 0)] = -1
+    return gold
 
 
 def _labelled(labels: Sequence[Label]) -> Assessment:

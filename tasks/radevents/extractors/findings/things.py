@@ -136,7 +136,7 @@ def _apply_rules(merged: Mention, anatomy: Anatomy, wording: Wording) -> None:
     if not merged.is_present and merged.size_mm:  # "the 5 mm nodule has resolved"
         details["prior_size_mm"], merged.size_mm = merged.size_mm, None
         details.pop("mean_size_mm", None)
-    if merged.size_mm and "prior_size_mm" in details and not merged.change:
+    if merged.size_mm and "prior_size_mm" in details and merged.change in (None, "changed"):
         growth = round(merged.size_mm - details["prior_size_mm"], 3)
         merged.change = "stable" if abs(growth) < SMALLEST_CHANGE_MM else "increased" if growth > 0 else "decreased"
     if "solid_size_mm" in details and merged.organ == "lung":
