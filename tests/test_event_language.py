@@ -37,6 +37,13 @@ Small [metastases|not_present] may not be visible without contrast.
 The hilar [mass|present] has gone from 2 cm to 3 cm.
 The [effusion|absent] has gone.
 A psoas muscle [mass|present] measures 4 cm.
+The [hematoma|present] has not been removed.
+No follow-up is required for the splenic [cyst|present].
+[Scarring|hedged] is favored over tumor.
+Discussed with the patient's daughter: new lung [mass|present].
+[Calcification|absent] within the [nodule|present]: None
+[Pneumothorax|present]: [x] Yes [ ] No
+Hiatal [hernia|hedged]: Equivocal
 NO [PNEUMOTHORAX|absent]. SMALL LEFT [EFFUSION|present].
 """.strip().splitlines()
 MARK = re.compile(r"\[(\w+)\|(\w+)\]")
@@ -105,6 +112,19 @@ def test_normal_anatomy_fragments_and_other_senses_are_not_present(text):
 )
 def test_an_abnormal_value_or_a_device_is_present(text):
     assert any(event["is_present"] for event in events_of([text])[0])
+
+
+def test_the_layout_says_which_sentences_assert_and_what():
+    empty_field, listed, boilerplate = events_of(
+        [
+            "Pleural effusion:\nPneumothorax: Yes",
+            "No evidence of:\n1. Hemorrhage\n2. Infarct\nThere is a left frontal mass.",
+            "Small effusion.\nResults of the pneumothorax were called to Dr. Lee at 14:20.\nSigned by Dr. Stone.",
+        ]
+    )
+    assert [event["attr"] for event in empty_field] == ["Pneumothorax"]
+    assert [(e["attr"], e["is_present"]) for e in listed] == [("Hemorrhage", False), ("Infarct", False), ("mass", True)]
+    assert "Stone" not in [event["attr"] for event in boilerplate]
 
 
 def test_a_placeholder_is_no_entity():

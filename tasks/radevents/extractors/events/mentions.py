@@ -46,7 +46,7 @@ TREE_TRAITS = (
     *("negation", "change", "has_not_resolved", "dhead", "coordinator"),
     *("is_alternative", "is_aside", "attrs_since_cue", "attrs_until_cue"),
 )
-PAST_CUES = ("history", "history_list", "status_post", "earlier", "after", "ago")
+PAST_CUES = ("history", "history_list", "status_post", "ago")
 PREFERRED, PASSED_OVER = len(COORDINATIONS) + 1, len(COORDINATIONS) + 2  # as coordinators, in "X rather than Y"
 NO_TREE = -1
 WINDOW = 3  # words on each side
@@ -132,8 +132,10 @@ class Mentions:
             "is_alternative": self.traits["is_alternative"] > 0,
             "is_aside": self.traits["is_aside"] == 1,
             "is_looked_for": self.follows("time", "if", "looking_for", "to_exclude"),
+            "follows_the": self.traits["l.has_the"],
             "says_now": self.follows("time", "now", "known"),
             "says_past": self.scopes.holds(PAST_CUES, self.traits["l.limit"], self.spans.ends + 1)
+            | self.follows("time", "earlier", "after") & ~self.traits["l.time_has_verb"]
             | self.scopes.holds(["ago"], self.spans.ends, self.traits["r.limit"]),
             "names_relative": self.follows("person", "relative"),
             "names_patient": self.follows("person", "patient"),

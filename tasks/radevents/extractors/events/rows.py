@@ -11,7 +11,7 @@ from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.events import CHANGES, EVENTS, LEVELS, SIDES
 from radevents.extractors.events.analysis import Analysis
 from radevents.extractors.events.certainty import Assessor, cue_words
-from radevents.extractors.events.changes import DECREASED, INCREASED, NEW
+from radevents.extractors.events.changes import STABLE
 from radevents.extractors.events.concepts import Concepts
 from radevents.extractors.events.mentions import Mentions
 from radevents.extractors.events.reader import Parse
@@ -62,8 +62,11 @@ def _states_abnormality(analysis: Analysis, changes: np.ndarray) -> np.ndarray:
     is_named = analysis.is_attr & features.is_class("finding")[analysis.heads]
     is_neutral = ~analysis.is_attr | features.is_class("aspect", "anatomy", "position", "masked")[analysis.heads]
     has_place = analysis.over_events(np.maximum, types == LOC)
-    has_moved = np.isin(changes, (NEW, INCREASED, DECREASED))
-    return is_named | ~is_normal & (~is_neutral | (analysis.is_attr | has_place) & (is_abnormal | has_moved))
+    has_changed = (changes > 0) & (changes != STABLE)
+    # A lymph node is anatomy, and is a finding once it is measured.
+    is_measured = analysis.is_attr & features.is_class("anatomy")[analysis.heads] & has_value(features.is_class("unit"))
+    is_remarked = (analysis.is_attr | has_place) & (is_abnormal | has_changed | is_measured)
+    return is_named | (~is_normal & (~is_neutral | is_remarked))
 
 
 def name_concepts(batch: Batch, analysis: Analysis, concepts: Concepts) -> pa.Array:

@@ -24,7 +24,7 @@ LAYOUT_CONDITIONS = (
     *("answered_yes", "answered_no", "answered_uncertain"),
 )
 MENTION_CONDITIONS = (
-    *("has_resolved", "has_not_resolved", "is_alternative", "is_looked_for", "is_aside"),
+    *("has_resolved", "has_not_resolved", "is_alternative", "is_looked_for", "is_aside", "follows_the"),
     *("says_now", "says_past", "names_patient", "names_relative", *LAYOUT_CONDITIONS),
 )
 OTHER_SENSES = ("always", "amounts", "amount_words")
