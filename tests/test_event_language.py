@@ -44,6 +44,8 @@ Discussed with the patient's daughter: new lung [mass|present].
 [Calcification|absent] within the [nodule|present]: None
 [Pneumothorax|present]: [x] Yes [ ] No
 Hiatal [hernia|hedged]: Equivocal
+Relative [elevation|present] of the left hemidiaphragm.
+MRI would better show the previously described [mass|present].
 NO [PNEUMOTHORAX|absent]. SMALL LEFT [EFFUSION|present].
 """.strip().splitlines()
 MARK = re.compile(r"\[(\w+)\|(\w+)\]")

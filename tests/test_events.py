@@ -71,6 +71,8 @@ def test_tuples(text, expected):
         ("Near-complete resolution of the pneumothorax.", ("pneumothorax", "certainly_positive", "decreased", True)),
         ("This is not suggestive of pneumonia.", ("pneumonia", "probably_negative", None, False)),
         ("No evidence of the following:\n- ascites", ("ascites", "certainly_negative", None, False)),
+        ("A nodule that was not seen on the prior exam.", ("nodule", "certainly_positive", "new", True)),
+        ("Increased size of the right pneumothorax.", ("pneumothorax", "certainly_positive", "increased", True)),
         ("No new nodules.", ("nodule", "certainly_negative", "new", False)),
         ("The heart is enlarged.", ("cardiomegaly", "certainly_positive", None, True)),
         ("The heart is not enlarged.", ("cardiomegaly", "certainly_negative", None, False)),

@@ -172,7 +172,7 @@ class TreeModel:
         """On gold trees, whose types are places in this list."""
         columns, bounds, positions = features.columns()
         tags = np.array(bio_tags(len(features.tokens), zip(*gold.spans, np.array(types)[gold.types], strict=True)))
-        tagger = Tagger.train(columns, bounds, tags[positions].tolist(), l1=0, l2=0.3)
+        tagger = Tagger.train(columns, bounds, tags[positions].tolist(), l1=0.2, l2=0.3)
         nodes = features.nodes(gold.spans, gold.types, gold.sentences)
         return cls(
             types, tagger, Parser.train(nodes, gold.heads, TEMPLATES + GUIDED * ("guide" in nodes.traits), l2=2.0)
