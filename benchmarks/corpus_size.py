@@ -106,7 +106,8 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, default=Path("corpus_size.png"))
     arguments, store = parser.parse_args(), ModelStore(cache_folder())
-    sections, data, texts = store.load("sections", store.starter_models()["sections"]), arguments.data, {}
+    sections, data = store.load("sections", store.starter_models()["sections"]), arguments.data
+    texts: dict[str, str] = {}
     for path in data.glob("reports/*.csv"):
         with path.open(newline="", encoding="utf-8") as file:
             texts |= {row["report_id"]: row["text"] for row in csv.DictReader(file)}

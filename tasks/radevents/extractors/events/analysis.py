@@ -94,8 +94,8 @@ class Analysis:
 
     @cached_property
     def is_aspect(self) -> np.ndarray:
-        """For each event, whether its anchor is a word such as "size" or "signal", which is no finding by itself."""
-        return self.features.is_class("aspect")[self.heads]
+        """For each event, whether its anchor is no finding by itself: "size", "signal", or a masked word."""
+        return self.features.is_class("aspect", "masked")[self.heads]
 
     @cached_property
     def subjects(self) -> np.ndarray:

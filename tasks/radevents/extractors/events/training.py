@@ -29,7 +29,7 @@ from radevents.text.trees import CERTAINTIES, CHANGES, EXPERIENCERS, TEMPORALITI
 # For each kind of variant, how many are added per starter sentence. Capitals and line breaks change no feature.
 VARIANT_SHARES = {
     **{"contracted": 0.02, "abbreviated": 0.03, "misspelt": 0.01},
-    **{"without_commas": 0.015, "as_field": 0.05, "as_list": 0.015},
+    **{"without_commas": 0.015, "without_conjunction": 0.015, "as_field": 0.05, "as_list": 0.015},
 }
 SHARE_HIDDEN = 0.01
 Examples = tuple[Mapping[str, Channel], Assessment]

@@ -86,6 +86,25 @@ class Variants:
         commas = re.compile(",(?= )").finditer(tree.text, attrs[0].end, attrs[-1].start)
         return _edited(tree, [Edit(*comma.span(), "") for comma in commas])
 
+    def without_conjunction(self, tree: Tree) -> Tree | None:
+        """The same kind of list, as in "No fracture, effusion, dislocation"."""
+        types, last = [entity.type for entity in tree.entities], re.search(r",? or(?= )", tree.text)
+        is_absent = all(entity.attributes == ("absent",) for entity in tree.entities if entity.type == "Attr")
+        if not last or not is_absent or types.count("Attr") < 3 or types.count("Conj") != 1:
+            return None
+        at = types.index("Conj")
+        conjunction = tree.entities[at]
+        if conjunction.end != last.end() or conjunction.head is None or types[conjunction.head] != "Negation":
+            return None
+        items = [n for n, entity in enumerate(tree.entities) if entity.head == at and entity.type == "Attr"]
+        if not items:
+            return None
+        entities = []
+        for number, entity in enumerate(tree.entities):
+            head = conjunction.head if number in items else items[0] if entity.head == at else entity.head
+            entities.append(replace(entity, head=None if head is None else head - (head > at)))
+        return _edited(replace(tree, entities=entities[:at] + entities[at + 1 :]), [Edit(*last.span(), ",")])
+
     def as_field(self, tree: Tree) -> Tree | None:
         """One of its findings, as in "Free fluid in the pelvis: None"."""
         phrases = [(phrase, level) for phrase, level in _findings(tree) if level in self.source["answers"]]
