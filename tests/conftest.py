@@ -1,5 +1,6 @@
 import csv
 import os
+import shutil
 import time
 from pathlib import Path
 
@@ -77,3 +78,14 @@ def demo(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("demo"))
     assert site.command("demo") == 0
     return site
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not path:
+        pytest.skip("the workbench's tests need Chromium on PATH, for example from `apt-get install chromium`")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])

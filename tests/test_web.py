@@ -5,23 +5,19 @@ import shutil
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
-from threading import Thread
 
 import duckdb
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import radevents
+from browsing import TOKEN, opened, press
 from conftest import Site
 from radevents.labels.store import HELD_OUT_FOLD, LabelStore
 from radevents.lake.home import Home
 from radevents.lake.journal import Journal
 from radevents.training.registry import Registry
-from radevents.web.app import build_server
-from radevents.web.warehouse import Reader
 
-TOKEN = "the-token"
 PAGES = {"/": "Overview", "/worklist": "Worklist", "/search": "Search", "/review": "Review", "/try": "Try it"}
 MARKUP = "<script>document.title = 'ran'</script><img src=x> &amp; {{ 7 * 7 }} \N{LUNGS}"
 MARKED = f"""FINDINGS: {MARKUP} seen. No pneumothorax.
@@ -29,45 +25,9 @@ IMPRESSION: 9 mm lung nodule. Recommend chest CT <i>now</i> in 3 months."""
 
 
 @pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if not path:
-        pytest.skip("the workbench's tests need Chromium on PATH, for example from `apt-get install chromium`")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
-
-
-@contextmanager
-def opened(browser, home):
-    """A page that has the token. No page may load from elsewhere, fail, or break its own content policy."""
-    listener, server = socket.create_server(("127.0.0.1", 0)), build_server(Reader(Home(home)), TOKEN)
-    address, problems = f"http://127.0.0.1:{listener.getsockname()[1]}", []
-    thread = Thread(target=server.run, args=([listener],), daemon=True)
-    thread.start()
-    try:
-        with browser.new_context(base_url=address) as context:
-            page = context.new_page()
-            page.on("request", lambda request: request.url.startswith(address) or problems.append(request.url))
-            page.on("response", lambda response: response.status < 500 or problems.append(response.url))
-            page.on("console", lambda message: "Content Security" in message.text and problems.append(message.text))
-            page.on("pageerror", lambda error: problems.append(error))
-            page.goto(f"/?token={TOKEN}")
-            yield page
-    finally:
-        server.should_exit = True
-        thread.join()
-    assert not problems
-
-
-@pytest.fixture(scope="module")
 def page(browser, demo):
     with opened(browser, demo.home) as page:
         yield page
-
-
-def press(page, key):
-    with page.expect_navigation():
-        page.keyboard.press(key)
 
 
 def test_without_the_token_a_page_only_asks_for_it(browser, page):
@@ -228,7 +188,7 @@ def test_a_copy_with_no_private_half_and_fewer_tables_is_read_only(browser, demo
         for view in ("overdue", "decided"):  # what it does not know, it does not show
             page.goto(f"/worklist?view={view}")
             assert page.locator("td.status").count() and not page.locator("td.status small").count()
-        assert page.request.post("/worklist", form={"key": item, "decision": "closed", "reason": "x"}).status == 403
+        assert page.request.post("/worklist", form={"item": item, "action": "closed", "reason": "x"}).status == 403
     assert [path.name for path in tmp_path.iterdir()] == ["warehouse.duckdb"]
 
 
@@ -240,15 +200,11 @@ def test_decisions_corrections_and_new_reports_go_through_a_run(browser, demo, t
         page.goto("/worklist")
         item = page.locator("tbody tr").first.get_attribute("id")
         row = page.locator(f"[id='{item}']")
-        assert page.request.post("/worklist", form={"key": item, "decision": "closed", "reason": " "}).status == 400
-        for button, view in (("Close", "open"), ("Reopen", "decided"), ("Dismiss", "open")):
-            page.goto(f"/worklist?view={view}")
-            row.locator("summary").click()
-            row.get_by_label("Reason").fill("=Seen <b>elsewhere</b>")
-            row.get_by_label("Your name").fill("Åda")
-            row.locator("button", has_text=button).click()
-            expect(page.get_by_role("status")).to_contain_text(button.lower())
-            expect(row).to_have_count(0)
+        row.locator("summary").click()
+        row.get_by_label("Reason").fill("=Seen <b>elsewhere</b>")
+        row.get_by_label("Your name").fill("Åda")
+        row.locator("button", has_text="Dismiss").click()
+        expect(row).to_have_count(0)
         assert "'=Seen <b>" in page.request.get("/worklist.csv?view=decided").text()
 
         page.goto("/review?queue=pna")

@@ -182,6 +182,23 @@ def _new_task_name(name: str) -> str:
     return name
 
 
+class Workbench(SettingsTable):
+    """How people reach the workbench."""
+
+    idle_minutes: int = Field(default=60, ge=1)
+    double_reading: bool = False
+    address: Annotated[str, Field(pattern=r"^https?://[\w.:-]+$")] | None = None
+    proxy_header: str | None = None
+    proxy_secret_env: str | None = Field(default=None, validate_default=True)
+
+    @field_validator("proxy_secret_env")
+    @classmethod
+    def _require_a_secret(cls, name: str | None, info: ValidationInfo) -> str | None:
+        if info.data.get("proxy_header") and not name:
+            raise ValueError("proxy_header needs proxy_secret_env, or any program on this machine could name a user")
+        return name
+
+
 class Settings(SettingsTable):
     """The top level of the file. The template radevents.toml says what each key means."""
 
@@ -197,6 +214,7 @@ class Settings(SettingsTable):
     crosswalk: File | None = None
     tasks: dict[Annotated[str, AfterValidator(_new_task_name)], SiteTask] = {}
     sources: dict[str, Source] = {}
+    workbench: Workbench = Workbench()
 
     @field_validator("sources")
     @classmethod

@@ -51,9 +51,21 @@ def build_parser() -> argparse.ArgumentParser:
     _add_labels(_actions(command("labels", "import, export, compare and refine labels")))
     _add_training(command)
     _add_snapshots(_actions(command("snapshot", "make, list, verify, compare and export research snapshots")))
+    _add_users(_actions(command("users", "manage the workbench's accounts, and read its audit log")))
     serve = command("serve", "open the web workbench, on loopback")
     serve.add_argument("--port", type=_positive, default=8700, metavar="N", help="default: 8700")
     return parser
+
+
+def _add_users(action: Any) -> None:
+    add = action("add", "add an account, or set its roles and password anew; asks for the password")
+    add.add_argument("name", metavar="NAME")
+    roles = ("read", "coordinate", "review", "adjudicate")
+    add.add_argument("--role", action="extend", nargs="+", default=[], choices=roles, help="default: read")
+    add.add_argument("--no-password", action="store_true", help="for someone whom the sign-in proxy names")
+    action("remove", "remove an account").add_argument("name", metavar="NAME")
+    action("list", "list the accounts")
+    action("audit", "write who opened which patient and who exported what, as CSV")
 
 
 def _command(commands: Any, name: str, summary: str) -> argparse.ArgumentParser:

@@ -7,12 +7,13 @@ from threading import Thread
 
 from radevents.errors import UsageError, describe
 from radevents.lake.home import Home
+from radevents.web.accounts import Accounts
 from radevents.web.app import build_server
 from radevents.web.warehouse import Reader
 
 
 def main(options: Namespace) -> int:
-    """Serve the workbench on loopback, behind a new token, until the user stops it."""
+    """Serve the workbench on loopback until the user stops it."""
     reader, token = Reader(Home.at(options.home)), secrets.token_urlsafe(24)
     warehouse = reader.current()
     try:
@@ -20,8 +21,13 @@ def main(options: Namespace) -> int:
     except (OSError, OverflowError) as error:
         cause = describe(error) if isinstance(error, OSError) else "ports end at 65535"
         raise UsageError(f"port {options.port} cannot be used ({cause}): choose another with --port") from None
-    print(f"The workbench is at http://127.0.0.1:{options.port}/?token={token}")
-    print("Whoever has this address can read the reports. Ctrl-C stops it.", flush=True)
+    server = build_server(reader, token)
+    if Accounts(reader.home).are_in_use:
+        print(f"The workbench is at http://127.0.0.1:{options.port}/")
+        print("People sign in with their accounts. Ctrl-C stops it.", flush=True)
+    else:
+        print(f"The workbench is at http://127.0.0.1:{options.port}/?token={token}")
+        print("Whoever has this address can read the reports. Ctrl-C stops it.", flush=True)
     Thread(target=warehouse.prepare_models, daemon=True).start()
-    build_server(reader, token).run([listener])
+    server.run([listener])
     return 0

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from radevents.lake.home import Home, replacing
@@ -24,15 +25,25 @@ class Journal:
             with replacing(self.folder / f"{time.time_ns()}-{os.urandom(3).hex()}.jsonl") as draft:
                 draft.write_text("".join(lines), encoding="utf-8")
 
-    def read(self) -> list[Record]:
+    def log(self, records: Iterable[Record]) -> None:
+        """Add records to the day's file, for a journal that has too many for a file each."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with (self.folder / f"{now()[:10]}.jsonl").open("ab", buffering=0) as file:
+            file.write("".join(json.dumps(record) + "\n" for record in records).encode())
+
+    def files(self) -> list[Path]:
         """Oldest first."""
-        files = sorted(self.folder.glob("[0-9]*.jsonl"))
+        return sorted(self.folder.glob("[0-9]*.jsonl"), key=str)
+
+    def read(self, files: Iterable[Path] | None = None) -> list[Record]:
+        """The records of those files, or of all, oldest first."""
+        files = self.files() if files is None else files
         return [json.loads(line) for path in files for line in path.read_text(encoding="utf-8").splitlines()]
 
     def erase(self, is_erased: Callable[[Record], bool]) -> list[Record]:
         """Remove the records that the function picks, and return them."""
         erased: list[Record] = []
-        for path in sorted(self.folder.glob("[0-9]*.jsonl")):
+        for path in self.files():
             lines = path.read_text(encoding="utf-8").splitlines(keepends=True)
             if gone := {line for line in lines if is_erased(json.loads(line))}:
                 erased += map(json.loads, gone)

@@ -1,5 +1,6 @@
 """The workbench's addresses, and the server that answers at them."""
 
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -15,8 +16,9 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from radevents.errors import UsageError, describe
+from radevents.settings import Workbench, read_settings
 from radevents.web.access import Access
-from radevents.web.pages import overview, patient, report, review, search, worklist
+from radevents.web.pages import overview, patient, report, review, search, worklist, worklist_actions
 from radevents.web.rendering import render
 from radevents.web.request_context import RequestContext
 from radevents.web.warehouse import Reader
@@ -25,8 +27,9 @@ Page = Callable[[RequestContext], Response]
 PAGES: list[tuple[str, str, Page]] = [
     ("GET", "/", overview.show),
     ("GET", "/worklist", worklist.show),
-    ("POST", "/worklist", worklist.save),
+    ("POST", "/worklist", worklist_actions.save),
     ("GET", "/worklist.csv", worklist.export),
+    ("GET", "/worklist.xlsx", worklist.export),
     ("GET", "/search", search.show),
     ("GET", "/reports/{key}", report.show),
     ("GET", "/patients/{key}", patient.show),
@@ -38,14 +41,20 @@ PAGES: list[tuple[str, str, Page]] = [
 
 
 def build_server(reader: Reader, token: str) -> uvicorn.Server:
+    """A server for one home or snapshot. The token counts only while it has no accounts."""
+    is_readable = os.access(reader.home.settings, os.R_OK) and os.access(reader.home.private, os.R_OK)
+    settings = read_settings(reader.home.settings).workbench if is_readable else Workbench()
+    if settings.proxy_header and not os.environ.get(settings.proxy_secret_env or ""):
+        raise UsageError(f"set the variable {settings.proxy_secret_env} to the secret that the sign-in proxy sends")
     app = Starlette(
         routes=[
             *(_route(reader, *page) for page in PAGES),
             Mount("/static", StaticFiles(directory=Path(__file__).parent / "static")),
         ],
-        middleware=[Middleware(Access, token=token)],
+        middleware=[Middleware(Access, home=reader.home, token=token, settings=settings)],
         exception_handlers={HTTPException: _problem},
     )
+    app.state.settings = settings
     # An access log would hold the token, and what people search for.
     config = uvicorn.Config(app, access_log=False, log_level="error", ws="none", proxy_headers=False, lifespan="off")
     return uvicorn.Server(config)
@@ -56,7 +65,7 @@ def _route(reader: Reader, method: str, path: str, page: Page) -> Route:
         form = await request.form(max_files=0)
         fields = {name: str(value) for name, value in {**request.query_params, **form, **request.path_params}.items()}
         try:
-            return await run_in_threadpool(lambda: page(RequestContext(request, fields, reader.current())))
+            return await run_in_threadpool(lambda: page(RequestContext(request, fields, reader.current(), form)))
         except HTTPException:
             raise
         except UsageError as error:
@@ -68,6 +77,7 @@ def _route(reader: Reader, method: str, path: str, page: Page) -> Route:
     return Route(path, answer, methods=[method])
 
 
-def _problem(_: Request, error: Exception) -> Response:
+def _problem(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
-    return render("problem", error.status_code, code=error.status_code, message=error.detail)
+    back = request.url.replace(scheme="", netloc="") if request.method == "POST" else None
+    return render("problem", error.status_code, code=error.status_code, message=error.detail, back=back)

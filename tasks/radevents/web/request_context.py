@@ -1,19 +1,20 @@
 """What a page is given: the request's fields, and the warehouse as it is now."""
 
-import getpass
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote, unquote, urlencode
+from urllib.parse import quote, urlencode
 
+from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
+from radevents.web.access import NAME_COOKIE, Person
+from radevents.web.audit import audit
 from radevents.web.rendering import render
 from radevents.web.warehouse import Warehouse
 
 PAGE_ROWS = 40
-NAME_COOKIE = "radevents_name"
 
 
 @dataclass
@@ -21,6 +22,11 @@ class RequestContext:
     request: Request
     fields: dict[str, str]  # of the path, the query and the form
     warehouse: Warehouse
+    form: FormData
+
+    def all(self, name: str) -> list[str]:
+        """Each value of a field that the form repeats."""
+        return [str(value) for value in self.form.getlist(name)]
 
     def __getitem__(self, name: str) -> str:
         return self.fields.get(name, "").strip()
@@ -38,8 +44,23 @@ class RequestContext:
         return f"limit {PAGE_ROWS} offset {self.number('skip')}"
 
     @property
+    def person(self) -> Person:
+        """Who sent the request."""
+        return self.request.state.person
+
+    @property
     def who(self) -> str:
-        return (self["who"] or unquote(self.request.cookies.get(NAME_COOKIE, "")) or getpass.getuser())[:80]
+        """The name that a write is stored under. With the token alone it is empty until one is typed."""
+        return ((self["who"] if self.person.known_by == "token" else "") or self.person.name)[:80]
+
+    def may(self, role: str) -> bool:
+        """Whether this person can write what that role writes."""
+        return role in self.person.roles and not self.warehouse.is_read_only
+
+    def audit(self, action: str, *subjects: tuple[str | None, str | None]) -> None:
+        """Log what was shown, with each patient_key and report_key. A read-only copy has no log."""
+        if not self.warehouse.is_read_only:
+            audit(self.warehouse.home, self.who or "(token)", action, subjects or [(None, None)])
 
     def link(self, path: str = "", **changes: object) -> str:
         """This page's address, or another with the same query, with some fields changed."""
@@ -50,11 +71,17 @@ class RequestContext:
     def show(self, template: str, **values: Any) -> Response:
         return render(template, context=self, warehouse=self.warehouse, page_rows=PAGE_ROWS, **values)
 
-    def require_home(self) -> None:
+    def require(self, role: str) -> None:
+        """Refuse a write unless the person has that role and a name."""
         if self.warehouse.is_read_only:
             raise HTTPException(403, "This copy is read-only. To make changes, serve the home that it came from.")
+        if role not in self.person.roles:
+            raise HTTPException(403, f"Nothing was saved: your account lacks the role '{role}'.")
+        if not self.who:
+            raise HTTPException(400, "Nothing was saved: give your name first, so that others know who did this.")
 
     def redirect(self, address: str) -> Response:
         response = RedirectResponse(address, 303)
-        response.set_cookie(NAME_COOKIE, quote(self.who), httponly=True, samesite="lax")
+        if self.person.known_by == "token":
+            response.set_cookie(NAME_COOKIE, quote(self.who), httponly=True, samesite="lax")
         return response

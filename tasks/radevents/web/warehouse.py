@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow as pa
 
 import radevents
-from radevents.lake.decisions import SCHEMA, latest_decisions
 from radevents.lake.home import Home
 from radevents.lake.views import published_tables, stored_rows
+from radevents.web.items import Items
 
 Row = dict[str, Any]
 
@@ -22,6 +22,8 @@ class Warehouse:
         self.home, self.is_read_only = home, not os.access(home.private, os.W_OK)
         self._connection, self._querying, self._extracting = radevents.connect(home.root), Lock(), Lock()
         self._models: dict[str, Any] = {}
+        self._items: Items | None = None
+        self._gathering = Lock()
         self._kept: dict[str, list[Row]] = {}
         self._connection.execute("set parquet_metadata_cache = true")
         self._fill_gaps()
@@ -49,8 +51,17 @@ class Warehouse:
             self._kept[query] = self.rows(query)
         return self._kept[query]
 
-    def decisions(self) -> pa.Table:
-        return SCHEMA.empty_table() if self.is_read_only else latest_decisions(self.home)
+    def execute(self, statement: str) -> None:
+        """Make a temporary table or view."""
+        with self._querying:
+            self._connection.execute(statement)
+
+    @property
+    def items(self) -> Items:
+        """The worklist's items, which are gathered at first use."""
+        with self._gathering:
+            self._items = self._items or Items(self)
+        return self._items
 
     def choices(self, table: str, column: str) -> list[Any]:
         return [row[column] for row in self.kept(f"select distinct {column} from {table} order by 1") if row[column]]
@@ -67,6 +78,7 @@ class Warehouse:
 
     def prepare_models(self) -> None:
         with suppress(Exception):  # the page that needs them will say what is wrong
+            self.items.rows("false", {})
             self.extract(["Small left effusion. Recommend CT in 3 months."])
 
 

@@ -25,6 +25,7 @@ def show(context: RequestContext) -> Response:
     exams = own("reports", "report_time desc nulls last, report_key", "* exclude (text)")
     if not exams:
         raise HTTPException(404, "There is no such patient. Their reports may have been withdrawn or erased.")
+    context.audit("opened a patient", (context["key"], None))
     findings = own("finding_timelines", "concept, laterality, report_time")
     by_report = defaultdict(list)
     for row in findings:

@@ -9,6 +9,7 @@ import pyarrow as pa
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from radevents.web.accounts import REVIEW
 from radevents.web.arcs import tree
 from radevents.web.highlights import Span, pieces
 from radevents.web.pages.worklist import follow_ups
@@ -32,11 +33,10 @@ def find_report(context: RequestContext, key: str) -> Row:
 
 def show(context: RequestContext) -> Response:
     report, key = find_report(context, context["key"]), context["key"]
+    context.audit("opened a report", (report["patient_key"], key))
     tables = {name: context.warehouse.rows(f"from {name} where report_key = $key", key=key) for name in TABLES}
     steps = follow_ups(context, "report_key = $key", {"key": key})
-    return context.show(
-        "report", follow_ups=steps, can_correct=not context.warehouse.is_read_only, **_laid_out(report, tables)
-    )
+    return context.show("report", follow_ups=steps, can_correct=context.may(REVIEW), **_laid_out(report, tables))
 
 
 def try_it(context: RequestContext) -> Response:

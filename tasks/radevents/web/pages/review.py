@@ -12,6 +12,7 @@ from radevents.ingest.contract import key_of
 from radevents.labels.store import LabelStore
 from radevents.lake.journal import Journal
 from radevents.text.labels import Label
+from radevents.web.accounts import REVIEW
 from radevents.web.highlights import Span, pieces
 from radevents.web.pages.report import find_report
 from radevents.web.request_context import RequestContext
@@ -81,7 +82,7 @@ def show(context: RequestContext) -> Response:
 
 
 def save(context: RequestContext) -> Response:
-    context.require_home()
+    context.require(REVIEW)
     label_store = LabelStore(context.warehouse.home)
     question = _asked_for(context, label_store)
     label = question.label

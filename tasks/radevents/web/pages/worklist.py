@@ -1,101 +1,100 @@
-"""Follow-ups to act on, with the decisions that people have made since the last run."""
+"""The lists to act on: steps, findings that lack advice, and critical results with no documented call."""
 
-import io
 from typing import Any
 
-from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from radevents.extractors.recommendations import CRITICALITIES
-from radevents.ingest.small_tables import write_small_table
-from radevents.lake.decisions import decide
+from radevents.web.accounts import COORDINATE, Accounts
+from radevents.web.exports import download
+from radevents.web.items import CURRENT
 from radevents.web.request_context import RequestContext
 from radevents.web.warehouse import Row
 
-FILTERS = ("institution", "modality", "criticality", "body_region")
+LISTS = {"steps": "Steps", "advice": "Lacking advice", "calls": "No documented call"}
+FILTERS = ("institution", "modality", "kind", "criticality", "body_region", "assigned_to")
+UNMET = "status in ('open', 'overdue', 'due', 'pending')"
 VIEWS = {
-    "open": ("overdue", "due", "reopened"),
-    **{status: (status,) for status in ("overdue", "due", "pending", "untracked", "completed", "superseded")},
-    "decided": ("closed", "dismissed"),
+    "open": "status in ('open', 'overdue', 'due') and snoozed_until is null",
+    **{status: f"status = '{status}'" for status in ("overdue", "due", "pending")},
+    "near_fit": f"{UNMET} and possibly_completed_by is not null",
+    "snoozed": f"{UNMET} and snoozed_until is not null",
+    **{status: f"status = '{status}'" for status in ("untracked", "completed", "superseded", "lapsed")},
+    "decided": "status in ('closed', 'dismissed')",
 }
+VIEWS_OF_ANY_LIST = ("open", "snoozed", "lapsed", "decided")
+# The first nineteen are those of release 0.1.0, in its order.
 EXPORTED = (
     *("status", "criticality", "institution", "patient_id", "report_id", "report_time", "modality", "test"),
     *("body_region", "concept", "laterality", "size_mm", "due_date", "window_end", "text"),
     *("decided_by", "decided_at", "decision_reason", "follow_up_key"),
+    *("kind", "category", "is_conditional", "status_reason", "days_late", "exam", "patient_name", "ordering_provider"),
+    *("department", "assigned_to", "snoozed_until", "note", "completed_time", "timing", "possibly_completed_by"),
 )
-# Only the next run knows the status of a reopened item, so until then it is shown as reopened.
-CURRENT = """(
-    select f.* replace (
-        case when d.status != 'reopened' then d.status
-            when d.status = 'reopened' and f.status in ('closed', 'dismissed') then 'reopened'
-            else f.status end as status,
-        coalesce(d.decided_by, f.decided_by) as decided_by,
-        coalesce(d.decided_at, f.decided_at) as decided_at,
-        coalesce(d.reason, f.decision_reason) as decision_reason
-    )
-    from follow_ups as f left join decisions as d using (follow_up_key)
-)"""
-URGENCY = f"list_position({list(CRITICALITIES)}, criticality), status != 'overdue', window_end, follow_up_key"
 
 
-def follow_ups(context: RequestContext, where: str, given: dict[str, Any], page: str = "") -> list[Row]:
-    """The most urgent first."""
-    query = f"""
-        with chosen as materialized (from {CURRENT} where {where} order by {URGENCY} {page})
-        select chosen.*, reports.patient_id, reports.report_id, reports.exam, advice.text,
-            as_of - window_end as days_late
-        from chosen
-        left join (select report_key, patient_id, report_id, exam from reports semi join chosen using (report_key))
-            as reports using (report_key)
-        left join (select report_key, sentence_no, text from recommendations) as advice using (report_key, sentence_no)
-        order by {URGENCY}
-    """
-    return context.warehouse.rows(query, decisions=context.warehouse.decisions(), **given)
+def follow_ups(context: RequestContext, where: str, given: dict[str, Any]) -> list[Row]:
+    """The steps that meet a condition, the most urgent first."""
+    return _rows(context, f"list = 'steps' and {where}", given)
 
 
-def status_counts(context: RequestContext, where: str, given: dict[str, Any]) -> dict[str, int]:
-    query = f"select status, count(*) as total from {CURRENT} where {where} group by all"
-    rows = context.warehouse.rows(query, decisions=context.warehouse.decisions(), **given)
-    return {view: sum(row["total"] for row in rows if row["status"] in own) for view, own in VIEWS.items()}
-
-
-def _chosen(context: RequestContext) -> tuple[str, str, dict[str, Any]]:
-    view = context["view"] if context["view"] in VIEWS else "open"
-    where, given = context.matching(*FILTERS)
-    return view, f"{where} and status in {list(VIEWS[view])}", given
+def status_counts(context: RequestContext, where: str, given: dict[str, Any], name: str = "steps") -> dict[str, int]:
+    """How many items of a list each of its views has."""
+    views = VIEWS if name == "steps" else VIEWS_OF_ANY_LIST
+    counts = ", ".join(f'count(*) filter ({VIEWS[view]}) as "{view}"' for view in views)
+    query = f"select {counts} from {CURRENT} where list = '{name}' and {where}"
+    return context.warehouse.items.query(query, given)[0]
 
 
 def show(context: RequestContext) -> Response:
-    view, where, given = _chosen(context)
+    """One page of a list."""
+    (name, view), (where, given), items = _chosen(context), _filtered(context), context.warehouse.items
+    rows = _rows(context, f"list = '{name}' and {VIEWS[view]} and {where}", given, context.page)
+    to_do = items.query(f"select list, count(*) as total from {CURRENT} where {VIEWS['open']} group by list", {})
+    choices = f"select list(distinct kind order by kind) as kinds from items where list = '{name}'"
+    accounts = [] if context.warehouse.is_read_only else Accounts(context.warehouse.home).all().values()
+    assigned = {r["assigned_to"] for history in list(items.histories.values()) for r in history if r.get("assigned_to")}
     return context.show(
         "worklist",
+        name=name,
+        lists={key: (title, sum(r["total"] for r in to_do if r["list"] == key)) for key, title in LISTS.items()},
         view=view,
-        counts=status_counts(context, *context.matching(*FILTERS)),
-        items=follow_ups(context, where, given, context.page),
-        as_of=context.warehouse.kept("select max(as_of) as day from follow_ups")[0]["day"],
+        counts=status_counts(context, where, given, name),
+        items=rows,
+        histories={row["key"]: items.histories.get(row["key"], []) for row in rows},
+        kinds=[kind for kind in context.warehouse.kept(choices)[0]["kinds"] or () if kind],
+        people=sorted(assigned | {account.name for account in accounts if COORDINATE in account.rights}),
+        as_of=context.warehouse.kept("select max(as_of) as day from items")[0]["day"],
         criticalities=CRITICALITIES,
     )
 
 
 def export(context: RequestContext) -> Response:
-    _, where, given = _chosen(context)
-    file = io.StringIO()
-    write_small_table(file, EXPORTED, ([row[name] for name in EXPORTED] for row in follow_ups(context, where, given)))
-    headers = {"Content-Disposition": 'attachment; filename="worklist.csv"'}
-    return Response(file.getvalue().encode("utf-8-sig"), media_type="text/csv", headers=headers)
+    """All rows of the list that the same address shows, as CSV or a workbook."""
+    (name, view), (where, given) = _chosen(context), _filtered(context)
+    rows = _rows(context, f"list = '{name}' and {VIEWS[view]} and {where}", given)
+    suffix = context.request.url.path.rpartition(".")[2]
+    context.audit(f"exported {name}, {view}, as {suffix}", *((row["patient_key"], row["report_key"]) for row in rows))
+    return download(f"worklist.{suffix}", EXPORTED, ([row[column] for column in EXPORTED] for row in rows))
 
 
-def save(context: RequestContext) -> Response:
-    context.require_home()
-    found = context.warehouse.rows("select report_key from follow_ups where follow_up_key = $key", key=context["key"])
-    if not found:
-        raise HTTPException(404, "That follow-up is no longer in the warehouse. Load the worklist again.")
-    decide(
-        context.warehouse.home,
-        context["key"],
-        found[0]["report_key"],
-        context["decision"],
-        context["reason"],
-        context.who,
-    )
-    return context.redirect(context.link(saved=context["decision"]))
+def _rows(context: RequestContext, where: str, given: dict[str, Any], page: str = "") -> list[Row]:
+    rows = context.warehouse.items.rows(where, given, page)
+    return rows if COORDINATE in context.person.roles else [{**row, "patient_name": None} for row in rows]
+
+
+def _chosen(context: RequestContext) -> tuple[str, str]:
+    name = context["list"] if context["list"] in LISTS else "steps"
+    return name, context["view"] if context["view"] in (VIEWS if name == "steps" else VIEWS_OF_ANY_LIST) else "open"
+
+
+def _filtered(context: RequestContext) -> tuple[str, dict[str, Any]]:
+    where, given = context.matching(*FILTERS)
+    if not context["patient"]:
+        return where, given
+    is_theirs = "ltrim(lower(patient_id), '0') = ltrim(lower($patient), '0')"
+    if COORDINATE in context.person.roles:
+        words = r"regexp_extract_all(lower(strip_accents($patient)), '\pL+')"
+        is_theirs += f" or list_bool_and([contains(lower(strip_accents(patient_name)), word) for word in {words}])"
+        is_theirs += r" and not regexp_matches($patient, '\d')"
+    return f"{where} and ({is_theirs})", {**given, "patient": context["patient"]}

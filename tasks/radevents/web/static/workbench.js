@@ -4,8 +4,21 @@ for (const select of document.querySelectorAll("form[data-live] select")) {
 }
 
 for (const panel of document.querySelectorAll("details.decide")) {
-  panel.addEventListener("toggle", () => panel.open && panel.querySelector("textarea").focus());
+  panel.addEventListener("toggle", () => panel.open && panel.querySelector("[name=reason]").focus({ preventScroll: true }));
 }
+
+document.querySelector("[data-tick-all]")?.addEventListener("change", (event) => {
+  for (const box of document.querySelectorAll("[form=ticked]")) box.checked = event.target.checked;
+});
+
+// After Back a browser may restore the filters as they were left, and not as this page's list has them.
+addEventListener("pageshow", () => document.querySelector("form[data-live]")?.reset());
+
+for (const form of document.querySelectorAll("form[data-keep-place]")) {
+  form.addEventListener("submit", () => sessionStorage.setItem("place", scrollY));
+}
+if (document.querySelector(".toast")) scrollTo(0, sessionStorage.getItem("place") ?? 0);
+sessionStorage.removeItem("place");
 
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") {
