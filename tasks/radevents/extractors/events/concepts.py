@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,17 @@ from radevents.text.tokens import Tokens
 WORD = re.compile(r"[^\W_]+")
 SHORTEST_COMPOUND_HEAD = 5
 
+Words = frozenset[str]
+
+
+class Term(NamedTuple):
+    """One way to name a concept. Terms sort with the best first."""
+
+    rank: tuple[int, ...]
+    words: Words
+    is_chest: bool  # whether it holds only in the chest
+    concept: str
+
 
 class Concepts:
     """The shipped vocabulary and a site's terms, with the spelling that their words call for."""
@@ -27,34 +38,29 @@ class Concepts:
         self.endings = {language: part["endings"] for language, part in lexicon["inflection"].items()}
         synonyms = {**shipped["synonyms"], **own.get("synonyms", {})}
         self.canonical = {other: word for word, others in synonyms.items() for other in others.split()}
-        # A word -> the terms that hold it, the best first: their words, whether only for the chest, and the concept.
-        self.terms: dict[str, list[tuple[frozenset[str], bool, str]]] = defaultdict(list)
-        entries = [
-            (
-                frozenset(self.canonical.get(w, w) for w in WORD.findall(term.lower())),
-                kind == "chest",
-                name,
-                source is own,
-            )
-            for source in (own, shipped)
-            for name, kinds in source["concepts"].items()
-            for kind in ("chest", "en")
-            for term in kinds.get(kind, "").split()
-        ]
-        self.ranks = {}
-        for rank, (words, is_chest, name, _) in enumerate(
-            sorted(entries, key=lambda e: (-len(e[0]), not e[3], not e[1]))
-        ):
-            self.ranks[words, is_chest, name] = rank
-            for word in words:
-                self.terms[word].append((words, is_chest, name))
+        self.terms: dict[str, list[Term]] = defaultdict(list)  # by each of their words
+        for is_shipped, source in enumerate((own, shipped)):
+            for number, (name, kinds) in enumerate(source["concepts"].items()):
+                for kind in ("chest", "en"):
+                    for term in kinds.get(kind, "").split():
+                        words = frozenset(self.canonical.get(word, word) for word in WORD.findall(term.lower()))
+                        for word in words:
+                            rank = (-len(words), is_shipped, kind != "chest", number)
+                            self.terms[word].append(Term(rank, words, kind == "chest", name))
         for word in [*self.terms, *self.canonical]:
             self.canonical.setdefault(word, word)
         self.spelling = Spelling(read_toml(folder / "spelling.toml"), [*self.canonical, *lexicons.vocabulary])
         for word in list(self.canonical):
             for form in self._inflect(word, "en"):
                 self.canonical.setdefault(form, self.canonical[word])
-        self.outside_chest = self.words(anatomy) - self.words(lexicon["places"]["chest"])
+        self.anatomy = self.words(anatomy)
+        self.outside_chest = self.anatomy - self.words(lexicon["places"]["chest"])
+        self.empty_heads = self.words(shipped["heads"]["empty"])
+        self.degrees = self.words(lexicons.words["degree"])
+        self.exceptions: dict[str, Words] = defaultdict(frozenset)
+        for exception in shipped["exceptions"]:
+            for name in exception["concepts"].split():
+                self.exceptions[name] |= self.words(exception["words"])
         self.own_english = Lexicon(self._listed([own], "en"))
         swedish = self._listed([own, shipped], "sv")
         self.swedish = Lexicon(swedish)
@@ -72,21 +78,37 @@ class Concepts:
                     listed[name] += " ".join(["", term, *self._inflect(term.lower(), language)])
         return listed
 
-    def words(self, text: str) -> frozenset[str]:
+    def words(self, text: str) -> Words:
         """The words of a text, each in the form that terms are matched in."""
         spelt = (word if word in self.canonical else self.spelling.plain(word) for word in WORD.findall(text.lower()))
         return frozenset(self.canonical.get(word, word) for word in spelt)
 
-    def name(self, head: frozenset[str], around: frozenset[str], may_be_chest: bool) -> str | None:
+    def names(self, anchor: Words, value: Words, place: Words, is_neutral: bool, may_be_chest: bool) -> list[str]:
+        """An event's concepts. Only a neutral anchor, such as an organ, can have several: "a tortuous, calcified aorta"."""
+        is_chest = may_be_chest and self.outside_chest.isdisjoint(anchor | value | place)
+        if is_neutral:
+            head = anchor | value
+        else:
+            # Without its degree, or "a large area in the heart" would be a large heart.
+            head = anchor if self.empty_heads.isdisjoint(anchor) else anchor | (value - self.degrees)
+        names: list[str] = []
+        while term := self._best_term(head, anchor | value | place, is_chest):
+            names.append(term.concept)
+            head = (head & value) - term.words if is_neutral else frozenset()
+            value -= term.words - self.anatomy
+        return list(dict.fromkeys(names))
+
+    def _best_term(self, head: Words, words: Words, is_chest: bool) -> Term | None:
         """The term with most words that has one in the head, and all of them in the event."""
-        words, best = head | around, None
-        is_chest = may_be_chest and self.outside_chest.isdisjoint(words)
-        for word in head:
-            for term in self.terms.get(word, ()):
-                if term[0] <= words and (is_chest or not term[1]):
-                    best = term if best is None or self.ranks[term] < self.ranks[best] else best
-                    break
-        return best[2] if best else None
+        matching = (
+            term
+            for word in head
+            for term in self.terms.get(word, ())
+            if term.words <= words
+            and (is_chest or not term.is_chest)
+            and self.exceptions[term.concept].isdisjoint(words)
+        )
+        return min(matching, default=None)
 
     def find_swedish(self, tokens: Tokens, breaks: np.ndarray) -> tuple[Ranges, np.ndarray]:
         """Listed terms and their concepts. A compound ("höftfraktur") is a kind of its last part."""

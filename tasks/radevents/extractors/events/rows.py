@@ -21,6 +21,7 @@ from radevents.extractors.events.tuples import LOC, REF, VAL
 from radevents.extractors.sections import ORDER_SECTIONS
 from radevents.learn.distinct import each_distinct
 from radevents.learn.ranges import rank_in_group
+from radevents.tables import INT
 
 POSSIBLE, UNLIKELY, ABSENT = map(LEVELS.index, ("possibly_positive", "probably_negative", "certainly_negative"))
 
@@ -42,7 +43,7 @@ def tree_columns(batch: Batch, parse: Parse, concepts: Concepts, sides: Sides) -
         "laterality": sides.of_events(analysis),
     }
     names = name_concepts(batch, analysis, concepts)
-    is_finding = names.is_valid().to_numpy(zero_copy_only=False) | _states_abnormality(analysis, parse.changes)[events]
+    is_finding = (pc.list_value_length(names).to_numpy() > 0) | _states_abnormality(analysis, parse.changes)[events]
     return {name: column.take(events) for name, column in columns.items()} | {
         "concept": names,
         "is_finding": is_finding,
@@ -70,7 +71,7 @@ def _states_abnormality(analysis: Analysis, changes: np.ndarray) -> np.ndarray:
 
 
 def name_concepts(batch: Batch, analysis: Analysis, concepts: Concepts) -> pa.Array:
-    """For each row, its concept or NULL."""
+    """For each row, a list of its concepts."""
     (events, spans), tuples, types = analysis.parts, analysis.tuples, analysis.forest.types
     is_subject = np.zeros(len(types), bool)
     is_subject[analysis.subjects] = True
@@ -84,9 +85,8 @@ def name_concepts(batch: Batch, analysis: Analysis, concepts: Concepts) -> pa.Ar
     places = analysis.joined(types == LOC).take(events)
     words = cache(concepts.words)
 
-    def name(anchor: str, value: str | None, place: str | None, is_neutral: bool, is_chest: bool) -> str | None:
-        head = words(anchor) | words(value or "") if is_neutral else words(anchor)
-        return concepts.name(head, words(value or "") | words(place or ""), is_chest)
+    def name(anchor: str, value: str | None, place: str | None, is_neutral: bool, is_chest: bool) -> list[str]:
+        return concepts.names(words(anchor), words(value or ""), words(place or ""), is_neutral, is_chest)
 
     names, which = each_distinct(
         name,
@@ -96,7 +96,7 @@ def name_concepts(batch: Batch, analysis: Analysis, concepts: Concepts) -> pa.Ar
         pa.array(((analysis.subjects != tuples.anchors) | is_place)[events]),
         may_be_chest(batch).take(batch.tokens.doc_index[spans.firsts]),
     )
-    return pa.array(names, pa.string()).take(which)
+    return pa.array(names, pa.list_(pa.string())).take(which)
 
 
 def event_rows(
@@ -104,7 +104,7 @@ def event_rows(
 ) -> pa.Table:
     """Add the assessment, and what follows from it.
 
-    Change and laterality come as numbers. `is_attr` says that the spans are an Attr's, and `is_finding` that the row is
+    Change and laterality come as numbers, and concepts as lists. `is_attr` says that the spans are an Attr's, and `is_finding` that the row is
     neither normal anatomy nor a fragment.
     """
     assessment, sentences = assessor.assess(mentions), batch.sentence_at(spans.firsts)
@@ -114,7 +114,6 @@ def event_rows(
     is_now = (assessment.temporality == 0) & (assessment.experiencer == 0) & (~is_order | is_known)
     derived = {
         **assessment.in_words(),
-        "event_no": rank_in_group(sentences),
         "attr": pc.if_else(is_attr, batch.tokens.column(*spans), None),
         "attr_start": pa.array(batch.tokens.starts[spans.firsts], mask=~is_attr),
         "attr_end": pa.array(batch.tokens.ends[spans.ends - 1], mask=~is_attr),
@@ -127,4 +126,21 @@ def event_rows(
         "is_plausible": level < UNLIKELY,
         "assertion": pa.array(["affirmed", *["speculated"] * 4, "negated"]).take(level),
     }
-    return batch.build(EVENTS, spans, **{**columns, **derived})
+    events = batch.build(
+        EVENTS, spans, **{**columns, **derived, **dict.fromkeys(("concept", "event_no"), pa.nulls(len(level)))}
+    )
+    return _row_per_concept(events, columns["concept"], sentences)
+
+
+def _row_per_concept(events: pa.Table, concepts: pa.ListArray, sentences: np.ndarray) -> pa.Table:
+    """One event gives two rows in "the aorta is tortuous and calcified". A denial may be of one quality alone."""
+    counts = pc.list_value_length(concepts).to_numpy()
+    kept = np.where(events["is_present"].to_numpy(), np.maximum(counts, 1), 1)
+    rows = np.repeat(np.arange(len(events)), kept)
+    names = concepts.values.take(
+        pa.array(concepts.offsets.to_numpy()[rows] + rank_in_group(rows), mask=counts[rows] == 0)
+    )
+    events = events.take(rows) if len(rows) > len(events) else events
+    for name, column in (("concept", names), ("event_no", pa.array(rank_in_group(sentences[rows]), INT))):
+        events = events.set_column(events.column_names.index(name), name, column)
+    return events

@@ -53,7 +53,7 @@ class SwedishMentions:
             **dict.fromkeys(("cos", "dhead", "val", "loc", "ref"), pa.nulls(len(concepts))),
             **dict.fromkeys(("is_attr", "is_finding"), np.ones(len(concepts), bool)),
             "kind": ["observation"] * len(concepts),
-            "concept": pa.array(self.concepts.swedish.names).take(concepts),
+            "concept": pa.array([[name] for name in self.concepts.swedish.names]).take(concepts),
             "laterality": nearest(self.sides.of_tokens(tokens), np.bitwise_or, clauses),
             "change": nearest(changes, np.maximum, sentences),
         }
