@@ -106,7 +106,7 @@ class Concepts:
             for term in self.terms.get(word, ())
             if term.words <= words
             and (is_chest or not term.is_chest)
-            and self.exceptions[term.concept].isdisjoint(words)
+            and self.exceptions[term.concept].isdisjoint(words - term.words)
         )
         return min(matching, default=None)
 
