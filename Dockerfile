@@ -4,7 +4,7 @@ RUN pip install --no-cache-dir uv \
     && useradd --uid 50000 --create-home radevents \
     && install -d -o radevents -m 700 /data
 WORKDIR /opt/radevents
-COPY pyproject.toml uv.lock README.md ./
+COPY pyproject.toml uv.lock README.md NOTICE ./
 RUN uv sync --frozen --no-cache --no-dev --extra cluster --no-install-project --compile-bytecode
 COPY dags dags
 COPY dbt dbt

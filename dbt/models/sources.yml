@@ -21,3 +21,4 @@ sources:
     tables:
       - name: anatomy
       - name: concept_kinds
+      - name: concept_codes
