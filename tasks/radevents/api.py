@@ -48,9 +48,20 @@ def extract_reports(reports: Any, options: Options, models: dict[str, Any] | Non
     for failure in tables.pop(FAILURES.name).to_pylist():
         index = pc.index(arrivals["report_key"], failure["report_key"])
         raise RadeventsError(f"the report at index {index} cannot be read: {failure['reason']}")
-    anatomy, findings = reference_tables()["anatomy"], tables["findings"]
-    places = pa.chunked_array([*findings["site"].chunks, *findings["organ"].chunks], TEXT).unique()
-    return {**tables, "anatomy": anatomy.filter(pc.is_in(anatomy["site"], places))}
+    return tables | _reference_rows(tables, reference_tables({"codes": models["codes"].folder}))
+
+
+def _reference_rows(tables: dict[str, pa.Table], reference: dict[str, pa.Table]) -> dict[str, pa.Table]:
+    """The rows of `anatomy` and `concept_codes` for the places and concepts that some tables have."""
+
+    def values(*columns: pa.ChunkedArray) -> pa.Array:
+        return pa.chunked_array([chunk for column in columns for chunk in column.chunks], TEXT).unique().drop_null()
+
+    anatomy, codes, findings = reference["anatomy"], reference["concept_codes"], tables["findings"]
+    anatomy = anatomy.filter(pc.is_in(anatomy["site"], values(findings["site"], findings["organ"])))
+    concepts = values(findings["concept"], findings["diagnosis"], tables["events"]["concept"])
+    is_used = pc.or_(pc.is_in(codes["concept"], concepts), pc.is_in(codes["site"], values(anatomy["part_of"])))
+    return {"anatomy": anatomy, "concept_codes": codes.filter(is_used)}
 
 
 def assess_spans(texts: Sequence[str], starts: Sequence[int], ends: Sequence[int], language: str) -> pa.Table:

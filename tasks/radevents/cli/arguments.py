@@ -111,6 +111,9 @@ def _add_snapshots(action: Any) -> None:
     export.add_argument("name", help=either_help)
     export.add_argument("--format", required=True, choices=("omop", "brat", "csv"))
     export.add_argument("--out", required=True, type=Path, metavar="DIR")
+    export.add_argument(
+        "--vocabulary", type=Path, metavar="DIR", help="your OMOP vocabulary folder, to fill concept ids"
+    )
 
 
 def _add_labels(action: Any) -> None:

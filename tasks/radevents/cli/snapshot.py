@@ -70,4 +70,4 @@ def _diff(home: Home, options: Namespace) -> None:
 def _export(home: Home, options: Namespace) -> None:
     from radevents.snapshots.export import export_snapshot
 
-    print(export_snapshot(locate(home, options.name), options.format, options.out))
+    print(export_snapshot(locate(home, options.name), options.format, options.out, options.vocabulary))

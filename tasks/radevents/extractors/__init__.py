@@ -1,6 +1,8 @@
 """The register of extractors. Each stands after those that it needs."""
 
+from collections.abc import Mapping
 from functools import cache
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -8,6 +10,7 @@ from radevents.extractors import (
     advice,
     asthma,
     classes,
+    codes,
     critical,
     events,
     findings,
@@ -19,7 +22,20 @@ from radevents.extractors import (
 )
 from radevents.extractors.declaration import FAILURES
 
-REGISTERED = (sections, events, recommendations, findings, classes, advice, critical, quality, asthma, temporal, phi)
+REGISTERED = (
+    sections,
+    events,
+    recommendations,
+    findings,
+    codes,
+    classes,
+    advice,
+    critical,
+    quality,
+    asthma,
+    temporal,
+    phi,
+)
 EXTRACTORS = {module.EXTRACTOR.name: module.EXTRACTOR for module in REGISTERED}
 OUTPUTS = {name: table for extractor in EXTRACTORS.values() for name, table in extractor.outputs.items()}
 OUTPUTS[FAILURES.name] = FAILURES
@@ -27,11 +43,16 @@ TASKS = {task.name: task for extractor in EXTRACTORS.values() for task in extrac
 ADDED_COLUMNS = {column.name: column for extractor in EXTRACTORS.values() for column in extractor.added_columns}
 
 
-@cache
-def reference_tables() -> dict[str, pa.Table]:
-    """The tables that are read from the extractors' data files."""
+def reference_tables(model_folders: Mapping[str, Path] | None = None) -> dict[str, pa.Table]:
+    """The tables that are read from the extractors' data files. A model's folder has the site's own files too."""
     return {
-        reference.table.name: reference.table.from_rows(reference.read(extractor.folder))
+        name: table
         for extractor in EXTRACTORS.values()
-        for reference in extractor.reference_tables
+        for name, table in _read(extractor.name, (model_folders or {}).get(extractor.name, extractor.folder)).items()
     }
+
+
+@cache
+def _read(extractor: str, folder: Path) -> dict[str, pa.Table]:
+    references = EXTRACTORS[extractor].reference_tables
+    return {reference.table.name: reference.table.from_rows(reference.read(folder)) for reference in references}

@@ -72,6 +72,10 @@ class ModelStore:
         """The folder of one extractor's model."""
         return self.folder / f"{name}-{fingerprint}"
 
+    def paths(self, fingerprints: Fingerprints) -> dict[str, Path]:
+        """The folder of each extractor's model."""
+        return {name: self.path(name, fingerprint) for name, fingerprint in fingerprints.items()}
+
     def card(self, name: str, fingerprint: str) -> dict[str, Any]:
         """What a model was made from."""
         return _read_card(self.path(name, fingerprint))

@@ -100,13 +100,13 @@ def define_mart_sources(connection: duckdb.DuckDBPyConnection, night: Night, wan
         if source in selections and name in (*PER_REPORT, *marts):
             dbt.define(connection, source, {name: selections[source](name)})
     _define_night(connection, night)
-    define_reference(connection)
+    define_reference(connection, ModelStore(night.home.models).paths(night.draft.models))
 
 
-def define_reference(connection: duckdb.DuckDBPyConnection) -> None:
+def define_reference(connection: duckdb.DuckDBPyConnection, model_folders: dict[str, Path]) -> None:
     """The source `reference`, which dbt/models/sources.yml declares."""
     connection.execute("create schema if not exists reference")
-    for name, table in reference_tables().items():
+    for name, table in reference_tables(model_folders).items():
         connection.register("reference_rows", table)
         connection.execute(f"create or replace table reference.{name} as from reference_rows")
 

@@ -77,7 +77,7 @@ def create_snapshot(
             carry_over(connection, draft, key)
         with open_build(Path(scratch)) as connection:  # one that cannot see the home
             connection.execute(MEMORY)
-            compute_marts(connection, Path(scratch), draft, source.view_settings)
+            compute_marts(connection, Path(scratch), draft, source.view_settings, store.paths(models))
         code = [*sorted(Path(__file__).parent.glob("*.py")), *sorted(DBT.glob("m*/**/*.sql"))]
         manifest = {
             "format_version": FORMAT_VERSION,

@@ -6,7 +6,7 @@ from urllib.parse import quote
 import duckdb
 
 from radevents.errors import UsageError
-from radevents.extractors import TASKS
+from radevents.extractors import TASKS, reference_tables
 from radevents.ingest.small_tables import write_small_table
 from radevents.labels.brat import write_brat, write_configuration
 from radevents.labels.exporting import make_private
@@ -22,14 +22,22 @@ ENTITIES = """
     ) filter (type is not null)
     from reports left join entities using (report_key) group by all order by report_key
 """
+VOCABULARY_FILES = {
+    "concept": ("concept_id", "concept_name", "vocabulary_id", "standard_concept", "concept_code"),
+    "concept_relationship": ("concept_id_1", "concept_id_2", "relationship_id", "invalid_reason"),
+}
 
 
-def export_snapshot(folder: Path, form: str, out: Path) -> str:
-    """Returns what there is to say of it."""
+def export_snapshot(folder: Path, form: str, out: Path, vocabulary: Path | None = None) -> str:
+    """Write a snapshot into `out`, and return a sentence for the user. `vocabulary` is a folder from Athena."""
+    if vocabulary and form != "omop":
+        raise UsageError("--vocabulary is only for --format omop")
     if out.resolve().is_relative_to(folder):
         raise UsageError("a snapshot never changes: choose a folder outside it for --out")
     make_private(out, is_folder=True)
     with open_snapshot(folder) as connection:
+        if form == "omop":
+            _define_vocabulary(connection, vocabulary)
         return {"omop": _omop, "brat": _brat, "csv": _csv}[form](connection, folder, out)
 
 
@@ -52,14 +60,38 @@ def _omop(connection: duckdb.DuckDBPyConnection, folder: Path, out: Path) -> str
     connection.execute(
         f"set variable system = {literal(system)}; set variable made = {literal(manifest['created_at'])}"
     )
+    if "concept_codes.parquet" not in manifest["files"]:  # a snapshot of the first release
+        connection.register("concept_codes", reference_tables()["concept_codes"])
     connection.execute(Path(__file__).with_name("omop.sql").read_text(encoding="utf-8"))
     counts = {}
-    for name in ("note", "note_nlp", "person_keys"):
+    for name in ("note", "note_nlp", "note_keys", "person_keys"):
         counts[name] = write_query(out / f"{name}.parquet", connection, f"from {name} order by 1")
         _write_csv(connection, f"from {name} order by 1", out / f"{name}.csv")
     undated = manifest["files"]["reports.parquet"]["rows"] - counts["note"]
-    said = f"Wrote {counts['note']:,} notes and {counts['note_nlp']:,} terms to {out}."
+    [(coded,)] = connection.execute("select count(*) from note_nlp where note_nlp_concept_id != 0").fetchall()
+    said = (
+        f"Wrote {counts['note']:,} notes and {counts['note_nlp']:,} terms to {out}. {coded:,} terms have a concept id."
+    )
     return said + f" {undated:,} reports are left out: OMOP requires a date, and they have none." * bool(undated)
+
+
+def _define_vocabulary(connection: duckdb.DuckDBPyConnection, folder: Path | None) -> None:
+    """A view of each file that omop.sql reads. With no folder they are empty."""
+    files = {path.name.lower(): path for path in folder.iterdir()} if folder and folder.is_dir() else {}
+    for name, columns in VOCABULARY_FILES.items():
+        rows = f"select {', '.join(f'null::varchar as {column}' for column in columns)} limit 0"
+        if folder:
+            if not (path := files.get(f"{name}.csv")):
+                raise UsageError(f"{folder} has no {name.upper()}.csv: name the folder of an unpacked Athena download")
+            # Athena quotes nothing, and its names hold quotation marks.
+            options = "delim = '\t', quote = '', escape = '', header = true, all_varchar = true"
+            rows = f"select {', '.join(columns)} from read_csv({literal(str(path))}, {options})"
+        try:
+            connection.execute(f"create temporary view omop_{name} as {rows}")
+        except duckdb.Error:
+            raise UsageError(
+                f"{path} must be as Athena writes it: tab-separated, with the columns {', '.join(columns)}"
+            ) from None
 
 
 def _brat(connection: duckdb.DuckDBPyConnection, folder: Path, out: Path) -> str:

@@ -86,12 +86,17 @@ def _with_own_words(folder: Path) -> str:
 
 
 def compute_marts(
-    connection: duckdb.DuckDBPyConnection, scratch: Path, folder: Path, variables: Mapping[str, Any]
+    connection: duckdb.DuckDBPyConnection,
+    scratch: Path,
+    folder: Path,
+    variables: Mapping[str, Any],
+    model_folders: dict[str, Path],
 ) -> None:
     """Have dbt build the other marts from the snapshot's folder. The connection is to dbt's database in `scratch`."""
     project, models = compiled_project(variables), dbt_models(variables)
     wanted = [model for model in models.values() if _is_computed(model, models)]
     _define_sources(connection, folder, models, project.sources)
+    define_reference(connection, model_folders)
     selected = with_parents([model.name for model in wanted], models, _is_carried)
     dbt.build(project.folder, scratch, [model.name for model in selected], with_tests=False)
     for model in wanted:
@@ -126,7 +131,6 @@ def _define_sources(
     for source, name in (source.split(".") for source in wanted):
         if source in SOURCES and name in PER_REPORT:
             dbt.define(connection, source, {name: rows(name) + " limit 0" * (source == "retired")})
-    define_reference(connection)
     dbt.define(connection, "touched", {"patients": f"{PATIENTS} from ({rows('reports')})"})
     dbt.define(connection, "previous", {n: stored_rows(m.table.columns, []) for n, m in models.items() if m.is_stored})
     dbt.define(connection, "main", {name: rows(name) for name, model in models.items() if _is_carried(model)})

@@ -31,7 +31,7 @@ class Model:
     """Applies chexpert.toml."""
 
     def __init__(self, folder: Path, options: Mapping[str, str]) -> None:
-        self.rules = read_toml(folder / "chexpert.toml")
+        self.folder, self.rules = folder, read_toml(folder / "chexpert.toml")
         self.observations = self.rules["observations"]
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
@@ -53,7 +53,9 @@ class Model:
         return {CHEXPERT_LABELS.name: CHEXPERT_LABELS.build({n: reports[n] for n in reports.column_names} | columns)}
 
     def _mark_normal_parts(self, strengths: np.ndarray, events: pa.Table, reports: np.ndarray) -> None:
-        is_normal = _matches(events["val"], self.rules["wording"]["normal"]) & is_among(events["assertion"], ["affirmed"])
+        is_normal = _matches(events["val"], self.rules["wording"]["normal"]) & is_among(
+            events["assertion"], ["affirmed"]
+        )
         is_normal &= ~is_among(events["section"], ORDER_SECTIONS)
         normal, reports = events.filter(is_normal), reports[is_normal]
         for number, rule in enumerate(self.observations.values()):

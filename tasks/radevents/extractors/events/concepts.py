@@ -1,4 +1,4 @@
-"""Name an event's concept, and find listed terms in running text."""
+"""Name an event's concept from its words, and find listed terms in running text. concepts.toml has the rules."""
 
 import re
 from collections import defaultdict
@@ -84,7 +84,7 @@ class Concepts:
         return frozenset(self.canonical.get(word, word) for word in spelt)
 
     def names(self, anchor: Words, value: Words, place: Words, is_neutral: bool, may_be_chest: bool) -> list[str]:
-        """An event's concepts. Only a neutral anchor, such as an organ, can have several: "a tortuous, calcified aorta"."""
+        """An event's concepts. A neutral anchor, such as an organ, can have one for each of its values."""
         is_chest = may_be_chest and self.outside_chest.isdisjoint(anchor | value | place)
         if is_neutral:
             head = anchor | value

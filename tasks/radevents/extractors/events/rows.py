@@ -104,8 +104,8 @@ def event_rows(
 ) -> pa.Table:
     """Add the assessment, and what follows from it.
 
-    Change and laterality come as numbers, and concepts as lists. `is_attr` says that the spans are an Attr's, and `is_finding` that the row is
-    neither normal anatomy nor a fragment.
+    Change and laterality come as numbers, and concepts as lists. `is_attr` says that the spans are an Attr's, and
+    `is_finding` that the row is neither normal anatomy nor a fragment.
     """
     assessment, sentences = assessor.assess(mentions), batch.sentence_at(spans.firsts)
     level, is_attr, is_finding = assessment.certainty, columns.pop("is_attr"), columns.pop("is_finding")
