@@ -37,6 +37,9 @@ class Context(NamedTuple):
         bits = _under_headers(batch, lexicons.source["headings"]) | _under_lead_ins(batch, lexicons)
         answers = pc.index_in(sentences["answer"], pa.array(list(ANSWERS))).fill_null(len(ANSWERS)).to_numpy()
         bits |= np.array([*(BIT[name] for name in ANSWERS.values()), 0])[answers]
+        is_radiology = batch.reports_where("report_type", "radiology")[batch.tokens.doc_index[firsts]]
+        is_seen = pc.is_in(sentences["section"], pa.array(["findings", "impression"])).to_numpy()
+        bits |= BIT["under_findings"] * (is_radiology & is_seen)
         # A checkbox's answer is of all its words.
         value_starts = pc.coalesce(sentences["value_start"], sentences["end_char"]).to_numpy()
         value_firsts, fields = np.zeros(len(firsts), np.int64), np.flatnonzero(bits & ANSWERED)

@@ -9,7 +9,7 @@ from radevents.extractors.batch import Ranges
 from radevents.extractors.events.analysis import Analysis
 from radevents.extractors.events.attributes import ALTERNATIVES
 from radevents.extractors.events.changes import CHANGE_OF_COS, NEW, RESOLVED
-from radevents.extractors.events.context import Context
+from radevents.extractors.events.context import BIT, Context
 from radevents.extractors.events.scopes import CERTAINTY, Scopes
 from radevents.extractors.events.tuples import ATTR
 from radevents.learn.classifier import Channel
@@ -58,7 +58,8 @@ class Mentions:
     def __init__(self, scopes: Scopes, context: Context, spans: Ranges) -> None:
         self.scopes, self.context, self.spans = scopes, context, spans
         self.traits = scopes.around(spans) | dict.fromkeys(TREE_TRAITS, np.full(len(spans.firsts), NO_TREE))
-        self.traits["layout"] = context.bits_at(self.traits["sentence"], spans)
+        self.layout = context.bits_at(self.traits["sentence"], spans)
+        self.traits["layout"] = self.layout & ~BIT["under_findings"]  # the starter sentences stand in no section
 
     @classmethod
     def in_trees(
@@ -126,7 +127,7 @@ class Mentions:
     def conditions(self) -> dict[str, np.ndarray]:
         """For each condition that rules.toml can name, the mentions that it holds of."""
         return {
-            **Context.conditions(self.traits["layout"]),
+            **Context.conditions(self.layout),
             "has_resolved": self.traits["change"] == RESOLVED,
             "has_not_resolved": self.traits["has_not_resolved"] == 1,
             "is_alternative": self.traits["is_alternative"] > 0,
@@ -137,9 +138,16 @@ class Mentions:
             "says_past": self.scopes.holds(PAST_CUES, self.traits["l.limit"], self.spans.ends + 1)
             | self.follows("time", "earlier", "after") & ~self.traits["l.time_has_verb"]
             | self.scopes.holds(["ago"], self.spans.ends, self.traits["r.limit"]),
+            "says_history": self.scopes.holds(["history", "history_list"], self.traits["l.limit"], self.spans.ends),
+            "leaves_a_mark": self._leaves_a_mark(),
             "names_relative": self.follows("person", "relative"),
             "names_patient": self.follows("person", "patient"),
         }
+
+    def _leaves_a_mark(self) -> np.ndarray:
+        """By the mention's last word or the one before it, as in "granulomatous disease"."""
+        is_lasting, last = self.scopes.tokens.where(self.scopes.cues.lasting.__contains__), self.spans.ends - 1
+        return is_lasting[last] | is_lasting[np.maximum(last - 1, self.traits["l.limit"]).clip(max=last)]
 
     def channels(self, with_trees: bool = True) -> dict[str, Channel]:
         """The classifiers' features. Training also takes them without trees, so that a wrong tree is not fatal."""

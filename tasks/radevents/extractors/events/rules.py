@@ -21,11 +21,11 @@ ANSWERS = {"change": ("none", *CHANGES), **SCALES}
 CHANGE_CONDITIONS = ("change_is_negated", "is_level", "names_earlier_study", "seen_again")
 LAYOUT_CONDITIONS = (
     *("under_history", "under_family_history", "lead_in_denies", "lead_in_hedges", "lead_in_asks"),
-    *("answered_yes", "answered_no", "answered_uncertain"),
+    *("answered_yes", "answered_no", "answered_uncertain", "under_findings"),
 )
 MENTION_CONDITIONS = (
     *("has_resolved", "has_not_resolved", "is_alternative", "is_looked_for", "is_aside", "follows_the"),
-    *("says_now", "says_past", "names_patient", "names_relative", *LAYOUT_CONDITIONS),
+    *("says_now", "says_past", "says_history", "leaves_a_mark", "names_patient", "names_relative", *LAYOUT_CONDITIONS),
 )
 OTHER_SENSES = ("always", "amounts", "amount_words")
 
