@@ -65,7 +65,7 @@ class Categories:
                 and self._is_addendum(other) == self._is_addendum(one)
                 and agree(other.side, one.side)
             ]
-            is_foremost = rivals[0].rule is one.rule
+            is_foremost = rivals[0].rule == one.rule
             if (one.system.per_exam and not is_foremost) or any(
                 self._covers(step, one, is_foremost) for step in advised
             ):
@@ -147,7 +147,9 @@ class Categories:
                 None if system.per_exam else side or _one_side(subject.laterality) or side_in(self.report.row["exam"])
             )
             name = f"{row['system']} {category}"
-            yield Assessed(name, number, system, subject, side, system.step_for(category, subject.size_mm))
+            rule = system.step_for(category, subject.size_mm)
+            rule = rule and replace(rule, days=rule.days or row["interval_days"] or SOON_DAYS)
+            yield Assessed(name, number, system, subject, side, rule)
 
 
 def _is_same_action(one: Step, other: Step) -> bool:

@@ -21,8 +21,8 @@ class CategoryStep:
 
     categories: list[str]
     tests: list[str]
-    days: int
     name: str
+    days: int = 0  # 0 for those of its category
     from_mm: float = 0
     criticality: str = "important"
 
