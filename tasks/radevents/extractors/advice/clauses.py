@@ -87,7 +87,9 @@ class ClauseReader:
                 if is_one and both == {"imaging", "biopsy"}:  # "endoscopic ultrasound with aspiration"
                     clauses[-1] = Clause(("biopsy",), first, end)
                     continue
-                if EXAMPLES.match(text, last, end) and test in ("other", *tests):  # "labs, including vitamin D"
+                # "Consultation for endoscopy" and "labs, including vitamin D" are one step each.
+                is_example = EXAMPLES.match(text, last, end) and test in ("other", *tests)
+                if is_example or (is_one and kinds.get(tests[-1]) == "referral"):
                     clauses[-1] = Clause(tests, first, end)
                     continue
                 is_alternative = self.matching.alternative.search(f" {between} ") or between.strip() == "/"

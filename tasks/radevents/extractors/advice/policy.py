@@ -55,6 +55,7 @@ class StepRules:
         self.rejected = re.compile(rf"\b(?:{words['rejected']})\s+(?:(?:an?|the)\s+)?(?:[\w-]+\s+)?\Z", re.I)
         self.cancelling_cues = frozenset(words["cancelling_cues"].split())
         self.defaults = {name: Interval(*source["defaults"][name]) for name in ("routine_screening", "not_imaging")}
+        self.tests_for_another_part = tuple(source["tests"]["for_another_part"])
         self.part_of_organ: dict[str | None, str] = dict(source["organs"])
         self.systems = {
             name: System(**{**system, "steps": [CategoryStep(**step) for step in system["steps"]]})

@@ -14,6 +14,7 @@ from radevents.extractors.advice.subjects import Subjects
 from radevents.extractors.advice.timing import Timer
 
 MOST_COMPARED = 40  # of the steps before one; real reports have a few, and the work grows with their square
+OF_A_PREGNANCY = frozenset(("fetus", "pelvis", "heart", "head", "kidney", "face", "chest", "abdomen"))
 THEN = re.compile(r"\b(?:then|followed by|and again)\b", re.I)
 
 
@@ -58,14 +59,19 @@ class StepReader:
             named = frozenset(matching.parts_in(words) - {"whole_body"})
             kind, side = matching.kind_of(clause.tests), side_in(words) or side_in(whole)
             subject = subjects.of(number, named, side, (clause.start, clause.end), reasons)
-            parts = self._parts(report, subject, named, whole)
+            parts, tests = self._parts(report, subject, named, whole), clause.tests
+            exam = matching.parts_in(report.row["exam"])
+            if "fetus" in exam and tests == ("ultrasound",):  # the heart or the pelvis is then seen at an obstetric one
+                parts = frozenset(["fetus"]) if parts <= OF_A_PREGNANCY else parts
+            elif kind == "imaging" and not matching.tests_in(words, 0, len(words)):
+                tests = tests if matching.overlap(parts, exam, or_unknown=True) else self.rules.tests_for_another_part
             side = side or subject.laterality or side_in(report.row["exam"])
             is_sided = bool(parts & matching.paired) or kind == "biopsy"
             step = Step(
                 number,
                 subject,
                 parts,
-                clause.tests,
+                tests,
                 kind,
                 words=words or None,
                 side=side if is_sided and side != "bilateral" else None,
@@ -114,10 +120,12 @@ class StepReader:
     def _parts(self, report: Report, subject: Subject, named: frozenset[str], clause: str) -> frozenset[str]:
         """Those that the test names, narrowed to the finding's; else the finding's; else the clause's or the exam's."""
         matching = self.matching
-        own = subject.parts or frozenset(matching.parts_in(clause) - {"whole_body"})
+        exam, own = matching.parts_in(report.row["exam"]), subject.parts
+        if subject.concept not in matching.followed and not matching.overlap(own, exam, or_unknown=True):
+            own = frozenset()  # such as a cancer elsewhere that the sentence mentions
+        own = own or frozenset(matching.parts_in(clause) - {"whole_body"})
         if len(named) > 1 or (named and not (len(own) == 1 and own <= matching.covered(named))):
             return named
-        exam = matching.parts_in(report.row["exam"])
         return frozenset(own if len(own) == 1 else own & matching.covered(exam) or own or exam)
 
     def _without_repeats(self, found: Iterator[Step]) -> list[Step]:
