@@ -15,6 +15,7 @@ from radevents.extractors.advice.timing import Timer
 
 MOST_COMPARED = 40  # of the steps before one; real reports have a few, and the work grows with their square
 OF_A_PREGNANCY = frozenset(("fetus", "pelvis", "heart", "head", "kidney", "face", "chest", "abdomen"))
+OF_WHAT = re.compile(r"\s+of(?:\s+(?!(?:for|to|in|with|is|if)\b)[\w-]+){1,4}", re.I)  # "MRI of the brain"
 THEN = re.compile(r"\b(?:then|followed by|and again)\b", re.I)
 
 
@@ -56,7 +57,8 @@ class StepReader:
         for n, clause in enumerate(clauses):
             words = " ".join(text[clause.test_start : clause.test_end].split())
             whole = " ".join(text[clause.start : clause.end].split())
-            named = frozenset(matching.parts_in(words) - {"whole_body"})
+            of_what = OF_WHAT.match(text, clause.test_end, clause.end)
+            named = frozenset(matching.parts_in(words + (of_what[0] if of_what else "")) - {"whole_body"})
             kind, side = matching.kind_of(clause.tests), side_in(words) or side_in(whole)
             subject = subjects.of(number, named, side, (clause.start, clause.end), reasons)
             parts, tests = self._parts(report, subject, named, whole), clause.tests

@@ -17,6 +17,7 @@ from radevents.text.tokens import Gap, Shape, Tokens
 # What parts two words of a list of names, and a word. A wider gap, or any other mark, ends the list.
 NEXT_WORD = re.compile(r"(\.?[ \xa0]?[,;/&^(]?\)?[ \xa0]?|\.?[ \xa0]*\r?\n[ \t]*)([^\W\d_](?:[\w'\u2019\\-]*\w)?)")
 OPENING = re.compile(r"\.?(?: ?\(s\))?[ \t]*([:=/#-]?)[ \t]*")
+AFTER_A_CLOSING = re.compile(r"(,?\s{0,6})")
 FIELD_END = re.compile(r"[\n\r\t(\[,;/]|  | (?:on|at|and) |\d|\w+:|$", re.I)
 DOTTED_DEGREE = re.compile(r"(?:M\.D|D\.O|R\.N|Ph\.D|N\.P|P\.A)\b")
 MOST_WORDS = 24  # after one cue
@@ -43,6 +44,8 @@ class People:
             text, start, end = tokens.texts[text_no], int(tokens.starts[at]), int(tokens.ends[at + lengths[at] - 1])
             cue, opening = text[start:end], next(OPENING.finditer(text, end))
             has_colon = opening[1] == ":" or cue.endswith("/")
+            if cue.lower() in self.lists["closings"]:  # the name stands on the next line
+                opening = next(AFTER_A_CLOSING.finditer(text, end))
             if kind == "title" and not self._is_title(cue):
                 continue
             if kind == "patient_field" and not has_colon:
