@@ -41,6 +41,7 @@ def advice(text, **columns):
         ("FINDINGS: Mass.\nRECOMMENDATION: CT chest", 1),
         ("The cyst needs no follow-up; recommend CT in 3 months for the lung nodule.", 1),
         ("history: cough findings: 9 mm nodule impression: recommend ct in 6 months", 1),
+        ("IMPRESSION: Enlarging renal mass. MRI or biopsy.", 1),
         ("IMPRESSION: Liver lesion. We recommend:\n1. Liver MRI\n2. Hepatology referral", 2),
         ("Injuries may not be visible and consider CT.", 1),
         ("Follow-up CT: [x] Recommended [ ] Not needed", 1),

@@ -122,6 +122,8 @@ def test_only_what_is_said_of_the_patient_is_present(text, findings):
             "Nodules as follows:\n\nNodule 1:\nSize: 7 mm\nCalcified: No\n\nNodule 2:\nSize: 4 mm\n\nPleura: Clear.",
             [(None, None), (0, 1), (0, 1), (0, 1), (0, 4), (0, 4), (None, None)],
         ),
+        ("Hepatic metastases:\n- Segment 2: 2 cm\n- Segment 6: 1 cm", [(None, None), (0, 1), (0, 2)]),
+        ("Lung nodules:\nRight upper lobe: 4 mm\nPleura: Clear.", [(None, None), (0, 1), (None, None)]),
         ("Left adrenal nodule\n  Size: 2 cm\n\nRight adrenal: Normal.", [(None, 0), (None, 0), (None, None)]),
         (
             "Lesion | Prior | Current\n--- | --- | ---\nLiver | 20 mm | 14 mm\nLung | 8 mm | 9 mm\nNo ascites.",
@@ -140,6 +142,12 @@ def test_a_pasted_guideline_gives_no_advice_and_the_advice_beside_it_stays():
         text = f"{impression}{gap}{GUIDELINE}\n\nSigned by Ada Quill, MD"
         assert [s["role"] for s in rows(text)][-4:] == ["reference"] * 3 + ["administrative"]
         assert [advice["text"] for advice in rows(text, "recommendations")] == ["Per Fleischner, CT in 6-12 months."]
+
+
+def test_a_guideline_branch_under_its_finding_is_advice():
+    branches = "In low-risk patients, CT at 3-6 months. In high-risk patients, CT at 3-6 months, then at 18-24 months."
+    advice = rows(f"IMPRESSION: Multiple nodules up to 7 mm.\n{branches}", "recommendations")
+    assert [row["interval_days"] for row in advice] == [180, 180]
 
 
 @pytest.fixture(scope="module")

@@ -1,12 +1,12 @@
 """Split a batch of texts into tokens, held as columns. A text is never changed, so offsets stay true."""
 
 import copy
+import itertools
 import re
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import IntEnum
 from functools import cached_property
-from itertools import repeat
 from typing import Self
 
 import numba
@@ -94,28 +94,38 @@ class Tokens:
 
     def equal_to(self, word: str) -> np.ndarray:
         """For each token, whether its lower case is this."""
-        return (self._lower_array == word).take(self.ids)
+        return self.among((word,))
+
+    def among(self, words: Iterable[str]) -> np.ndarray:
+        """For each token, whether its lower case is one of a few words."""
+        numbers, number_of_word = self._lower_numbers
+        is_listed = np.zeros(len(numbers) + 1, bool)
+        is_listed[[numbers.get(word, -1) for word in words]] = True
+        return is_listed[number_of_word].take(self.ids) if is_listed[:-1].any() else np.zeros(len(self), bool)
 
     @cached_property
-    def _lower_array(self) -> np.ndarray:
-        return np.array(self.lower, object)
+    def _lower_numbers(self) -> tuple[dict[str, int], np.ndarray]:
+        numbers = dict(zip(dict.fromkeys(self.lower), itertools.count()))
+        return numbers, np.fromiter(map(numbers.__getitem__, self.lower), np.int64, len(self.lower))
 
     def look_up(self, numbers: Mapping[str, int], default: int = 0) -> np.ndarray:
         """For each token, the number that its lower case has."""
-        return np.fromiter(map(numbers.get, self.lower, repeat(default)), np.int64, len(self.words)).take(self.ids)
+        return np.fromiter(map(numbers.get, self.lower, itertools.repeat(default)), np.int64, len(self.words)).take(
+            self.ids
+        )
 
     def respelled(self, spell: Callable[[str], str]) -> Self:
         """The same tokens, with each lower-case word read as another. Offsets and quotations stay as written."""
         view = copy.copy(self)
         view.ids, view.lower, view.shapes = self.ids.copy(), list(map(spell, self.lower)), self.shapes
-        for derived in ("_lower_array", "forms"):
+        for derived in ("_lower_numbers", "forms"):
             vars(view).pop(derived, None)
         return view
 
     def mask(self, which: np.ndarray) -> None:
         """For training: let these tokens read as a de-identifier's placeholder."""
         self.ids[which], self.words, self.lower = len(self.words), [*self.words, "XXXX"], [*self.lower, "xxxx"]
-        for derived in ("_lower_array", "forms", "shapes"):
+        for derived in ("_lower_numbers", "forms", "shapes"):
             vars(self).pop(derived, None)
 
     def without(self, is_dropped: np.ndarray) -> "Tokens":

@@ -9,23 +9,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from random import Random
-from typing import NamedTuple
 
 from radevents.extractors.events.spelling import SHORTEST_CORRECTED
 from radevents.text.lexicon import read_toml
 from radevents.text.trees import CERTAINTIES, Entity, Tree
+from radevents.text.variants import WORD, Edit, contractions, edited, line_breaks, misspelling
 
-WORD = re.compile(r"[A-Za-z]+")
 MARKED = re.compile(r"\[(.+)\]")
 LIST_LENGTH = 4
-
-
-class Edit(NamedTuple):
-    """Words to put in the place of some characters."""
-
-    start: int
-    end: int
-    words: str
 
 
 class Variants:
@@ -34,15 +25,10 @@ class Variants:
     def __init__(self, folder: Path, seed: int) -> None:
         self.source, self.random = read_toml(folder / "variants.toml"), Random(seed)
         self.abbreviations = read_toml(folder / "spelling.toml")["abbreviations"]
-        self.contractible = re.compile(rf"\b(?:{'|'.join(self.source['contractions'])})\b", re.I)
 
     def contracted(self, tree: Tree) -> Tree | None:
         """As in "The film doesn't show a fracture"."""
-        edits = []
-        for match in self.contractible.finditer(tree.text):
-            words = self.source["contractions"][match[0].lower()]
-            edits.append(Edit(*match.span(), words.capitalize() if match[0][0].isupper() else words))
-        return _edited(tree, edits)
+        return _edited(tree, contractions(tree.text, self.source["contractions"]))
 
     def abbreviated(self, tree: Tree) -> Tree | None:
         """As in "No signif. pulm edema"."""
@@ -62,10 +48,7 @@ class Variants:
         words = [w for a in attrs for w in WORD.finditer(tree.text, a.start, a.end) if len(w[0]) > SHORTEST_CORRECTED]
         if not words:
             return None
-        word = self.random.choice(words)
-        at = self.random.randrange(word.start() + 1, word.end() - 2)
-        one, other = tree.text[at], tree.text[at + 1]
-        return _edited(tree, [Edit(at, at + 2, self.random.choice([other, one + one + other, other + one]))])
+        return _edited(tree, [misspelling(tree.text, *self.random.choice(words).span(), self.random)])
 
     def in_capitals(self, tree: Tree) -> Tree | None:
         """As older systems print."""
@@ -73,10 +56,8 @@ class Variants:
 
     def wrapped(self, tree: Tree) -> Tree | None:
         """Broken into lines at a fixed width."""
-        text, width, start = tree.text, self.random.randrange(60, 80), 0
-        while len(text) - start > width and (space := text.rfind(" ", start, start + width)) > start:
-            text, start = f"{text[:space]}\n{text[space + 1 :]}", space + 1
-        return replace(tree, text=text) if start else None
+        breaks = line_breaks(tree.text, self.random.randrange(60, 80))
+        return replace(tree, text=edited(tree.text, breaks)) if breaks else None
 
     def without_commas(self, tree: Tree) -> Tree | None:
         """As dictation writes a list of absent findings."""

@@ -86,7 +86,7 @@ class AdviceClassifier(NamedTuple):
 
 def _may_advise(features: Features, telling_words: frozenset[str]) -> np.ndarray:
     """Most sentences hold no word that advice is ever given with, and are skipped."""
-    places = np.flatnonzero(features.tokens.where(telling_words.__contains__))
+    places = np.flatnonzero(features.tokens.among(telling_words))
     firsts, ends = features.sentences
     has_word = np.searchsorted(places, firsts) < np.searchsorted(places, ends)
     is_advised = features.places == PLACES.index("recommendation")

@@ -17,6 +17,7 @@ class Cues(Lexicon):
         super().__init__(lexicon["cues"], often_misspelt=lexicon["spelling"]["often_misspelt"].split())
         self.groups = {name: set(classes.split()) for name, classes in lexicon["groups"].items()}
         self.reach = {name: set(classes.split()) for name, classes in lexicon["reach"].items()}
+        self.range_words = lexicon["intervals"]["range_words"].split()
         self.clause_words = {name: set(words.split()) for name, words in lexicon["clauses"].items()}
         # For each class, the first of its group, so that sets of classes that differ only within groups are one.
         leaders = {name: min(members) for members in self.groups.values() for name in members}
@@ -29,7 +30,7 @@ class Cues(Lexicon):
     def read(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
         """Each token's class in its context, and the same where only the first token of a phrase has one."""
         classes, lengths = self.find(tokens)
-        is_mark = (lengths > 0) | tokens.where({"or", ",", ".", ";", ":"}.__contains__)
+        is_mark = (lengths > 0) | tokens.among({"or", ",", ".", ";", ":"})
         marks = np.flatnonzero(is_mark)
         gaps = marks[1:] - marks[:-1] - lengths[marks[:-1]]
         is_joined = (tokens.doc_index[marks[1:]] == tokens.doc_index[marks[:-1]]) & (gaps <= 2)

@@ -25,6 +25,7 @@ from radevents.extractors.recommendations.assessments import find_assessments
 from radevents.extractors.recommendations.categories import CategoryReader
 from radevents.extractors.recommendations.criticality import criticality_channels
 from radevents.extractors.recommendations.cues import Cues
+from radevents.extractors.recommendations.entity_features import TokenFeatures
 from radevents.extractors.recommendations.features import Features
 from radevents.extractors.recommendations.subjects import Subjects
 from radevents.extractors.recommendations.templates import Template, Templates
@@ -118,8 +119,8 @@ class Model:
 
     def _entities(self, features: Features, which: np.ndarray) -> tuple[Ranges, np.ndarray]:
         """Spans leave out articles and punctuation, and one such as "for further evaluation" says nothing."""
-        (firsts, ends), types = features.spans(self.entities, which)
-        listed = {part: features.tokens.where(words.__contains__) for part, words in self.span_words.items()}
+        (firsts, ends), types = TokenFeatures(features, which).spans(self.entities)
+        listed = {part: features.tokens.among(words) for part, words in self.span_words.items()}
         is_edge, is_kept = listed["edges"], np.zeros(len(types), bool)
         while (loose := (firsts < ends) & is_edge[np.minimum(firsts, ends - 1)]).any():
             firsts = firsts + loose

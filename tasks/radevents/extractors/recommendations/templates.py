@@ -99,9 +99,7 @@ def _phrases(
     for sentence, kind, text in zip(batch.sentence_at(entities.firsts), types, tokens.read(*entities), strict=True):
         phrases[sentence, kind].append(" ".join(text.split()))
     # A time may hide in a Test ("annual CT"), and its span leaves out the article of "a year".
-    has_article = tokens.where({"a", "an"}.__contains__)[entities.firsts - 1] & (
-        tokens.gaps[entities.firsts] < Gap.START
-    )
+    has_article = tokens.among({"a", "an"})[entities.firsts - 1] & (tokens.gaps[entities.firsts] < Gap.START)
     wider = Ranges(entities.firsts - has_article, entities.ends).take(types != "Reason")
     for sentence, text in zip(batch.sentence_at(wider.ends - 1), tokens.read(*wider), strict=True):
         timed[sentence].append(text)

@@ -9,6 +9,7 @@ from radevents.extractors.recommendations import ADVICE, CRITICALITIES, NO_FOLLO
 from radevents.extractors.recommendations.advice_sentences import AdviceClassifier
 from radevents.extractors.recommendations.criticality import criticality_channels
 from radevents.extractors.recommendations.cues import Cues
+from radevents.extractors.recommendations.entity_features import TokenFeatures
 from radevents.extractors.recommendations.features import Features
 from radevents.extractors.recommendations.templates import Templates
 from radevents.extractors.sections import REFERENCE
@@ -23,7 +24,7 @@ from radevents.text.tokens import Shape, Tokens
 # The chance of each kind of variant, in the second copy of each report that the sentence classifier sees.
 VARIANTS = {"run_on": 0.6, "contracted": 0.5, "abbreviated": 0.15, "misspelt": 0.15}
 # The chance that a de-identifier's placeholder stands for the name of a test, and for a plain word.
-TEST_MASKED, WORD_MASKED = 0.5, 0.06
+TEST_MASKED, WORD_MASKED = 0.8, 0.06
 
 
 def train(training: TrainingData) -> int:
@@ -58,8 +59,8 @@ def _train_entities(training: TrainingData, labelled: list[LabelledReport]) -> i
     entities, types = batch.locate([report.entities for report in labelled] * 2)
     which = np.union1d(np.flatnonzero(np.isin(marks, (*CRITICALITIES, ADVICE))), batch.sentence_at(entities.firsts))
     tags = np.array(bio_tags(len(batch.tokens), zip(*entities, types, strict=True)))
-    columns, bounds, positions = features.of_tokens(which)
-    tagger = Tagger.train(columns, bounds, tags[positions].tolist(), l1=0.05, l2=2.0)
+    chosen = TokenFeatures(features, which)
+    tagger = Tagger.train(chosen.columns(), chosen.bounds, tags[chosen.positions].tolist(), l1=0.05, l2=2.0)
     tagger.save(training.folder / "recommendation_entities")
     return len(which) // 2
 
@@ -69,7 +70,7 @@ def _train_criticality(training: TrainingData, labelled: list[LabelledReport]) -
     features, marks = _read(training, labelled, labelled)
     which = np.flatnonzero(np.isin(marks, CRITICALITIES))
     require_classes("criticality", marks[which])
-    spans, types = features.spans(Tagger.load(training.folder / "recommendation_entities"), which)
+    spans, types = TokenFeatures(features, which).spans(Tagger.load(training.folder / "recommendation_entities"))
     channels = criticality_channels(features, which, Templates(training.folder).fill(features, which, spans, types))
     classifier = Classifier.train(channels, marks[which].tolist(), top=500, strength=0.06, is_balanced=True)
     classifier.save(training.folder / "criticality")
@@ -86,6 +87,8 @@ def _read(
     """The reports and then their copies, in which some words are masked, with each sentence's mark."""
     cues, reports = Cues(read_toml(training.folder / "lexicon.toml")), [*labelled, *copies]
     batch = Batch.of_labelled(reports).through([training.upstream["sections"]])
+    if training.task.part != "recommendation":
+        batch.through([training.upstream["events"]])
     _mask_words(batch.tokens, cues, batch.tokens.bounds[len(labelled)])
     return Features(batch, cues), batch.labels_of(batch.sentences, reports, "sentences", OTHER)
 

@@ -35,6 +35,11 @@ class Passages(NamedTuple):
     categories: np.ndarray  # of each one's section
     follows_header: np.ndarray
 
+    def take(self, which: np.ndarray) -> "Passages":
+        """Some of the sentences."""
+        sentences = Sentences(*(column[which] for column in self.sentences))
+        return Passages(self.tokens, sentences, self.categories[which], self.follows_header[which])
+
 
 class BoilerplateModel(NamedTuple):
     """The two classifiers, and the word classes that the first reads."""
@@ -61,7 +66,7 @@ class BoilerplateModel(NamedTuple):
         for fold in range(FOLDS):
             if set(labels[is_known & (folds != fold)]) == set(words.labels):
                 odds[folds == fold] = _log_odds(fit(is_known & (folds != fold)), channels)[folds == fold]
-        context = _context(passages, odds, _has_category(cues, channels))
+        context = _context(passages, odds, _has_cue(cues, channels, "category"))
         second = LogisticRegression(C=1, fit_intercept=False, solver="newton-cholesky")
         second.fit(context[is_known], labels[is_known])
         learned = second.coef_ if len(second.classes_) > 2 else np.vstack([0 * second.coef_, second.coef_])
@@ -74,19 +79,42 @@ class BoilerplateModel(NamedTuple):
         """As [sentence, class]."""
         tokens, sentences = passages.tokens, passages.sentences
         firsts, which = distinct_rows(tokens.column(sentences.firsts, sentences.ends))
-        channels = _channels(self.cues, tokens, Sentences(*(column[firsts] for column in sentences)))
+        channels = _channels(self.cues, tokens, passages.take(firsts).sentences)
         by_words = _log_odds(self.words, channels)[which]
-        context = _context(passages, by_words, _has_category(self.cues, channels)[which])
-        scores = np.einsum("sf,fc->sc", context, self.weights)
-        # Place alone makes nothing boilerplate: some sentence of the paragraph must also read like it.
-        starts_paragraph = _starts_paragraph(passages)
-        if len(scores):
+        probabilities = np.tile(np.eye(len(CLASSES))[CLASSES.index(STATEMENT)], (len(which), 1))
+        # Most reports hold nothing that reads like boilerplate, and need no second look.
+        reports = tokens.doc_index[sentences.firsts]
+        rows = np.flatnonzero(np.isin(reports, reports[(by_words > LOWEST_ODDS_BY_WORDS).any(axis=1)]))
+        if len(rows):
+            passages, by_words = passages.take(rows), by_words[rows]
+            context = _context(passages, by_words, _has_cue(self.cues, channels, "category")[which[rows]])
+            scores = np.einsum("sf,fc->sc", context, self.weights)
+            # Place alone makes nothing boilerplate: some sentence of the paragraph must also read like it.
+            starts_paragraph = _starts_paragraph(passages)
             best = np.maximum.reduceat(by_words, np.flatnonzero(starts_paragraph))[np.cumsum(starts_paragraph) - 1]
-            scores[:, 1:] = np.where(
-                best > LOWEST_ODDS_BY_WORDS, scores[:, 1:], np.minimum(scores[:, 1:], scores[:, :1])
-            )
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+            scores[:, 1:] = np.where(best > LOWEST_ODDS_BY_WORDS, scores[:, 1:], -np.inf)
+            odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+            probabilities[rows] = odds / odds.sum(axis=1, keepdims=True)
+            is_advice = self._is_quoted_advice(channels, which[rows], probabilities[rows], starts_paragraph)
+            probabilities[rows[is_advice]] = np.eye(len(CLASSES))[CLASSES.index(STATEMENT)]
+        return probabilities
+
+    def _is_quoted_advice(
+        self, channels: dict[str, Channel], which: np.ndarray, probabilities: np.ndarray, starts_paragraph: np.ndarray
+    ) -> np.ndarray:
+        """A run that goes on from a finding and gives a test and a time, with no size limit or key, is that finding's
+        branch of a guideline: "In low-risk patients, CT at 3-6 months"."""
+        is_reference = choose(probabilities) == CLASSES.index(REFERENCE)
+        starts_run = starts_paragraph | (is_reference != np.roll(is_reference, 1))
+        runs = np.cumsum(starts_run) - 1
+
+        def run_holds(*names: str) -> np.ndarray:
+            return np.bincount(runs, _has_cue(self.cues, channels, *names)[which])[runs] > 0
+
+        is_timed = (
+            run_holds("test") & run_holds("time") & ~run_holds("threshold", "key", "category", "caveat", "reader")
+        )
+        return is_reference & is_timed & ~starts_paragraph[starts_run][runs]
 
     def save(self, stem: Path) -> None:
         """Write both classifiers' weights."""
@@ -119,9 +147,9 @@ def _channels(cues: Lexicon, tokens: Tokens, sentences: Sentences) -> dict[str, 
     }
 
 
-def _has_category(cues: Lexicon, channels: dict[str, Channel]) -> np.ndarray:
+def _has_cue(cues: Lexicon, channels: dict[str, Channel], *names: str) -> np.ndarray:
     classes = channels["cues"]
-    places = np.flatnonzero(classes.ids == cues.names.index("category"))
+    places = np.flatnonzero(np.array([name in names for name in cues.names])[classes.ids])
     return np.searchsorted(places, classes.starts) < np.searchsorted(places, classes.ends)
 
 

@@ -43,7 +43,7 @@ def find_checklists(tokens: Tokens) -> list[Checklist]:
     if not len(firsts):
         return []
     lines = np.append(np.flatnonzero(tokens.gaps >= Gap.LINE), len(tokens))
-    ends_label = tokens.where({":", "?"}.__contains__)
+    ends_label = tokens.among({":", "?"})
     # In a report on one line, a full stop after a whole word ends an option, and so does the next label.
     is_stop = tokens.equal_to(".") & np.roll(tokens.ends - tokens.starts > 1, 1)
     stops = np.append(np.flatnonzero(is_stop | (tokens.gaps >= Gap.LINE)), len(tokens))

@@ -23,7 +23,7 @@ class Examples:
         """Each block's role, with the sentences that it covers."""
         if not self.blocks:
             return
-        unknown = np.flatnonzero(~tokens.where(self.vocabulary.__contains__) & (tokens.shapes != Shape.SYMBOL))
+        unknown = np.flatnonzero(~tokens.among(self.vocabulary) & (tokens.shapes != Shape.SYMBOL))
         which = np.flatnonzero(np.searchsorted(unknown, sentences.firsts) == np.searchsorted(unknown, sentences.ends))
         candidates = {at: _words(tokens, sentences.firsts[at], sentences.ends[at]) for at in which.tolist()}
         phrases = {at: f" {' '.join(words)} " for at, words in candidates.items()}

@@ -84,7 +84,7 @@ class FieldReader:
         is_set_off = (
             (tokens.gaps[firsts] >= Gap.WIDE) & (tokens.shapes[firsts] != Shape.LOWER) & ~wrapped(tokens)[firsts]
         )
-        firsts = firsts[is_set_off | tokens.where({":", "?", *DASHES}.__contains__)[firsts - 1]]
+        firsts = firsts[is_set_off | tokens.among({":", "?", *DASHES})[firsts - 1]]
         ends, lengths = firsts + lengths[firsts], np.append(lengths, 0)
         for _ in range(2):  # "None seen today"
             ends = ends + lengths[ends] * ~is_line[ends]
@@ -115,7 +115,7 @@ class FieldReader:
             LONGEST_NAME,
         )
         answer = first_within(answers.firsts[answers.is_last], LONGEST_NAME)
-        dashes = np.flatnonzero(tokens.where(DASHES.__contains__))
+        dashes = np.flatnonzero(tokens.among(DASHES))
         dash = first_within(dashes[gaps[dashes + 1] > Gap.NONE], LONGEST_HEADING)
         is_alone = (gaps[sentences.leads] >= Gap.LINE) & (gaps[ends] >= Gap.LINE) & (ends - firsts <= LONGEST_HEADING)
         is_alone &= ~tokens.equal_to(".")[ends - 1]
@@ -133,8 +133,8 @@ class FieldReader:
         is_answered = (
             (np.append(answers.firsts, -1)[place] == value_firsts) & (value_firsts < ends) & (value_firsts > 0)
         )
-        is_question = tokens.where({":", "?"}.__contains__)[value_firsts - 1]  # "Is there an effusion? No"
-        is_question &= ~tokens.where(self.words["denial"].__contains__)[firsts]
+        is_question = tokens.among({":", "?"})[value_firsts - 1]  # "Is there an effusion? No"
+        is_question &= ~tokens.among(self.words["denial"])[firsts]
         kinds[is_answered & is_question & (kinds == Kind.NONE)] = Kind.OTHER
         kinds[(colon == 0) & ~is_answered & (kinds > Kind.ITEM) | (name_firsts >= name_ends)] = Kind.NONE
         is_named = kinds > Kind.NONE
@@ -175,7 +175,7 @@ class FieldReader:
 
 def _trim(tokens: Tokens, firsts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Without the colon, and without decoration such as "**"."""
-    is_edge = tokens.where({":", "?", "*", "_", ".", "[", "]", *DASHES}.__contains__)
+    is_edge = tokens.among({":", "?", "*", "_", ".", "[", "]", *DASHES})
     for _ in range(LONGEST_NAME):
         is_loose_end = (firsts < ends) & is_edge[ends - 1]
         ends = ends - is_loose_end

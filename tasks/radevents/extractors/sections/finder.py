@@ -67,7 +67,7 @@ class SectionFinder:
         has_findings = reports_with(begins & (listed == FINDINGS))
         is_organ = np.zeros(len(tokens), bool)
         if rules["organ_heading_starts_findings"] and (is_open := (is_read & ~has_findings)[doc_index]).any():
-            ends_in_place = lines.has_colon & tokens.where(self.place_words.__contains__)[lines.header_ends - 2]
+            ends_in_place = lines.has_colon & tokens.among(self.place_words)[lines.header_ends - 2]
             is_table = np.isin(lines.firsts, page.rows.firsts)
             is_organ[lines.firsts] = is_open & (ends_in_place | is_table) & (listed < 0)
         # In another language only the lexicon's headers count.
@@ -94,7 +94,7 @@ class SectionFinder:
         is_doubtful = (rank_in_group(reports) == 0) & np.isin(categories, ORDER)
         is_doubtful &= (sections.header_classes == 0) & ~np.isin(self.named[sections.hints], ORDER)
         if is_doubtful.any():
-            names = np.flatnonzero(tokens.where(self.exam_words.__contains__))
+            names = np.flatnonzero(tokens.among(self.exam_words))
             is_titled = np.searchsorted(names, sections.firsts) < np.searchsorted(
                 names, np.minimum(sections.firsts + TITLE_WITHIN, sections.ends)
             )
@@ -131,7 +131,7 @@ class SectionFinder:
         """Whether a header, if it came among findings, would be the name of a field."""
         if not self.rules["field_stays_in_findings"]:
             return np.zeros(len(categories), bool)
-        colons, units = (np.flatnonzero(tokens.where(signs.__contains__)) for signs in ({":"}, {"mm", "cm"}))
+        colons, units = (np.flatnonzero(tokens.among(signs)) for signs in ({":"}, {"mm", "cm"}))
         has_fields = np.searchsorted(colons, sections.ends) > np.searchsorted(colons, sections.header_ends)
         has_size = np.searchsorted(units, np.minimum(sections.header_ends + 5, sections.ends)) > np.searchsorted(
             units, sections.firsts

@@ -83,7 +83,7 @@ class Layout:
             holders, is_held = _holders(sentences, page.blank_fields)
             holders = holders[is_held]
             fields.name_firsts[holders], fields.kinds[holders] = sentences.firsts[holders], Kind.OTHER
-            is_colon = page.tokens.where({":", "?"}.__contains__)[sentences.ends[holders] - 1]
+            is_colon = page.tokens.among({":", "?"})[sentences.ends[holders] - 1]
             fields.name_ends[holders] = sentences.ends[holders] - is_colon
             fields.answers[holders], fields.value_firsts[holders] = ANSWERS.index("empty"), sentences.ends[holders]
         return fields
@@ -145,7 +145,7 @@ class Layout:
         gaps, values = np.append(tokens.gaps, Gap.START), fields.value_firsts[which]
 
         def holds(words: str) -> np.ndarray:
-            places = np.flatnonzero(tokens.where(self.fields.words[words].__contains__))
+            places = np.flatnonzero(tokens.among(self.fields.words[words]))
             return np.searchsorted(places, firsts) < np.searchsorted(places, ends)
 
         is_answered, is_named = fields.answers[which] != NO_ANSWER, fields.kinds[which] > 0

@@ -52,7 +52,7 @@ class _Signs:
         self.is_bracketed[brackets] = self.is_one_of("]")[self.after[brackets + 1]]
 
     def is_one_of(self, *words: str) -> np.ndarray:
-        return np.append(self.tokens.where(set(words).__contains__), False)
+        return np.append(self.tokens.among(words), False)
 
     def line_starts(self, is_unbroken: np.ndarray) -> np.ndarray:
         tokens, shapes, is_line = self.tokens, self.tokens.shapes, self.is_line[:-1]

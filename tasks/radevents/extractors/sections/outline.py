@@ -81,6 +81,10 @@ class HeadingScope(Scope):
                 is_detail or (opener.kind == Kind.ITEM and entry.kind == Kind.OTHER and not entry.starts_line)
             ) and not entry.starts_paragraph
         assert first is not None
+        if first.marker and not opener.marker and entry.marker == first.marker:
+            return True  # its list
+        if opener.kind == Kind.OTHER and _is_site(first):  # "Lung nodules:" above "Right upper lobe: 4 mm"
+            return _is_site(entry) and (entry is first or not entry.starts_paragraph)
         if entry is not first and entry.starts_line and first.indent > opener.indent:
             return False
         stands_out = opener.is_capitals > entry.is_capitals or (
@@ -99,6 +103,10 @@ class HeadingScope(Scope):
         if first.kind == Kind.SIDE and entry.kind in (Kind.REGION, Kind.ORGAN, Kind.OTHER) and not stands_out:
             return False
         return stands_out or _is_narrower(entry, opener) or (opener.kind == Kind.SIDE and entry.kind == Kind.ORGAN)
+
+
+def _is_site(entry: Entry) -> bool:
+    return entry.kind == Kind.ORGAN and entry.has_side and entry.has_value
 
 
 def _is_narrower(entry: Entry, opener: Entry) -> bool:
@@ -206,6 +214,12 @@ def _role_of_name(entry: Entry, content: Entry | None) -> str:
         return FIELD if entry.ends_in_colon else STATEMENT
     if entry.kind < Kind.ITEM:
         return HEADING
-    if content.marker or content.kind == Kind.ITEM or (entry.kind == Kind.OTHER and not content.kind):
+    if entry.kind == Kind.OTHER and _is_site(content) and not content.is_answered:
+        return LEAD_IN
+    if (
+        (content.marker and not content.is_answered)
+        or content.kind == Kind.ITEM
+        or (entry.kind == Kind.OTHER and not content.kind)
+    ):
         return LEAD_IN
     return ITEM if content.kind == Kind.PROPERTY else HEADING

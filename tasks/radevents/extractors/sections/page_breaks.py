@@ -30,7 +30,7 @@ class PageBreakFinder:
 
     def find(self, tokens: Tokens) -> list[PageBreak]:
         """In the order of the text."""
-        places = np.flatnonzero(tokens.where(self.words.__contains__))
+        places = np.flatnonzero(tokens.among(self.words))
         if not len(places):
             return []
         lines = np.append(np.flatnonzero(tokens.gaps >= Gap.LINE), len(tokens))

@@ -27,7 +27,7 @@ def find_rows(tokens: Tokens) -> Rows:
     firsts = np.flatnonzero(tokens.gaps >= Gap.LINE)
     ends = np.append(firsts[1:], len(tokens))[: len(firsts)]
     is_bar, wide = tokens.equal_to("|"), np.flatnonzero(tokens.gaps == Gap.WIDE)
-    wide = wide[~is_bar[wide] & ~tokens.where({".", ":", "|", "?"}.__contains__)[wide - 1]]
+    wide = wide[~is_bar[wide] & ~tokens.among({".", ":", "|", "?"})[wide - 1]]
 
     def per_line(places: np.ndarray) -> np.ndarray:
         return np.bincount(np.searchsorted(firsts, places, "right") - 1, minlength=len(firsts))
