@@ -33,6 +33,7 @@ class Anatomy:
         pairs = [listed.split() for listed in self.groups.pop("neighbours")]
         self.neighbours = {(one, other) for listed in pairs for one in listed for other in listed}
         self.groups = {name: frozenset(listed.split()) for name, listed in self.groups.items()}
+        self.usually_in = source["usually_in"]
         self.always_in = {
             concept: places.split() for places, concepts in source["always_in"].items() for concept in concepts.split()
         }

@@ -52,6 +52,8 @@ def sort_into_lesions(text: str, measurements: list[Measurement], wording: Wordi
     lesions = lesions or [Lesion(None)]
     for quantity, column in COLUMNS.items():
         stated = [m for m in measurements if m.quantity == quantity]
+        if quantity == "percent":
+            stated = [m for m in stated if not wording.says("other_percentage", text[max(0, m.start - 30) : m.end + 15])]
         at = 0
         for number, measurement in enumerate(stated):
             while at + 1 < len(sizes) and sizes[at + 1].start < measurement.start:

@@ -89,6 +89,10 @@ def find_mentions(reports: Reports, wording: Wording) -> list[Mention]:
             mention.composition = wording.qualities(text[max(opening, start - 60) : end])[0] or "solid"
         if not mention.concept and (text[end : end + 1] == ":" or (previous and mention.introduction == "added")):
             mention.is_label = not wording.is_finding_by_itself(attr)  # a field's name, or a feature of the one before
+        elif mention.section == "other" and wording.says("presents_patient", reports.text(sentence)):
+            mention.is_label = True
+        elif mention.concept in wording.concepts["also_normal"] or not mention.concept:
+            mention.is_label = wording.says("called_normal", f"{val or ''} {text[max(opening, start - 20) : start]}|{text[end : end + 25]}")
         mentions.append(mention)
     return mentions
 

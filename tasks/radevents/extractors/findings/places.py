@@ -165,7 +165,8 @@ class Places:
             *(organ for organ in organs_in(plain) if organ not in in_passing),
             *of_heading,
         )
-        for organs in (stated, (*organs_in(around.earlier), setting.usual_organ, *possible, *own)):
+        usual = self.anatomy.usually_in.get(words.concept)
+        for organs in (stated, (*organs_in(around.earlier), setting.usual_organ, *possible, *own, usual)):
             for organ in organs:
                 if organ and (not possible or organ in possible):
                     return organ, organs is stated
