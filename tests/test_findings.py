@@ -98,6 +98,27 @@ CASES = [
         "laterality",
         ["left", "right"],
     ),
+    (
+        "FINDINGS: 6 mm left lung nodule.\nADDENDUM: Correction: the size should read 16 mm.",
+        "laterality size_mm",
+        ["left 16"],
+    ),
+    ('FINDINGS: 3 cm left renal mass.\nADDENDUM: "Left" should read "right".', "laterality size_mm", ["right 30"]),
+    (
+        "FINDINGS:\nLung nodules:\nRight upper lobe: 4 mm\nLeft lower lobe: 6 mm\nHeart: Normal.",
+        "concept site size_mm",
+        ["nodule right_upper_lobe 4", "nodule left_lower_lobe 6"],
+    ),
+    (
+        "The ascending aorta measures 3.4 cm. The abdominal aorta measures 3.6 cm.",
+        "site size_mm",
+        ["abdominal_aorta 36"],
+    ),
+    (
+        "FINDINGS: Adrenal nodules, 1 cm on the right and 2 cm on the left.\nIMPRESSION: Bilateral adrenal adenomas.",
+        "laterality size_mm diagnosis",
+        ["right 10 adenoma", "left 20 adenoma"],
+    ),
     ("US abdomen|The liver is normal. The spleen measures 10 cm. The common bile duct is 4 mm.", "concept", []),
     ("The previously seen 5 mm left lung nodule has resolved.", "concept", []),
 ]

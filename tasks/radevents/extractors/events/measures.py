@@ -72,6 +72,7 @@ class Measures:
             length.quantity = length.quantity or self._quantity(before, after, lengths[number - 1] if number else None)
             if self.short_axis.search(before[-35:].rpartition(",")[2]) or self.short_axis.search(after[:25]):
                 length.short_axis = min(length.values)
+                self._share_short_axis(lengths[number - 1] if number else None, length, before)
         self._tell_then_from_now([(m, *c) for m, c in zip(lengths, contexts, strict=True) if m.quantity == "size"])
         if header:
             self._read_columns(text, [m for m in lengths if m.quantity == "size"], header)
@@ -83,6 +84,15 @@ class Measures:
             for match in pattern.finditer(text)
         ]
         return sorted([*(m for m in lengths if m.quantity != "other"), *others], key=lambda m: m.start)
+
+    def _share_short_axis(self, previous: Measurement | None, length: Measurement, before: str) -> None:
+        """In "13 and 18 mm in short axis" both are. In "24 x 16 mm (short axis 16 mm)" there is only one size."""
+        if not previous or previous.quantity != "size" or previous.short_axis:
+            return
+        if self.between["list"].fullmatch(before):
+            previous.short_axis = min(previous.values)
+        elif self.short_axis.search(before[-35:]) and max(length.values) <= max(previous.values):
+            previous.short_axis, length.quantity = length.short_axis, "other"
 
     def _numbers(self, text: str) -> list[_Number]:
         numbers: list[_Number] = []

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from radevents.extractors.events import LEVELS
-from radevents.extractors.findings.mentions import POSITIVE, has_concept
+from radevents.extractors.findings.mentions import has_concept
 from radevents.extractors.findings.places import Place, Places, Words
-from radevents.extractors.findings.reports import Reports, is_among
+from radevents.extractors.findings.reports import POSITIVE, Reports, is_among
 from radevents.learn.distinct import distinct_rows, each_distinct
 
 COPIED = ("sentence_no", "attr", "loc", "concept", "certainty", "is_present", "change")

@@ -8,15 +8,16 @@ number, unless an addendum corrects it.
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import chain
-from typing import Any
+from itertools import chain, groupby
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from radevents.extractors.findings.anatomy import Anatomy
-from radevents.extractors.findings.mentions import Mention
+from radevents.extractors.findings.mentions import OFFERED, Mention
 from radevents.extractors.findings.reports import Reports
 from radevents.extractors.findings.things import Thing
 from radevents.extractors.findings.wording import REMEMBERED, Wording
@@ -28,6 +29,7 @@ NEAREST, MOST_ALIKE = (
     3,
     8,
 )  # earlier mentions to pair with: the last few, and the last few that share a concept or place
+SHORT_REPORT = 24  # mentions
 ROUNDING = 0.2  # an impression may round a size, or give the mean of its axes
 TOO_CLOSE = 0.1  # when two things' scores differ by less, the mention could mean either
 PRIME = 1_000_003  # three traits fit one code
@@ -42,6 +44,14 @@ COMBINED = (
 )
 
 
+class Option(NamedTuple):
+    """An earlier mention that a later one probably repeats."""
+
+    score: float
+    earlier: Mention
+    corrects: bool
+
+
 class Linker:
     """Pairs mentions, and joins them into things."""
 
@@ -52,73 +62,72 @@ class Linker:
 
     def pairs(self, reports: Reports, mentions: Sequence[Mention]) -> Iterator[Pair]:
         """Each mention with the earlier ones that could be the same thing. There are only a few for each."""
+        for _, of_report in groupby((m for m in mentions if not m.is_label), attrgetter("report")):
+            for mention, earlier in self._candidates(list(of_report)):
+                corrects = mention.section == "addendum" and self._corrects(reports, mention)
+                for other in earlier:
+                    concepts = self._concepts(other.concept, mention.concept)
+                    is_same_size = mention.size_mm and mention.size_mm == other.size_mm
+                    is_related = concepts != "unrelated" or is_same_size or self._is_offered(other, mention)
+                    if is_related and not self.are_apart(other, mention, corrects):
+                        yield other, mention, self._traits(other, mention, concepts, corrects)
+
+    def _candidates(self, mentions: list[Mention]) -> Iterator[tuple[Mention, Iterable[Mention]]]:
+        """In a short report all earlier mentions. In a long one the last few, and the last few that are alike."""
+        if len(mentions) <= SHORT_REPORT:
+            yield from ((mentions[number], mentions[:number]) for number in range(1, len(mentions)))
+            return
         alike: dict[Any, list[Mention]] = defaultdict(list)
-        first = 0
         for number, mention in enumerate(mentions):
-            if mention.report != mentions[first].report:
-                first, alike = number, defaultdict(list)
-            is_only = number == first and (number + 1 == len(mentions) or mentions[number + 1].report != mention.report)
-            if mention.is_label or is_only:
-                continue
             keys = [mention.concept or mention.attr, (mention.organ, mention.laterality), mention.site, mention.size_mm]
             keys += [*self.wording.kinds[mention.concept], mention.list_no and -mention.list_no]
-            earlier = dict.fromkeys(mentions[max(first, number - NEAREST) : number])
+            earlier = dict.fromkeys(mentions[max(0, number - NEAREST) : number])
             for key in filter(None, keys):
                 earlier.update(dict.fromkeys(alike[key][-MOST_ALIKE:]))
                 alike[key].append(mention)
-            if not earlier:
-                continue
-            corrects = mention.section == "addendum" and self._corrects(reports, mention)
-            for other in earlier:
-                concepts, is_offered = self._concepts(other.concept, mention.concept), self._is_offered(other, mention)
-                is_related = (
-                    concepts != "unrelated" or is_offered or (mention.size_mm and mention.size_mm == other.size_mm)
-                )
-                if is_related and not other.is_label and not self.are_apart(other, mention, corrects):
-                    yield other, mention, self._traits(other, mention, concepts, corrects)
+            yield mention, earlier
 
-    def join(self, mentions: Sequence[Mention], pairs: Sequence[Pair], classifier: Classifier) -> list[Thing]:
+    def link(self, reports: Reports, mentions: Sequence[Mention], classifier: Classifier) -> list[Thing]:
         """The things that the mentions make up."""
-        distinct = list(dict.fromkeys(traits for *_, traits in pairs))
-        scores: Any = classifier.probabilities(channels(distinct))[:, classifier.labels.index(SAME)] if distinct else []
-        score_of = dict(zip(distinct, map(float, scores), strict=True))
-        options: dict[Mention, list[tuple[float, int, Mention, bool]]] = defaultdict(list)
-        for earlier, later, traits in pairs:
-            if score_of[traits] > 0.5:
-                is_same_size = later.size_mm is not None and later.size_mm == earlier.size_mm
-                options[later].append(
-                    (score_of[traits] + is_same_size, earlier.start, earlier, traits[1] == "correction")
-                )
+        options = _likely_pairs(list(self.pairs(reports, mentions)), classifier)
         things, thing_of = [], dict[Mention, Thing]()
         for mention in mentions:
             if mention.is_label:
                 continue
-            fitting: dict[Thing, tuple[float, Mention]] = {}
-            for score, _, earlier, corrects in sorted(options.get(mention, ()), key=lambda o: o[:2], reverse=True):
-                thing = thing_of.get(earlier)
+            fitting: dict[Thing, Option] = {}
+            for option in options.get(mention, ()):
                 if (
-                    thing
+                    (thing := thing_of.get(option.earlier))
                     and thing not in fitting
-                    and not any(self.are_apart(m, mention, corrects) for m in thing.witnesses)
+                    and self._fits(thing, mention, option)
                 ):
-                    fitting[thing] = score, earlier
-            if not fitting:
-                thing_of[mention] = Thing([mention])
-                things.append(thing_of[mention])
-                continue
-            best, (top, earlier) = next(iter(fitting.items()))
-            rivals = [thing for thing, (score, _) in fitting.items() if mention.is_multiple or top - score < TOO_CLOSE]
-            is_next = mention.sentence - earlier.sentence <= 1 and mention.section == earlier.section
-            if len(rivals) == 1 or is_next or mention.size_mm:
-                best.mentions.append(mention)
-                thing_of[mention] = best
-            elif mention.is_multiple or mention.concept == earlier.concept or mention.concept in self.signs:
-                for thing in rivals:
+                    fitting[thing] = option
+            meant = self._meant(mention, fitting) if fitting else []
+            if len(meant) > 1:
+                for thing in meant:
                     thing.summaries.append(mention)
-            else:  # a diagnosis that could be of either is of neither
-                thing_of[mention] = Thing([mention])
-                things.append(thing_of[mention])
+                continue
+            if not meant:
+                things.append(Thing([]))
+            thing_of[mention] = meant[0] if meant else things[-1]
+            thing_of[mention].mentions.append(mention)
         return things
+
+    def _fits(self, thing: Thing, mention: Mention, option: Option) -> bool:
+        others = (other for other in thing.witnesses if other is not option.earlier)
+        return not any(self.are_apart(other, mention, option.corrects) for other in others)
+
+    def _meant(self, mention: Mention, fitting: dict[Thing, Option]) -> list[Thing]:
+        """Of the things that fit a mention, the best first, those that it speaks of."""
+        best, (top, earlier, _) = next(iter(fitting.items()))
+        rivals = [thing for thing, option in fitting.items() if mention.is_multiple or top - option.score < TOO_CLOSE]
+        is_next = mention.sentence - earlier.sentence <= 1 and mention.section == earlier.section
+        is_of_all = mention.is_multiple and mention.introduction in OFFERED  # "consistent with metastases"
+        if len(rivals) == 1 or (is_next and not is_of_all) or mention.size_mm:
+            return [best]
+        # A diagnosis that could be of either thing is given to neither.
+        is_diagnosis = not mention.is_multiple and mention.concept not in (earlier.concept, *self.signs)
+        return [] if is_diagnosis else rivals
 
     def are_apart(self, earlier: Mention, later: Mention, corrects: bool = False) -> bool:
         """Whether two mentions state values that one thing cannot have."""
@@ -163,7 +172,9 @@ class Linker:
     def _corrects(self, reports: Reports, mention: Mention) -> bool:
         sections, at = reports.column("section"), mention.sentence
         before = reports.text(at - 1) if at and sections[at - 1] == "addendum" else ""
-        return mention.introduction != "another" and self.wording.says("corrects", f"{before} {reports.text(at)}")
+        text = f"{before} {reports.text(at)}"
+        is_recalled = mention.introduction == "definite" and self.wording.says("recalls", text)
+        return is_recalled or (mention.introduction != "another" and self.wording.says("corrects", text))
 
     @staticmethod
     def _is_offered(earlier: Mention, later: Mention) -> bool:
@@ -234,6 +245,20 @@ class Linker:
                 or _differ(earlier.acuity, later.acuity)
             ),
         )
+
+
+def _likely_pairs(pairs: Sequence[Pair], classifier: Classifier) -> dict[Mention, list[Option]]:
+    """For each mention its options: one of the same size first, then by score, then the nearest."""
+    distinct = list(dict.fromkeys(traits for *_, traits in pairs))
+    scores = classifier.probabilities(channels(distinct))[:, classifier.labels.index(SAME)].tolist() if pairs else []
+    score_of, options = dict(zip(distinct, scores, strict=True)), defaultdict(list)
+    for earlier, later, traits in pairs:
+        if score_of[traits] > 0.5:
+            is_same_size = later.size_mm is not None and later.size_mm == earlier.size_mm
+            options[later].append(Option(score_of[traits] + is_same_size, earlier, "correction" in traits))
+    for listed in options.values():
+        listed.sort(key=lambda option: (option.score, option.earlier.start), reverse=True)
+    return options
 
 
 def channels(pairs: Sequence[tuple[str, ...]]) -> dict[str, Channel]:

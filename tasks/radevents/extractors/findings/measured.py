@@ -53,7 +53,9 @@ def sort_into_lesions(text: str, measurements: list[Measurement], wording: Wordi
     for quantity, column in COLUMNS.items():
         stated = [m for m in measurements if m.quantity == quantity]
         if quantity == "percent":
-            stated = [m for m in stated if not wording.says("other_percentage", text[max(0, m.start - 30) : m.end + 15])]
+            stated = [
+                m for m in stated if not wording.says("other_percentage", text[max(0, m.start - 30) : m.end + 15])
+            ]
         at = 0
         for number, measurement in enumerate(stated):
             while at + 1 < len(sizes) and sizes[at + 1].start < measurement.start:
@@ -62,8 +64,10 @@ def sort_into_lesions(text: str, measurements: list[Measurement], wording: Wordi
     if len(sizes) > 1:
         for lesion, span in zip(lesions, _spans(text, sizes, wording), strict=True):
             lesion.span = span
-    elif example := wording.patterns["one_of_several"].search(text):
-        lesions[0].span = example.start(), min(len(text), example.start() + LONGEST_PLACE)
+    elif sizes:
+        start = sizes[0].start
+        if example := wording.patterns["one_of_several"].search(text, max(0, start - LONGEST_PLACE), start):
+            lesions[0].span = example.start(), min(len(text), start + LONGEST_PLACE)
     return lesions
 
 

@@ -6,12 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from radevents.extractors.events import LEVELS
-from radevents.extractors.findings.reports import Reports, is_among, values_of
+from radevents.extractors.findings.reports import POSITIVE, Reports, is_among, values_of
 from radevents.extractors.findings.wording import Wording
 from radevents.learn.distinct import each_distinct
 
-POSITIVE = LEVELS[:3]
 OFFERED = ("explains", "hedged")  # the introductions of a diagnosis
 LONGEST_INTRODUCTION = 120  # characters
 
@@ -92,7 +90,9 @@ def find_mentions(reports: Reports, wording: Wording) -> list[Mention]:
         elif mention.section == "other" and wording.says("presents_patient", reports.text(sentence)):
             mention.is_label = True
         elif mention.concept in wording.concepts["also_normal"] or not mention.concept:
-            mention.is_label = wording.says("called_normal", f"{val or ''} {text[max(opening, start - 20) : start]}|{text[end : end + 25]}")
+            mention.is_label = wording.says(
+                "called_normal", f"{val or ''} {text[max(opening, start - 20) : start]}|{text[end : end + 25]}"
+            )
         mentions.append(mention)
     return mentions
 

@@ -80,9 +80,7 @@ class Model:
         """The tables for a batch that has been through sections, events and recommendations."""
         reader = self.reader
         reports, mentions = reader.read(batch)
-        things = fold_repeats(
-            reader.linker.join(mentions, list(reader.linker.pairs(reports, mentions)), self.classifier)
-        )
+        things = fold_repeats(reader.linker.link(reports, mentions, self.classifier), reader.wording)
         merged = [merge(thing, reader.anatomy, reader.wording) for thing in things]
         return build_tables(reports, things, merged, find_denials(reports, reader.places))
 
@@ -90,9 +88,7 @@ class Model:
         """Links between the marks of each item, or between the model's own mentions when the item has no marks."""
         reports, mentions = self.reader.read(items.batch)
         things_of = defaultdict(list)
-        for thing in self.reader.linker.join(
-            mentions, list(self.reader.linker.pairs(reports, mentions)), self.classifier
-        ):
+        for thing in self.reader.linker.link(reports, mentions, self.classifier):
             things_of[thing.mentions[0].report].append(thing.mentions)
         answers = []
         for label, report in zip(items.labels, items.doc_index.tolist(), strict=True):

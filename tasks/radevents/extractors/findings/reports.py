@@ -10,12 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from radevents.extractors.batch import Batch
-from radevents.extractors.events import SIDES
+from radevents.extractors.events import LEVELS, SIDES
 from radevents.extractors.events.sides import Sides
 from radevents.extractors.findings.anatomy import Anatomy
 from radevents.extractors.sections import ORDER_SECTIONS
 from radevents.learn.distinct import each_distinct
 
+POSITIVE = LEVELS[:3]
 ONE_SIDE = ("left", "right")
 RADIOGRAPHS = ("CR", "DX")
 
@@ -40,6 +41,10 @@ def is_among(column: pa.ChunkedArray, values: Iterable[str]) -> np.ndarray:
     return pc.is_in(column, pa.array(list(values), pa.string())).to_numpy(zero_copy_only=False)
 
 
+def _with(table: pa.Table, **columns: pa.ChunkedArray) -> pa.Table:
+    return pa.table({name: columns.get(name, table[name]) for name in table.column_names})
+
+
 class Reports:
     """A batch that has been through sections and events. A sentence is its place among the batch's sentences."""
 
@@ -47,6 +52,7 @@ class Reports:
         self.batch, self.sides, self.anatomy, self.texts = batch, sides, anatomy, batch.tokens.texts
         self.events, self.sentences = batch.tables["events"], batch.tables["sentences"]
         self.sentence_of_event = batch.sentence_rows(self.events)
+        self._rescue_listed_lesions()
         self.report_of_sentence = batch.tokens.doc_index[batch.sentences.firsts]
         self._columns: dict[str, list[Any]] = {"report": self.report_of_sentence.tolist()}
         self.starts, self.ends = self.column("start_char"), self.column("end_char")
@@ -56,6 +62,30 @@ class Reports:
         of_tokens = sides.of_tokens(batch.tokens)
         self._side_tokens = np.flatnonzero(of_tokens)
         self._token_sides = of_tokens[self._side_tokens]
+
+    def _rescue_listed_lesions(self) -> None:
+        """With no header for the findings, a list of measured lesions may be taken for more of the section above it."""
+        sentences, measured = self.sentences, self.batch.tables["measurements"]
+        is_listed = (
+            is_among(sentences["section"], ("technique", "comparison")) & sentences["item_no"].is_valid().to_numpy()
+        )
+        if not is_listed.any():
+            return
+        openers = (
+            np.arange(len(sentences))
+            - sentences["sentence_no"].to_numpy()
+            + sentences["item_no"].fill_null(0).to_numpy()
+        )
+        sized = self.batch.sentence_rows(measured)[is_among(measured["quantity"], ["size"])]
+        is_rescued = is_listed & np.isin(openers, openers[sized[is_listed[sized]]])
+        of_events, events = is_rescued[self.sentence_of_event], self.events
+        is_seen = of_events & is_among(events["certainty"], POSITIVE) & is_among(events["temporality"], ["current"])
+        self.sentences = _with(sentences, section=pc.if_else(is_rescued, "findings", sentences["section"]))
+        self.events = _with(
+            events,
+            section=pc.if_else(of_events, "findings", events["section"]),
+            is_present=pc.or_(events["is_present"], pa.array(is_seen)),
+        )
 
     def column(self, name: str) -> list[Any]:
         """A column of the sentences. A missing number is -1."""

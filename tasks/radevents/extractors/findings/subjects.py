@@ -7,7 +7,8 @@ subject. "A second measures 5 mm", an item of a list and a row of a table each a
 from collections import defaultdict
 
 from radevents.extractors.findings.measured import Lesion, Measurement, sort_into_lesions
-from radevents.extractors.findings.mentions import OFFERED, POSITIVE, Mention
+from radevents.extractors.findings.mentions import OFFERED, Mention
+from radevents.extractors.findings.reports import POSITIVE
 from radevents.extractors.findings.sentence import Sentence
 from radevents.extractors.findings.wording import Wording
 from radevents.extractors.sections import FIELD, HEADING, ITEM, LEAD_IN, TABLE_HEADER, TABLE_ROW
@@ -31,13 +32,19 @@ class ReportReader:
         """Give out the sentence's details, add its further mentions, and move the subject on."""
         is_property = sentence.role == FIELD and self.wording.opens_with("property", sentence.text)
         self._keep_or_drop_subject(sentence, is_property)
+        if self._reads_as_title(sentence):
+            return
+        is_listed = (
+            self.listed and sentence.role == FIELD and not (is_property and self.subject and not self.subject.size_mm)
+        )
+        is_property &= not is_listed
         if not (self.subject or sentence.mentions or sentence.measurements or sentence.role in (ITEM, FIELD, LEAD_IN)):
             return
         self._number_mentions(sentence)
         if is_property and self.subject:
             self.subject.events += [row for mention in sentence.mentions for row in mention.events]
             sentence.mentions = []
-        elif sentence.opens_item:
+        elif sentence.opens_item or is_listed:
             self._open_item(sentence)
 
         # A sentence that brings in a finding of its own is about that one, however it begins.
@@ -60,7 +67,19 @@ class ReportReader:
                 owner.details = {"category_system": row["system"], "category": row["category"]} | owner.details
         self._move_on(sentence, goes_on)
 
+    def _reads_as_title(self, sentence: Sentence) -> bool:
+        """A heading such as "Liver metastases:" asserts nothing, but says what the measured lines below it are."""
+        is_title = sentence.role in (HEADING, FIELD) and not sentence.events and not sentence.measurements
+        if is_title and (label := self.wording.title.search(sentence.text)):
+            self.listed = sentence.new_mention(label[1], self.wording.concept_of(label[1]))
+            self.listed.is_label, self.subject, self.last_described = True, None, sentence.at
+            sentence.give_words(self.listed)
+            return True
+        return False
+
     def _keep_or_drop_subject(self, sentence: Sentence, is_property: bool) -> None:
+        if sentence.at > self.last_described + 1:
+            self.listed = None
         if sentence.item in self.subjects:
             self.subject = self.subjects[sentence.item]
         elif self.subject and (
@@ -101,8 +120,7 @@ class ReportReader:
         """An item or row that names no finding of its own is one of the kind that its lead-in names."""
         kind = self.subjects.get(sentence.lead_in)
         kind = kind or (self.subject if self.subject and self.subject.is_multiple else None)
-        kind = kind or (self.listed if sentence.at == self.last_described + 1 else None)
-        self.listed = None
+        kind, self.listed = kind or self.listed, None
         has_size = sentence.has("size", "prior_size")
         if has_size and not sentence.names_a_finding and (item := self._unnamed_item(sentence, kind)):
             item.events, sentence.mentions = list(sentence.events), [item]
@@ -121,12 +139,12 @@ class ReportReader:
             item.list_no = sentence.leading_number
         if sentence.role == TABLE_ROW and self.wording.says("gone", sentence.text):
             item.change, item.is_present, item.certainty = "resolved", False, "certainly_negative"
-        elif sentence.role == TABLE_ROW and self.wording.says("is_new", sentence.text):
+        elif not item.change and self.wording.says("is_new", sentence.text):
             item.change = "new"
 
     def _unnamed_item(self, sentence: Sentence, kind: Mention | None) -> Mention | None:
         """With no lead-in, a table of earlier and current sizes lists whatever its report is about."""
-        if self.wording.says("normal", sentence.text):
+        if self.wording.says("normal", sentence.text) or self.wording.opens_with("measured_organ", sentence.text):
             return None
         label = self.wording.patterns["node"].search(sentence.text)
         if kind and not label:
@@ -134,8 +152,8 @@ class ReportReader:
         if not label and not (sentence.role == TABLE_ROW and sentence.has("prior_size")):
             return None
         label = label or self.wording.label.search(sentence.reports.texts[sentence.report], 0, LABEL_WITHIN)
-        attr = label[0].lower().removesuffix("s") if label else "lesion"
-        return sentence.new_mention(attr, self.wording.labels.get(attr))
+        attr = label[0] if label else "lesion"
+        return sentence.new_mention(attr, self.wording.concept_of(attr))
 
     def _give_to_owners(self, sentence: Sentence) -> list[Measurement]:
         """Give the sentence's mentions their measurements. Returns those that belong to none."""
@@ -214,7 +232,9 @@ class ReportReader:
 
     def _measured_without_concept(self, sentence: Sentence, unowned: list[Measurement]) -> Mention | None:
         """A lymph node, an organ that is called abnormal, or a thing that the vocabulary lacks. Else normal anatomy."""
-        wording, size = self.wording, next((m for m in unowned if m.quantity == "size"), None)
+        wording = self.wording
+        telling = ("size", "uptake") if wording.says("node", sentence.text) else ("size",)
+        size = next((measurement for measurement in unowned if measurement.quantity in telling), None)
         event = sentence.event_of(size) if size else None
         if not size or (event and event.certainty not in POSITIVE):
             return None
@@ -222,10 +242,11 @@ class ReportReader:
         clause = sentence.text[: size.start].rpartition(",")[2] + sentence.text[size.start :].partition(", and")[0]
         lesion = None if wording.says("normal", clause) else wording.patterns["lesion"].search(wording.affirmed(clause))
         abnormal, attr = wording.first_of("abnormal", sentence.text), event.attr if event else None
+        abnormal = abnormal or wording.too_wide(sentence.text[: size.start], size.value)
         if not lesion and wording.says("normal", sentence.text):
             return None
         if node := wording.patterns["node"].search(sentence.text):
-            is_enlarged = abnormal or size.value >= ENLARGED_NODE_MM
+            is_enlarged = abnormal or (size.quantity == "size" and size.value >= ENLARGED_NODE_MM)
             mention = sentence.new_mention(node[0], wording.labels["node"] if is_enlarged else None)
             mention.organ = "lymph_node"
         elif abnormal and not sentence.mentions:

@@ -1,11 +1,12 @@
 """Merge the mentions of one thing into the values of its row."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import Any
 
 from radevents.extractors.events import LEVELS
 from radevents.extractors.findings.anatomy import Anatomy
 from radevents.extractors.findings.mentions import OFFERED, Mention
+from radevents.extractors.findings.reports import ONE_SIDE
 from radevents.extractors.findings.wording import Wording
 from radevents.extractors.sections import ORDER_SECTIONS
 
@@ -33,33 +34,40 @@ class Thing:
         )
 
 
-def fold_repeats(things: list[Thing]) -> list[Thing]:
+def fold_repeats(things: list[Thing], wording: Wording) -> list[Thing]:
     """Drop the things that only repeat others of their report.
 
-    "Bilateral effusions" repeats a left and a right one. What the order calls known counts only if the report
-    itself is silent on it.
+    "Bilateral effusions" repeats a left and a right one. What the order calls known counts only if the report itself is
+    silent on it.
     """
-    by_concept: dict[tuple[int, str | None], list[Thing]] = defaultdict(list)
+    stated = {(m.report, m.concept) for thing in things for m in thing.mentions if m.section not in ORDER_SECTIONS}
+    on_side: dict[tuple[Any, ...], Thing] = {}
     for thing in things:
-        by_concept[thing.mentions[0].report, thing.mentions[0].concept].append(thing)
-    folded = set()
-    for (_, concept), alike in by_concept.items():
-        if concept and len(alike) > 1:
-            on_side = {(m.organ, m.laterality): thing for thing in alike for m in thing.mentions if m.is_present}
-            stated = [thing for thing in alike if thing.mentions[-1].section not in ORDER_SECTIONS]
-            for thing in alike:
-                first = thing.mentions[0]
-                pair = [on_side.get((first.organ, side)) for side in ("left", "right")]
-                is_both = (
-                    first.laterality == "bilateral" and first.is_present and not any(m.size_mm for m in thing.mentions)
-                )
-                if thing.mentions[-1].section in ORDER_SECTIONS and stated:
-                    folded.add(thing)
-                elif is_both and all(pair) and thing not in pair:
-                    folded.add(thing)
-                    for one in filter(None, pair):
-                        one.summaries += thing.mentions
-    return [thing for thing in things if thing not in folded]
+        for m in thing.mentions:
+            if m.is_present and m.laterality in ONE_SIDE:
+                for name in (m.concept, *wording.kinds[m.concept]):
+                    on_side.setdefault((m.report, m.organ, m.laterality, name), thing)
+    kept = []
+    for thing in things:
+        first = thing.mentions[0]
+        if thing.mentions[-1].section in ORDER_SECTIONS and (first.report, first.concept) in stated:
+            continue
+        if (
+            first.laterality == "bilateral"
+            and first.concept
+            and first.is_present
+            and not any(m.size_mm for m in thing.mentions)
+        ):
+            # An impression may call two nodules "bilateral adenomas".
+            is_diagnosis = first.section == "impression" and first.concept not in wording.concepts["signs"]
+            name = "lump" if is_diagnosis and "lump" in wording.kinds[first.concept] else first.concept
+            left, right = (on_side.get((first.report, first.organ, side, name)) for side in ONE_SIDE)
+            if left and right and thing not in (left, right):
+                left.summaries += thing.mentions
+                right.summaries += thing.mentions
+                continue
+        kept.append(thing)
+    return kept
 
 
 def surest(mentions: list[Mention]) -> Mention:

@@ -38,6 +38,8 @@ class Wording:
         self.between_items = [_compile(pattern) for pattern in patterns.pop("between_items")]
         self.patterns = {name: _compile(pattern) for name, pattern in patterns.items()}
         self.label = _compile(rf"\b(?:{'|'.join(self.labels)})s?\b")
+        self.title = _compile(rf"\b((?:{'|'.join(self.labels)})s?)\W*$")
+        self._widths = [(_compile(pattern), *limit) for pattern, limit in source["too_wide"].items()]
         self.numbered_label = _compile(rf"\b({'|'.join(self.labels)})\b{patterns['item_number']}")
         qualities = (pattern for table in ("composition", "severity", "acuity") for pattern in source[table].values())
         self._any_quality = re.compile("|".join(qualities), re.X)
@@ -94,6 +96,16 @@ class Wording:
     def is_finding_by_itself(self, attr: str | None) -> bool:
         """False for a word, such as "fluid" or "density", that may as well name a feature of another finding."""
         return not attr or not self.says("feature", attr)
+
+    def concept_of(self, label: str) -> str:
+        """The concept of a word of [labels], in the singular or the plural."""
+        return self.labels.get(label.lower()) or self.labels[label.lower().removesuffix("s")]
+
+    def too_wide(self, before: str, size_mm: float) -> str | None:
+        """The concept of an organ that is abnormal by its size alone, from the words before that size."""
+        limits = ((least, concept) for pattern, least, concept in self._widths if pattern.search(before))
+        least, concept = next(limits, (0, None))
+        return concept if size_mm >= least else None
 
     def affirmed(self, text: str) -> str:
         """A text without the qualities that it denies."""
