@@ -41,7 +41,7 @@ class MentionReader:
 
     def read(self, batch: Batch) -> tuple[Reports, list[Mention]]:
         """The batch as the steps see it, and its mentions in the order of the text."""
-        reports = Reports(batch, self.sides, self.anatomy)
+        reports = Reports(batch, self.sides, self.anatomy, self.wording.patterns["rewords"].pattern)
         mentions = add_details(reports, find_mentions(reports, self.wording), self.wording)
         self.places.place_all(reports, mentions)
         return reports, mentions

@@ -48,11 +48,12 @@ def _with(table: pa.Table, **columns: pa.ChunkedArray) -> pa.Table:
 class Reports:
     """A batch that has been through sections and events. A sentence is its place among the batch's sentences."""
 
-    def __init__(self, batch: Batch, sides: Sides, anatomy: Anatomy) -> None:
+    def __init__(self, batch: Batch, sides: Sides, anatomy: Anatomy, rewording: str) -> None:
         self.batch, self.sides, self.anatomy, self.texts = batch, sides, anatomy, batch.tokens.texts
         self.events, self.sentences = batch.tables["events"], batch.tables["sentences"]
         self.sentence_of_event = batch.sentence_rows(self.events)
         self._rescue_listed_lesions()
+        self._take_rewording_as_stated(rewording)
         self.report_of_sentence = batch.tokens.doc_index[batch.sentences.firsts]
         self._columns: dict[str, list[Any]] = {"report": self.report_of_sentence.tolist()}
         self.starts, self.ends = self.column("start_char"), self.column("end_char")
@@ -86,6 +87,20 @@ class Reports:
             section=pc.if_else(of_events, "findings", events["section"]),
             is_present=pc.or_(events["is_present"], pa.array(is_seen)),
         )
+
+    def _take_rewording_as_stated(self, pattern: str) -> None:
+        """An addendum's "should read" sounds like advice, but what follows it is what the report says."""
+        rows = np.flatnonzero(is_among(self.events["section"], ["addendum"]))
+        texts, is_reworded = self.sentences["text"].take(self.sentence_of_event[rows]), np.zeros(len(self.events), bool)
+        is_reworded[rows] = pc.match_substring_regex(texts, pattern, ignore_case=True).to_numpy()
+        if is_reworded.any():
+            self.events = _with(
+                self.events,
+                temporality=pc.if_else(is_reworded, "current", self.events["temporality"]),
+                is_present=pc.if_else(
+                    is_reworded, is_among(self.events["certainty"], POSITIVE), self.events["is_present"]
+                ),
+            )
 
     def column(self, name: str) -> list[Any]:
         """A column of the sentences. A missing number is -1."""
