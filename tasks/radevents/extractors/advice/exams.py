@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from radevents.extractors.advice import EXAM_SCOPES
-from radevents.extractors.advice.matching import Matching, side_in
+from radevents.extractors.advice.matching import CACHED, Matching, side_in
 from radevents.extractors.advice.policy import BOTH, WITH, WITHOUT, ExamRules
 from radevents.extractors.batch import Batch
 from radevents.extractors.sections import BOILERPLATE, ORDER_SECTIONS, REFERENCE
@@ -22,7 +22,6 @@ from radevents.tables import REPORT_CONTEXT
 from radevents.text.lexicon import Lexicon
 
 SEE_WHOLE_REGIONS = frozenset(("CT", "MR", "PT"))
-CACHED = 20_000  # descriptions, and sentences
 LONGEST_READ = 600  # characters of a sentence or a description
 
 

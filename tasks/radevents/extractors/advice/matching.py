@@ -3,11 +3,13 @@
 import re
 import tomllib
 from collections.abc import Mapping, Sequence, Set
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from radevents.errors import UsageError
 
+CACHED = 20_000  # texts
 KINDS = ("imaging", "biopsy", "referral", "lab", "other")
 BONE_DENSITY = "BMD"
 JOINED = re.compile(r"\b(?:and|with|w)\b|[&+]", re.I)
@@ -45,6 +47,7 @@ class Matching:
         }
         self.groups = {whole_words(words): names for words, names in source.get("shorthand", {}).items()}
         self.covers = {name: part.get("covers", []) for name, part in source["parts"].items()}
+        self._parts_named = lru_cache(CACHED)(self._read_parts)
         self.paired, self.followed = set(source["paired"]), set(source["followed"])
 
     def tests_in(self, text: str, start: int, end: int) -> list[Mention]:
@@ -81,6 +84,9 @@ class Matching:
 
     def parts_in(self, text: str | None) -> set[str]:
         """The parts of the body that a text names."""
+        return set(self._parts_named(text))
+
+    def _read_parts(self, text: str | None) -> set[str]:
         text = " ".join((text or "").replace("_", " ").split())
         for shorthand, names in self.groups.items():
             text = shorthand.sub(names, text)
