@@ -16,12 +16,11 @@ def extract_tables(reports: pa.Table, models: dict[str, Any]) -> dict[str, pa.Ta
     batch, failures = through_all(reports, models)
     tables = {"reports": reports, **batch.tables, FAILURES.name: failures}
     for column in ADDED_COLUMNS.values():
-        tables[column.table.name] = with_column(tables[column.table.name], column, tables.pop(column.name))
+        tables[column.table.name] = _with_column(tables[column.table.name], column, tables.pop(column.name))
     return tables
 
 
-def with_column(table: pa.Table, column: AddedColumn, values: pa.Table) -> pa.Table:
-    """The table with a column that a later extractor adds, from the table in which its values are kept."""
+def _with_column(table: pa.Table, column: AddedColumn, values: pa.Table) -> pa.Table:
     keys = (
         pa.concat_arrays([*table[name].chunks, *values[name].chunks] or [table[name].combine_chunks()])
         for name in column.table.key

@@ -79,6 +79,14 @@ def staff_names(connection: duckdb.DuckDBPyConnection) -> list[str]:
     return [name for (name,) in connection.execute(names).fetchall() if name]
 
 
+def radiologists(connection: duckdb.DuckDBPyConnection) -> dict[tuple[str, str], str]:
+    """The person for each institution and name as written. A warehouse of an earlier release has no such table."""
+    if not connection.execute("from duckdb_views() where view_name = 'radiologist_names'").fetchall():
+        return {}
+    rows = connection.execute("select institution, written_name, radiologist from radiologist_names").fetchall()
+    return {(institution, written): person for institution, written, person in rows}
+
+
 def define_cohort(connection: duckdb.DuckDBPyConnection, home: Home, manifest: Manifest, cohort: Cohort) -> int:
     """Makes the warehouse's views, and the tables `cohort` and `known`. Returns how many reports are chosen."""
     for name, (_, query) in warehouse_views(home, manifest).items():

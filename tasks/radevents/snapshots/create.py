@@ -24,7 +24,7 @@ from radevents.pipeline.dbt import open_build
 from radevents.pipeline.nightly import Progress
 from radevents.settings import read_settings
 from radevents.snapshots.card import write_card
-from radevents.snapshots.cohort import Cohort, define_cohort, staff_names, written_date_orders
+from radevents.snapshots.cohort import Cohort, define_cohort, radiologists, staff_names, written_date_orders
 from radevents.snapshots.corpus import Work, write_corpus
 from radevents.snapshots.deidentify import Rules
 from radevents.snapshots.labels import LABELS, label_settings, marked_identifiers, write_labels
@@ -63,7 +63,7 @@ def create_snapshot(
                 raise UsageError("the cohort has no reports: widen it, or load some with `radevents run`")
             orders = written_date_orders(connection) | orders
             annotators = (label.annotator for labels in label_store.history.values() for label in labels)
-            staff = Staff([*staff_names(connection), *annotators])
+            staff = Staff([*staff_names(connection), *annotators], radiologists(connection))
             marked = marked_identifiers(label_store)
             rules = Rules(key, today, also, orders, marked, kept_columns, staff) if key else None
             models = _models(label_store, source)

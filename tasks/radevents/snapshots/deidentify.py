@@ -67,7 +67,8 @@ def _clean(row: Row, found: Mapping[str, list[Identifier]], rules: Rules, model:
     known = Known(words, [*(row.get("names") or ()), *staff], ids, row.get("births") or (), near)
     new: Row = {column: row.get(column) for column in CODED} | {column: at + shift for column, at in times.items()}
     new |= {column: key.pseudonym(column, row.get(column)) for column in ("report_key", "patient_key", "institution")}
-    new |= {column: key.pseudonym("staff", row.get(column)) for column in STAFF_COLUMNS}
+    people = {column: rules.staff.person(row.get("institution"), row.get(column)) for column in STAFF_COLUMNS}
+    new |= {column: key.pseudonym("staff", person) for column, person in people.items()}
     new["age_years"] = row.get("age_years") and min(row["age_years"], OLDEST_YEARS + 1)
     new["death_date"] = row.get("death_date") and date.fromisoformat(str(row["death_date"])) + shift
     new["kept_columns"] = _kept_columns(row.get("kept_columns"), rules.kept_columns)

@@ -1,7 +1,7 @@
 """The names of staff that a home knows, from its reports' columns and from who decided or labelled anything."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from radevents.extractors.phi.words import Words
 from radevents.snapshots.known_identifiers import WORD, fold
@@ -12,11 +12,16 @@ STAFF_COLUMNS = ("radiologist", "ordering_provider")
 class Staff:
     """Looks names up by their words, since a home may know thousands and a report names a few."""
 
-    def __init__(self, names: Iterable[str] = ()) -> None:
+    def __init__(self, names: Iterable[str] = (), people: Mapping[tuple[str, str], str] | None = None) -> None:
+        self.people = people or {}  # from an institution and a name as written, as in radiologist_names
         self.by_word: dict[str, list[str]] = defaultdict(list)
         for name in sorted(set(names)):
             for word in WORD.findall(fold(name)):
                 self.by_word[word].append(name)
+
+    def person(self, institution: str | None, name: str | None) -> str | None:
+        """One spelling for all that name one radiologist, so that they share a pseudonym."""
+        return self.people.get((institution or "", name or ""), name)
 
     def named_in(self, text: str, words: Words) -> list[str]:
         """The names, or parts of names, that a text may hold.

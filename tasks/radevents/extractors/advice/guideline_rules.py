@@ -68,8 +68,9 @@ class Guideline(Conditions):
 
     source: str
     organ: str
-    part: str
+    parts: Names
     named: Wording | None = None
+    always_allowed: Names = frozenset()
     uses_mean_size: bool = False
     rules: tuple[GuidelineRule, ...]
 

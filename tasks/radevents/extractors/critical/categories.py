@@ -1,11 +1,12 @@
 """Decide which categories of critical result a report has, by the rules of categories.toml."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from radevents.extractors.critical.mentions import LIKELY, STATED, Mention, Reports
+from radevents.extractors.critical.mentions import LIKELY, STATED, Mention, MentionFinder
 from radevents.extractors.critical.policy import Category, CategoryRules, Rule
+from radevents.extractors.critical.reports import Reports
 from radevents.text.lexicon import Lexicon
 
 SETTLED_CHANGES, ACTIVE_CHANGES = ("stable", "decreased", "resolved"), ("new", "increased")
@@ -54,22 +55,13 @@ class Categories:
                 for concept in rule.concepts:
                     self.rules_for[concept].append((name, rule))
 
-    def candidates(self, reports: Reports) -> list[tuple[str, Mention]]:
-        """Each mention that a rule fits, with the rule's category."""
-        return [
-            (name, mention)
-            for mention in reports.mentions(self.rules_for, self.terms)
-            for name in dict.fromkeys(self._fitting(reports, mention))
-        ]
-
-    def critical(
-        self, reports: Reports, candidates: Sequence[tuple[str, Mention]]
-    ) -> Iterator[tuple[str, list[Mention]]]:
-        """Each report's categories, with the assessed mentions that make them critical."""
-        grouped = defaultdict(list)
-        for name, mention in candidates:
+    def critical(self, finder: MentionFinder) -> Iterator[tuple[str, list[Mention]]]:
+        """Each report's categories, with the mentions that make them critical."""
+        reports, grouped = finder.reports, defaultdict[tuple[int, str], list[Statement]](list)
+        for mention in finder.find(self.rules_for, self.terms):
             if mention.experiencer == "patient" and (mention.certainty in STATED or mention.change == "resolved"):
-                grouped[mention.report, name] += self._statement(reports, mention, self.rules.categories[name])
+                for name in dict.fromkeys(self._fitting(reports, mention)):
+                    grouped[mention.report, name] += self._statement(reports, mention, self.rules.categories[name])
         for (_, name), statements in grouped.items():
             others = sorted(statements, key=lambda one: one.rank)[:MOST_COMPARED]
             if standing := [
@@ -97,10 +89,12 @@ class Categories:
                 yield name
 
     def _statement(self, reports: Reports, mention: Mention, category: Category) -> list[Statement]:
-        """None for a mention that only asks, warns or supposes."""
+        """Nothing for a mention that only asks, warns or supposes."""
         words = self.words
         before, after = mention.phrase(words.phrase_ends)
         if mention.temporality == "hypothetical" or words.not_stated.search(before):
+            return []
+        if words.not_stated_sentence.search(mention.text):
             return []
         finding = mention.finding if mention.is_event else dict.fromkeys(mention.finding)
         qualities, changes = f"{before} ; {mention.val or ''}", (mention.change, finding["change"])
@@ -112,6 +106,7 @@ class Categories:
             mention.temporality == "historical"
             or finding["acuity"] == "chronic"
             or words.settled.search(qualities)
+            or words.settled_sentence.search(mention.text)
             or words.settled_after.search(after)
             or words.settled_after.match(mention.after[len(after) :].lstrip(",: \n"))
         )

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, zip_longest
 
-from radevents.extractors.critical.mentions import LIKELY, Mention, Reports
+from radevents.extractors.critical.mentions import LIKELY, Mention, MentionFinder
 from radevents.extractors.critical.policy import Device, DeviceRules
+from radevents.extractors.critical.reports import Reports
 from radevents.extractors.policy_files import CLAUSE_END, affirms
 from radevents.text.lexicon import Lexicon
 
@@ -47,26 +48,24 @@ class Devices:
         self.rules, self.words = rules, rules.words
         self.terms = Lexicon({name: device.terms for name, device in rules.devices.items()})
 
-    def candidates(self, reports: Reports) -> list[Mention]:
-        """The mentions of devices. A bare "line" or "tube" needs words that place it."""
-        words = self.words
-        return [
-            mention
-            for mention in reports.mentions({*self.rules.devices, *self.rules.implants}, self.terms)
-            if not words.no_device.search(f"{mention.before[-30:]}@{mention.words}{mention.after[:30]}")
-            if mention.concept not in self.rules.general
-            or any(one.search(mention.text) for one in (words.placed, words.malpositioned, words.repositioning))
-        ]
-
-    def describe(self, reports: Reports, mentions: Sequence[Mention]) -> Iterator[list[Description]]:
+    def describe(self, finder: MentionFinder) -> Iterator[list[Description]]:
         """The devices of each report that has any."""
-        for _, of_report in groupby(mentions, lambda mention: mention.report):
+        reports, mentions = finder.reports, finder.find({*self.rules.devices, *self.rules.implants}, self.terms)
+        for _, of_report in groupby(filter(self._is_device, mentions), lambda mention: mention.report):
             listed, devices = self._without_repeats(list(of_report)), list[Description]()
             for previous, mention, following in zip_longest([None, *listed[:-1]], listed, listed[1:]):
                 if mention and (description := self._read(reports, previous, mention, following)):
                     self._merge(devices, description)
             if devices:
                 yield devices
+
+    def _is_device(self, mention: Mention) -> bool:
+        """A bare "line" or "tube" needs words that place it."""
+        words = self.words
+        if words.no_device.search(f"{mention.before[-30:]}@{mention.words}{mention.after[:30]}"):
+            return False
+        placing = words.placed, words.malpositioned, words.repositioning
+        return mention.concept not in self.rules.general or any(one.search(mention.text) for one in placing)
 
     def _without_repeats(self, mentions: list[Mention]) -> list[Mention]:
         """In "PICC line" and "the pacemaker and its leads" the second name is the first device again."""
@@ -90,8 +89,8 @@ class Devices:
             after = after[: max((end.start() for end in CLAUSE_END.finditer(after)), default=len(after))]
         own = f"{before}@{after}"
         is_removed = mention.change == "resolved" or bool(words.removed.search(f"{mention.before}@{mention.after}"))
-        is_removed &= not words.not_yet.search(mention.text)
-        is_there = mention.certainty in LIKELY and mention.is_current
+        is_removed = is_removed and not words.not_yet.search(mention.text)
+        is_there = mention.certainty in LIKELY and (mention.temporality, mention.experiencer) == ("current", "patient")
         if not (is_removed or is_there or (mention.experiencer == "patient" and words.repositioning.search(own))):
             return None
         side = SIDE.search(before)
@@ -101,6 +100,10 @@ class Devices:
         if is_removed:
             return description
         description.is_unchanged = mention.change == "stable"
+        if mention.concept in self.rules.implants:
+            is_misplaced = affirms(words.malpositioned, own, words.not_now)
+            description.faults = [("stated", mention)] * is_misplaced
+            return description
         pieces = [(mention.end, after)]
         for sentence in reports.following(mention.sentence, SENTENCES_AHEAD):
             text = reports.text(sentence)
@@ -108,13 +111,12 @@ class Devices:
                 break
             pieces.append((int(reports.starts[sentence]), text))
         self._locate(reports, description, pieces)
-        if mention.concept not in self.rules.implants or words.malpositioned.search(own):
-            self._judge(reports, description, [f"{before}{mention.words}{after}", *(text for _, text in pieces[1:])])
+        self._judge(reports, description, [f"{before}{mention.words}{after}", *(text for _, text in pieces[1:])])
         return description
 
     def _locate(self, reports: Reports, description: Description, pieces: Sequence[tuple[int, str]]) -> None:
         words = self.words
-        for start, text in pieces if description.device not in self.rules.implants else ():
+        for start, text in pieces:
             if not description.tip and (opening := words.tip.search(text) or words.tip_in.match(text.lstrip(":| "))):
                 rest = PLACE_END.split(opening.string[opening.end() :].lstrip(":| \n"))[0]
                 description.tip = " ".join(words.tip_ends.split(rest, 1)[0].split()) or None
@@ -125,6 +127,7 @@ class Devices:
     def _judge(self, reports: Reports, description: Description, texts: Sequence[str]) -> None:
         words, mention = self.words, description.mention
         rule = self.rules.devices.get(description.device, NO_DEVICE)
+        texts = [words.doubt.sub(";", text) for text in texts]
         is_satisfactory = any(affirms(words.satisfactory, text, words.not_now) for text in texts)
         patterns = {
             "stated": words.malpositioned,

@@ -1,54 +1,38 @@
 """Fill critical_findings, communications and devices."""
 
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
-from radevents.extractors.batch import Batch, Ranges
+from radevents.extractors.batch import Batch
 from radevents.extractors.critical import COMMUNICATIONS, CRITICAL_FINDINGS, DEVICES
 from radevents.extractors.critical.categories import Categories
 from radevents.extractors.critical.communications import Communication, Communications
 from radevents.extractors.critical.devices import Description, Devices
-from radevents.extractors.critical.mentions import LIKELY, Mention, Reports
+from radevents.extractors.critical.mentions import LIKELY, Mention, MentionFinder
 from radevents.extractors.critical.policy import CategoryRules, CommunicationRules, DeviceRules
-from radevents.extractors.events.model import Model as EventsModel
+from radevents.extractors.critical.reports import Reports
 from radevents.extractors.policy_files import read_policy
 from radevents.tables import REPORT_CONTEXT, Table
-
-
-def adopt(folder: Path, upstream: Mapping[str, Any]) -> None:
-    """Keep a copy of the events model, which says how certain a term is that no event has."""
-    shutil.rmtree(folder / "events", ignore_errors=True)
-    shutil.copytree(upstream["events"].folder, folder / "events")
 
 
 class Model:
     """The rules of the three data files, ready to apply."""
 
     def __init__(self, folder: Path, options: Mapping[str, str]) -> None:
-        self.folder = folder
         self.categories = Categories(read_policy(CategoryRules, folder / "categories.toml"))
         self.devices = Devices(read_policy(DeviceRules, folder / "devices.toml"))
         self.communications = Communications(read_policy(CommunicationRules, folder / "communications.toml"))
 
-    @cached_property
-    def events(self) -> EventsModel:
-        """Loaded only when a term needs it."""
-        return EventsModel(self.folder / "events", {})
-
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
         """The three tables, for a batch that the extractors upstream have read."""
         reports = Reports(batch)
-        candidates, device_mentions = self.categories.candidates(reports), self.devices.candidates(reports)
-        self._assess(batch, [*(mention for _, mention in candidates), *device_mentions])
-        devices = list(self.devices.describe(reports, device_mentions))
+        finder = MentionFinder(reports, self.categories.words)
+        devices = list(self.devices.describe(finder))
         told = {contacts[0].report: contacts for contacts in self.communications.find(reports)}
-        critical = [*self.categories.critical(reports, candidates), *self._malpositions(devices)]
+        critical = [*self.categories.critical(finder), *self._malpositions(devices)]
         critical.sort(key=lambda pair: (pair[1][0].report, pair[0]))
         rows = {
             CRITICAL_FINDINGS.name: [_critical_row(reports, name, mentions, told) for name, mentions in critical],
@@ -60,13 +44,6 @@ class Model:
             ],
         }
         return {t.name: _build(reports, t, rows[t.name]) for t in (CRITICAL_FINDINGS, COMMUNICATIONS, DEVICES)}
-
-    def _assess(self, batch: Batch, mentions: Sequence[Mention]) -> None:
-        if loose := sorted({mention for mention in mentions if not mention.is_event}, key=lambda one: one.tokens):
-            spans = Ranges(*np.array([mention.tokens for mention in loose]).T)
-            for mention, answer in zip(loose, self.events.assess(batch, spans, "en").to_pylist(), strict=True):
-                for name in ("certainty", "temporality", "experiencer"):
-                    setattr(mention, name, answer[name])
 
     def _malpositions(self, devices: Sequence[Sequence[Description]]) -> Iterator[tuple[str, list[Mention]]]:
         for of_report in devices:

@@ -27,11 +27,15 @@ class CategoryWords(Policy):
     """Wording that holds for every category."""
 
     phrase_ends: Wording
+    denied: Wording
+    probable: Wording
     settled: Wording
     settled_after: Wording
     active: Wording
     not_stated: Wording
     not_stated_after: Wording
+    not_stated_sentence: Wording
+    settled_sentence: Wording
 
 
 class CategoryRules(Policy):
@@ -79,6 +83,7 @@ class DeviceWords(Policy):
     repositioning: Wording
     satisfactory: Wording
     not_now: Wording
+    doubt: Wording
     infant: Wording
 
 
@@ -90,6 +95,22 @@ class DeviceRules(Policy):
     general: Names
     words: DeviceWords
     devices: dict[str, Device]
+
+
+class PeopleWords(Policy):
+    """How a call's record names people."""
+
+    titles: Wording
+    degrees: Wording
+    roles: Wording
+    patient: Wording
+    not_a_name: Wording
+    author: Wording
+    pronouns: Wording
+    agent: Wording
+    passive: Wording
+    no_object: Wording
+    names_recipient: Wording
 
 
 class CommunicationRules(Policy):
@@ -106,9 +127,11 @@ class CommunicationRules(Policy):
     not_done: Wording
     other_subject: Wording
     result: Wording
-    titles: Wording
-    degrees: Wording
-    roles: Wording
-    patient: Wording
-    not_a_name: Wording
+    needs_recipient: Wording
+    not_acknowledged: Wording
+    failed_call: Wording
+    spoken: Wording
+    sequel: Wording
+    detail: Wording
+    people: PeopleWords
     methods: dict[str, Wording]

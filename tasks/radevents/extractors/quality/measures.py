@@ -16,7 +16,7 @@ def case_of(
     exam, cases = lesions[0].exam, []
     for case in measure.cases:
         if fitting := [lesion for lesion in lesions if holds(case, lesion, exam.row["age_years"])]:
-            own = steps_for(fitting, case.part, steps, findings)
+            own = steps_for(fitting, case.parts, steps, findings)
             placed = (
                 s
                 for s in own

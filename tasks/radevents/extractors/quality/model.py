@@ -63,7 +63,7 @@ class Model:
 def _check(expected: Sequence[Expectation], steps: Sequence[Row], findings: Mapping[str, Row]) -> dict[str, Any]:
     deciding = expected[0]
     lesion, guideline = deciding.lesion, deciding.guideline
-    result, step = verdict(expected, steps_for([one.lesion for one in expected], guideline.part, steps, findings))
+    result, step = verdict(expected, steps_for([one.lesion for one in expected], guideline.parts, steps, findings))
     return {
         "guideline": deciding.name,
         "finding_key": lesion.row["finding_key"],

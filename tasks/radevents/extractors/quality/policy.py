@@ -10,7 +10,7 @@ class Case(Conditions):
     """Findings that put a report in a measure's denominator."""
 
     organ: str
-    part: str
+    parts: Names
 
 
 class Measure(Policy):

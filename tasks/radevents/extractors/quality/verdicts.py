@@ -6,26 +6,28 @@ from radevents.extractors.advice.guideline_rules import ExpectedStep
 from radevents.extractors.advice.guidelines import Expectation
 from radevents.extractors.advice.lesions import Lesion
 from radevents.extractors.advice.rows import Row
+from radevents.extractors.policy_files import Names
 from radevents.extractors.recommendations.rules import stated_interval
 
 LEEWAY = 0.1  # so that 12 weeks are 3 months
 
 
-def steps_for(lesions: Sequence[Lesion], part: str, steps: Sequence[Row], findings: Mapping[str, Row]) -> list[Row]:
+def steps_for(lesions: Sequence[Lesion], parts: Names, steps: Sequence[Row], findings: Mapping[str, Row]) -> list[Row]:
     """The steps in force that are about these findings, which lie in one organ, in the order of their times."""
     keys, organ = {lesion.row["finding_key"] for lesion in lesions}, lesions[0].row["organ"]
     concepts = {lesion.row[name] for lesion in lesions for name in ("concept", "diagnosis")} - {None}
     sentences = {number for lesion in lesions for number in lesion.sentence_nos}
 
     def is_about(step: Row) -> bool:
-        is_in_part = part in (step["body_region"] or "").split()
-        if not (subject := findings.get(step["finding_key"])):
-            is_alike = step["concept"] is None or step["concept"] in concepts
-            return is_alike and (is_in_part or step["sentence_no"] in sentences)
-        # The impression may word it so that findings takes it for another thing.
-        is_alike = subject["organ"] in (None, organ) and (subject["concept"] in concepts or not subject["concept"])
-        is_same_sentence = is_in_part and step["sentence_no"] in sentences
-        return step["finding_key"] in keys or is_same_sentence or (is_alike and not subject["size_mm"] and is_in_part)
+        covered = set((step["body_region"] or "").split())
+        subject = findings.get(step["finding_key"], {"organ": None, "concept": step["concept"], "size_mm": None})
+        if step["finding_key"] in keys or (step["sentence_no"] in sentences and not covered.isdisjoint(parts)):
+            return True
+        if organ in covered:  # an exam of this very organ
+            return True
+        # The impression may word the finding so that findings takes it for another thing.
+        is_alike = subject["organ"] in (None, organ) and subject["concept"] in (None, *concepts)
+        return is_alike and not subject["size_mm"] and not covered.isdisjoint(parts)
 
     own = (step for step in steps if not step["is_amended"] and is_about(step))
     return sorted(own, key=lambda step: step["interval_days"] or 0)
@@ -34,6 +36,8 @@ def steps_for(lesions: Sequence[Lesion], part: str, steps: Sequence[Row], findin
 def verdict(expected: Sequence[Expectation], steps: Sequence[Row]) -> tuple[str, Row | None]:
     """The verdict for the first of a guideline's findings, and the step that it rests on."""
     deciding, advised = expected[0], [step for step in steps if not step["is_declined"]]
+    if not deciding.is_required:
+        advised = [step for step in advised if step["kind"] not in deciding.guideline.always_allowed]
     if not advised:
         return "missing" if deciding.is_required else "concordant", next(iter(steps), None)
     options = [option for rule in deciding.rules for option in rule.steps]
