@@ -7,9 +7,9 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 import pytest
-from conftest import Site
 
 import radevents
+from conftest import Site
 from radevents.extractors import EXTRACTORS
 from radevents.ingest.signatures import signer_of
 
@@ -22,7 +22,7 @@ CT chest | 60 | Solid 7 mm right upper lobe nodule. Recommend chest CT in 3-6 mo
 CT chest | 60 | Solid 7 mm right upper lobe nodule. Recommend chest radiograph in 6 months. | fleischner different
 CT chest | 60 | Solid 7 mm right upper lobe nodule. No follow-up is needed. | fleischner missing
 CT chest | 60 | Solid 7 mm right upper lobe nodule. 3 cm liver mass; recommend liver MRI. | fleischner missing
-CT chest | 60 | 7 mm lingular nodule. Recommend CT in 6 months.~ADDENDUM: The follow-up CT is cancelled. | fleischner missing
+CT chest | 60 | 7 mm lung nodule. Recommend CT in 6 months.~ADDENDUM: The CT is cancelled. | fleischner missing
 CT chest | 60 | 7 x 3 mm solid left lower lobe nodule. | fleischner concordant
 CT chest | 60 | 12 mm solid left lower lobe nodule. Recommend PET/CT. | fleischner concordant
 CT chest | 60 | 12 mm solid left lower lobe nodule. Recommend CT in 12 weeks. | fleischner concordant
@@ -63,6 +63,7 @@ CT abdomen | 70 | 5.8 cm abdominal aortic aneurysm. Recommend vascular surgery c
 CT abdomen | 70 | Endograft in place. The abdominal aortic aneurysm measures 5 cm. |
 CT abdomen | 70 | The abdominal aorta is ectatic at 2.6 cm. |
 CT chest | 70 | 4.6 cm ascending aortic aneurysm. |
+CT abdomen | 70 | 3.6 cm aortic aneurysm. | aorta missing
 """
 # text | the step's days, its rule, and whether it is conditional
 TIMES = """
@@ -212,7 +213,7 @@ def test_a_snapshot_has_the_tables_with_no_name_or_true_day(home):
 def test_forget_reaches_every_table(home):
     [(key,)] = home.sql("select report_key from reports where report_id = 'R1'")
     assert all(home.sql(f"from {name} where report_key = '{key}'") for name in NEW_TABLES)
-    assert home.command("forget", "MRN77001") == 0
+    assert home.command("forget", "--institution", "default", "--patient", "MRN77001") == 0
     stored = [path for path in home.home.rglob("*.parquet") if "shared" not in path.parts]
     assert not [path for path in stored if re.search(f"{key}|Quillf", str(duckdb.sql(f"from '{path}'").fetchall()))]
     assert home.sql("select sum(reports), sum(critical_reports) from radiologist_stats") == [(4, 2)]

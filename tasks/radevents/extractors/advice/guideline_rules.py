@@ -35,6 +35,7 @@ class Conditions(Policy):
     from_age: int | None = None
     below_age: int | None = None
     wording: Wording | None = None
+    or_exam: Wording | None = None
     unless_wording: Wording | None = None
     unless_report: Wording | None = None
     unless_known_cancer: bool = False

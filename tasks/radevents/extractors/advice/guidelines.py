@@ -64,6 +64,7 @@ def holds(
     is_sized = wanted.from_mm is not None or wanted.below_mm is not None
     size = lesion.size_mm(is_mean) if is_sized else 0
     called = {row["concept"], row["diagnosis"] if row["diagnosis_certainty"] in LIKELY else None}
+    is_placed_by_exam = bool(wanted.or_exam and not row["site"] and wanted.or_exam.search(exam.row["exam"] or ""))
     return (
         wanted.organ in (None, row["organ"])
         and (not wanted.concepts or not wanted.concepts.isdisjoint((row["concept"], row["diagnosis"])))
@@ -76,7 +77,7 @@ def holds(
         and (wanted.up_to_hu is None or (row["hu"] is not None and row["hu"] <= wanted.up_to_hu))
         and (age is None or (wanted.from_age or 0) <= age < (wanted.below_age or inf))
         and (not wanted.stable_days or lesion.stable_days >= wanted.stable_days)
-        and (not wanted.wording or lesion.says(wanted.wording))
+        and (not wanted.wording or lesion.says(wanted.wording) or is_placed_by_exam)
         and not (wanted.unless_wording and lesion.says(wanted.unless_wording))
         and not (wanted.unless_report and exam.says(wanted.unless_report))
         and not (wanted.unless_known_cancer and exam.has_known_cancer)

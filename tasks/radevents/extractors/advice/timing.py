@@ -57,7 +57,8 @@ class Timer:
 
     def _by_guideline(self, report: Report, advice: Row, clause: Clause, subject: Subject) -> Timing | None:
         """A step is optional only when its own sentence defers to a guideline that requires none."""
-        modalities = {modality for test in clause.tests for modality in self.matching.closed_by.get(test, ())}
+        tests = set(clause.tests) - self.matching.minor
+        modalities = {modality for test in tests for modality in self.matching.closed_by.get(test, ())}
         for expected in report.guidelines:
             guideline, deciding = expected[0].guideline, expected[0]
             defers = bool(guideline.named and guideline.named.search(advice["text"]))

@@ -1,6 +1,7 @@
 """Read who told whom in a clause that documents a call."""
 
 import re
+import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -36,16 +37,18 @@ class People:
         )
         self.bare_name = re.compile(rf"[:\s]*(?:(?:to|with|by):?\s+)?({name})", re.I)
 
-    def named_in(self, text: str) -> list[Person]:
+    def named_in(self, text: str, start: int = 0, end: int = sys.maxsize) -> list[Person]:
         """All the people that a text names."""
         return [
             Person(*one.span(), " ".join(one[0].split()), bool(one["role"]), bool(one["patient"]))
-            for one in self.pattern.finditer(text)
+            for one in self.pattern.finditer(text, start, end)
         ]
 
     def around(self, clause: str, verb: re.Match[str], is_answer: bool) -> tuple[Person | None, Person | None]:
         """Who told, and who was told. Whoever acknowledges or replies is the one who was told."""
-        people, rest = self.named_in(clause), clause[verb.end() :]
+        # A name in capitals must not run on into the verb.
+        people = [*self.named_in(clause, 0, verb.start()), *self.named_in(clause, verb.start())]
+        rest = clause[verb.end() :]
         agents = [one for one in people if self.words.agent.search(clause, 0, one.start)]
         before = [one for one in people if one.end <= verb.start() and one not in agents]
         after = [one for one in people if one.start >= verb.start() and one not in agents]

@@ -51,7 +51,8 @@ def verdict(expected: Sequence[Expectation], steps: Sequence[Row]) -> tuple[str,
 
 def _fits(step: Row, option: ExpectedStep) -> bool:
     """A step with no time of its own is outside no interval."""
-    if option.test not in ("any", step["kind"], *(step["closed_by"] or "").split()):
+    modalities = [] if step["is_minor"] else (step["closed_by"] or "").split()  # a CT can close a radiograph
+    if option.test not in ("any", step["kind"], *modalities):
         return option.test == "biopsy" and step["is_closed_by_biopsy"]
     if not option.days or step["time_rule"] != "stated_time":
         return True
