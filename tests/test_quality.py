@@ -67,7 +67,7 @@ CT abdomen | 70 | 3.6 cm aortic aneurysm. | aorta missing
 """
 # text | the step's days, its rule, and whether it is conditional
 TIMES = """
-7 mm solid nodule in the lingula. Follow-up per Fleischner guidelines is recommended. | 365 guideline False
+7 mm solid nodule in the lingula. Follow-up per Fleischner guidelines. | 365 guideline False
 9 mm part-solid nodule in the lingula. Recommend follow-up CT per Fleischner Society criteria. | 182 guideline False
 4 mm solid nodule in the lingula. Recommend follow-up per Fleischner guidelines. | 365 guideline True
 4 mm ground-glass nodule in the lingula. Recommend follow-up per Fleischner guidelines. | 365 guideline True

@@ -5,6 +5,7 @@ Nothing here is learned. In go `sentences`, `events`, `measurements` and `findin
 1. mentions.py collects the events and listed terms that could be a critical finding or a device, with their certainty.
 2. devices.py gives each device a row of `devices`, by the rules of devices.toml.
 3. communications.py gives each documented contact a row of `communications`, by those of communications.toml.
+   people.py reads who told whom, and call_times.py when.
 4. categories.py applies categories.toml to the mentions and devices, and fills `critical_findings`.
 
 A site can replace each of the three files. docs/quality.md is the manual.

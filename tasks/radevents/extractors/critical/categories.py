@@ -84,6 +84,7 @@ class Categories:
                 and (not rule.exam or rule.exam.search(reports.cell(mention.report, "exam") or ""))
                 and not (rule.unless and rule.unless.search(phrase))
                 and not (rule.unless_sentence and rule.unless_sentence.search(mention.text))
+                and not (rule.unless_exam and rule.unless_exam.search(reports.cell(mention.report, "exam") or ""))
                 and not (rule.unless_history and rule.unless_history.search(reports.history(mention.report)))
             ):
                 yield name

@@ -13,6 +13,7 @@ class Rule(Policy):
     exam: Wording | None = None
     unless: Wording | None = None
     unless_sentence: Wording | None = None
+    unless_exam: Wording | None = None
     unless_history: Wording | None = None
 
 
