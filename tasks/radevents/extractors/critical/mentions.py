@@ -6,7 +6,7 @@ and speculation in its phrase.
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -54,7 +54,7 @@ class Mention:
     temporality: str
     experiencer: str
     change: str | None
-    finding: Row  # its own row of findings, or that of another event in its sentence
+    finding: Row = field(init=False)  # its own row of findings, or that of another event in its sentence
 
     @property
     def text(self) -> str:
@@ -97,13 +97,23 @@ class MentionFinder:
         distinct = np.unique(sentences)
         texts = dict(zip(distinct.tolist(), tokens.read(*self.batch.sentences.take(distinct)), strict=True))
         stated = self.events.select(EVENT_COLUMNS).take(pa.array(rows, mask=rows < 0))
-        places = self.reports.report_of[sentences], sentences, tokens.starts[spans.firsts], tokens.ends[spans.ends - 1]
-        columns = [array.tolist() for array in (*places, names, rows >= 0, self.reports.starts[sentences])]
-        mentions = []
-        for *place, opening, values in zip(*columns, zip(*map(values_of, stated), strict=True), strict=True):
-            text, left, right = texts[place[1]], place[2] - opening, place[3] - opening
-            words = text[max(0, left - LONGEST_CONTEXT) : left], text[left:right], text[right : right + LONGEST_CONTEXT]
-            mentions.append(Mention(*place, *words, *values, {}))  # type: ignore[call-arg]
+        starts, ends = tokens.starts[spans.firsts], tokens.ends[spans.ends - 1]
+        lefts, rights = (
+            (starts - self.reports.starts[sentences]).tolist(),
+            (ends - self.reports.starts[sentences]).tolist(),
+        )
+        cuts = [(texts[sentence], left, right) for sentence, left, right in zip(sentences, lefts, rights, strict=True)]
+        columns: list[list[Any]] = [
+            *(
+                array.tolist()
+                for array in (self.reports.report_of[sentences], sentences, starts, ends, names, rows >= 0)
+            ),
+            [text[max(0, left - LONGEST_CONTEXT) : left] for text, left, _ in cuts],
+            [text[left:right] for text, left, right in cuts],
+            [text[right : right + LONGEST_CONTEXT] for text, _, right in cuts],
+            *map(values_of, stated),
+        ]
+        mentions = [Mention(*values) for values in zip(*columns, strict=True)]
         if len(loose := np.flatnonzero(rows < 0)):
             rows[loose] = self._assess([mentions[at] for at in loose], sentences[loose])
         for mention, finding in zip(mentions, self._findings(rows), strict=True):
@@ -120,8 +130,9 @@ class MentionFinder:
         is_named[self.event_at[spread(firsts, ends)[0]]] = False
         rows = np.flatnonzero(is_named)
         names = np.append(np.array(terms.names, object)[kinds[firsts]], values_of(self.events["concept"].take(rows)))
-        firsts, order = np.unique(np.append(firsts, self.attrs.firsts[rows]), return_index=True)
-        return Ranges(firsts, np.append(ends, self.attrs.ends[rows])[order]), names[order]
+        spans = Ranges(np.append(firsts, self.attrs.firsts[rows]), np.append(ends, self.attrs.ends[rows]))
+        order = np.unique(spans.firsts, return_index=True)[1]
+        return spans.take(order), names[order]
 
     def _assess(self, mentions: Sequence[Mention], sentences: np.ndarray) -> list[int]:
         """Assess terms that are no Attr. Returns for each the event whose finding it goes with, or -1."""
