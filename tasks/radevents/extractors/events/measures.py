@@ -13,6 +13,7 @@ from typing import Any
 
 REACH = 90  # characters read on either side of a number, so that time stays linear in a sentence's length
 FRACTION = r"(?:\d{1,2}[ -])?(?:1/[234]|2/3|3/4)(?!\d)|\d{0,2} ?[¼½¾]"
+AND_A_HALF = " and a half"
 DECIMAL = r"\d{1,3}(?:[.,]\d{1,2}|\.\d{3})?(?![.,]?\d)|\.\d{1,2}(?!\d)"
 
 
@@ -57,7 +58,7 @@ class Measures:
         self.short_axis, self.compiled = compiled(source["short_axis"]["label"]), compiled
         self.units, self.number_words = source["millimetres"], source["number_words"]
         unit = rf"[\s-]{{0,2}}({'|'.join(self.units)})s?(?![a-wyz]|[23]\b)"
-        spelled = rf"\b(?:{'|'.join(self.number_words)})(?=[ -](?:{'|'.join(self.units)}))"
+        spelled = rf"\b(?:{'|'.join(self.number_words)})(?:{AND_A_HALF})?(?=[ -](?:{'|'.join(self.units)}))"
         self.number = re.compile(rf"(?<![\d.a-wyzåäö])({FRACTION}|{DECIMAL}|{spelled})(?:{unit})?", re.I)
 
     def read(self, text: str, header: str = "") -> list[Measurement]:
@@ -109,8 +110,8 @@ class Measures:
         return numbers
 
     def _value(self, written: str) -> float:
-        if written.lower() in self.number_words:
-            return float(self.number_words[written.lower()])
+        if (word := written.lower().removesuffix(AND_A_HALF)) in self.number_words:
+            return float(self.number_words[word] + 0.5 * (word != written.lower()))
         if written[-1] in "¼½¾":
             return float(written[:-1].strip() or 0) + unicodedata.numeric(written[-1])
         if "/" in written:
@@ -127,7 +128,7 @@ class Measures:
                     following.link = "arrow"  # "from 5 to 9 mm"
                 elif not number.unit and number.value >= following.value:
                     following.link = None  # "image 42 - 5 mm"
-            is_shared = following.link in ("dimensions", "range", "arrow") or (
+            is_shared = following.link in ("dimensions", "range", "arrow", "tolerance") or (
                 following.link == "list" and (number.link == "list" or self.before["listed"].search(before))
             )
             number.unit = number.unit or (following.unit if is_shared else None)
@@ -141,6 +142,8 @@ class Measures:
             value = round(number.value * number.unit, 3)
             if length and number.link == "dimensions":
                 length.end, length.values = number.end, [*length.values, value]
+            elif length and number.link == "tolerance":
+                length.end = number.end
             elif length and number.link == "range":
                 length.end, length.values = number.end, [*length.values[:-1], max(value, length.values[-1])]
                 length.quantity = "size" if self.before["span"].search(text[: length.start][-REACH:]) else ""

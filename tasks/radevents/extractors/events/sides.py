@@ -51,13 +51,32 @@ class Sides:
         is_joined = not is_last and tokens.gaps[at + 1] == Gap.NONE and after not in ",;:)"
         is_joined &= after != "." or before not in ("the", "on")
         is_volume = before[:1].isdigit() and (tokens.gaps[at] == Gap.NONE or after in ("of", "o", "nc", "oxygen", ""))
-        return tokens.shapes[at] != Shape.LOWER and not (is_joined or is_volume or before in self.before_initial)
+        is_level = tokens.lower[tokens.ids[at]] == "l" and after in ("1", "2", "3", "4", "5")  # "L 2", but not "L 2 cm"
+        is_level &= at + 2 >= len(tokens) or tokens.shapes[at + 2] == Shape.SYMBOL
+        return tokens.shapes[at] != Shape.LOWER and not (
+            is_joined or is_volume or is_level or before in self.before_initial
+        )
 
     def _of_entities(self, analysis: Analysis) -> np.ndarray:
-        """The side in each entity's words, or in a word just before it that the tagger left out."""
-        sides, (firsts, ends) = self.of_tokens(analysis.tokens), analysis.forest.spans
-        is_left_out = (firsts > np.append(0, ends[:-1])) & (analysis.tokens.gaps[firsts] < Gap.LINE)
-        return analysis.over_entities(np.bitwise_or, sides) | sides[firsts - 1] * is_left_out
+        """The side in each entity's words, or in a word beside it that the tagger left out, as in "radius (L)"."""
+        tokens, (firsts, ends) = analysis.tokens, analysis.forest.spans
+        sides = self.of_tokens(tokens)
+        of_entities, words = analysis.over_entities(np.bitwise_or, sides), np.flatnonzero(sides)
+        if not len(firsts):
+            return of_entities
+        clauses = np.cumsum(tokens.equal_to(".") | (tokens.gaps >= Gap.LINE))
+        following = np.searchsorted(firsts, words, "right")
+        after, before = np.minimum(following, len(firsts) - 1), np.maximum(following - 1, 0)
+        is_left_out = (following == 0) | (ends[before] <= words)
+        leads = is_left_out & np.isin(firsts[after] - words, (1, 2)) & (clauses[firsts[after]] == clauses[words])
+        trails = (
+            is_left_out
+            & ~leads
+            & np.isin(words - ends[before], (0, 1, 2))
+            & (clauses[firsts[before]] == clauses[words])
+        )
+        np.bitwise_or.at(of_entities, np.where(leads, after, before)[leads | trails], sides[words[leads | trails]])
+        return of_entities
 
     def of_events(self, analysis: Analysis) -> np.ndarray:
         """The side of each event: that of its own words, else one that it shares with a neighbour."""

@@ -46,6 +46,7 @@ class Sizes:
         self.stated, self.qualifier, self.subject = (
             self.measures.compiled(owners[name], "$") for name in ("stated", "qualifier", "subject")
         )
+        self.respectively = self.measures.compiled(owners["respectively"])
         self.anatomy, self.aspects = set(words["anatomy"].split()), set(words["aspect"].split())
 
     def add_to(self, batch: Batch, events: pa.Table) -> tuple[pa.Table, pa.Table]:
@@ -94,10 +95,14 @@ class Sizes:
         statements = [event for event in events if event not in findings] if len(events) < REACH else []
         starts = [event.start or 0 for event in findings]
         owners: list[tuple[Measurement, int | None]] = []
-        for measurement in self.measures.read(text, header):
+        measurements = self.measures.read(text, header)
+        sizes = [measurement.start for measurement in measurements if measurement.quantity == "size"]
+        is_in_turn = len(sizes) == len(findings) > 1 and self.respectively.search(text)
+        in_turn = dict(zip(sizes, findings, strict=True)) if is_in_turn else {}
+        for measurement in measurements:
             at = bisect_left(starts, measurement.start)
             earlier, later = findings[max(0, at - FARTHEST) : at], findings[at : at + 1]
-            owner = self._owner(text, measurement, earlier, later)
+            owner = in_turn.get(measurement.start) or self._owner(text, measurement, earlier, later)
             written = text[measurement.start : measurement.end]
             is_named = (event for event in statements if any(part in written for part in (event.val or "").split()))
             owner = owner or next(is_named, None) or (statements[0] if len(events) == 1 and statements else None)

@@ -155,6 +155,7 @@ class Places:
             return possible[0], True
         organs_in = self.anatomy.organs_in
         own, plain = organs_in(words.loc or "") or organs_in(words.attr or ""), self._without_landmarks(around.sentence)
+        own = own[1:] if own[:2] == ["pleura", "lung"] else own  # "pleural-based, in the right lower lobe"
         landmarks = set(organs_in(around.sentence)) - set(organs_in(plain)) if plain != around.sentence else ()
         of_heading = organs_in(setting.heading.rpartition(">")[2]) or organs_in(setting.heading)
         in_passing = self.groups["named_in_passing"] if not possible and (of_heading or setting.usual_organ) else ()

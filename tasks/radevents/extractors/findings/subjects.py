@@ -160,8 +160,12 @@ class ReportReader:
         by_owner: dict[Mention | None, list[Measurement]] = defaultdict(list)
         owners: dict[int | None, Mention] = {row: mention for mention in sentence.mentions for row in mention.events}
         is_one_item = sentence.role == TABLE_ROW or (sentence.opens_item and len(sentence.mentions) == 1)
+        # In "Observation 1: segment 8, 12 mm, enhancement" the first size is the numbered lesion's.
+        first_size = next((m for m in sentence.measurements if m.quantity == "size"), None)
+        numbered = next((m for m in sentence.mentions[:1] if m.list_no and m.start == sentence.start), None)
         for measurement in sentence.measurements:
             owner, event = owners.get(measurement.event), sentence.event_of(measurement)
+            owner = numbered if numbered and measurement is first_size else owner
             if not owner and event and event.concept:
                 continue  # it belongs to something that is denied
             if not owner and sentence.mentions and (is_one_item or measurement.quantity != "size"):
