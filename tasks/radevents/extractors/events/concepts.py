@@ -38,7 +38,7 @@ class Concepts:
         self.endings = {language: part["endings"] for language, part in lexicon["inflection"].items()}
         synonyms = {**shipped["synonyms"], **own.get("synonyms", {})}
         self.canonical = {other: word for word, others in synonyms.items() for other in others.split()}
-        self.terms: dict[str, list[Term]] = defaultdict(list)  # by each of their words
+        self.terms: dict[str, list[Term]] = defaultdict(list)  # by each of their words, the best first
         for is_shipped, source in enumerate((own, shipped)):
             for number, (name, kinds) in enumerate(source["concepts"].items()):
                 for kind in ("chest", "en"):
@@ -47,6 +47,8 @@ class Concepts:
                         for word in words:
                             rank = (-len(words), is_shipped, kind != "chest", number)
                             self.terms[word].append(Term(rank, words, kind == "chest", name))
+        for terms in self.terms.values():
+            terms.sort()
         for word in [*self.terms, *self.canonical]:
             self.canonical.setdefault(word, word)
         self.spelling = Spelling(read_toml(folder / "spelling.toml"), [*self.canonical, *lexicons.vocabulary])
@@ -100,15 +102,14 @@ class Concepts:
 
     def _best_term(self, head: Words, words: Words, is_chest: bool) -> Term | None:
         """The term with most words that has one in the head, and all of them in the event."""
-        matching = (
-            term
-            for word in head
-            for term in self.terms.get(word, ())
-            if term.words <= words
-            and (is_chest or not term.is_chest)
-            and self.exceptions[term.concept].isdisjoint(words - term.words)
-        )
-        return min(matching, default=None)
+        best = None
+        for word in head:
+            for term in self.terms.get(word, ()):
+                is_found = term.words <= words and (is_chest or not term.is_chest)
+                if is_found and self.exceptions[term.concept].isdisjoint(words - term.words):
+                    best = min(best or term, term)
+                    break
+        return best
 
     def find_swedish(self, tokens: Tokens, breaks: np.ndarray) -> tuple[Ranges, np.ndarray]:
         """Listed terms and their concepts. A compound ("höftfraktur") is a kind of its last part."""

@@ -82,7 +82,8 @@ def name_concepts(batch: Batch, analysis: Analysis, concepts: Concepts) -> pa.Ar
     values = pc.coalesce(
         values, analysis.text_of(np.where(is_place & (tuples.cos_negations < 0), tuples.cos, -1)[events])
     )
-    places = analysis.joined(types == LOC).take(events)
+    anchors = batch.tokens.column(*spans)
+    places = _with_aspect_after(analysis, anchors, analysis.joined(types == LOC).take(events))
     words = cache(concepts.words)
 
     def name(anchor: str, value: str | None, place: str | None, is_neutral: bool, is_chest: bool) -> list[str]:
@@ -90,13 +91,25 @@ def name_concepts(batch: Batch, analysis: Analysis, concepts: Concepts) -> pa.Ar
 
     names, which = each_distinct(
         name,
-        batch.tokens.column(*spans),
+        anchors,
         values,
         places,
         pa.array(((analysis.subjects != tuples.anchors) | is_place)[events]),
         may_be_chest(batch).take(batch.tokens.doc_index[spans.firsts]),
     )
     return pa.array(names, pa.list_(pa.string())).take(which)
+
+
+def _with_aspect_after(analysis: Analysis, anchors: pa.Array, places: pa.Array) -> pa.Array:
+    """The rows' places. The tree parts "loss of disc height" in two, so "loss" takes the words of "height" too."""
+    events, spans = analysis.parts
+    sentences = analysis.forest.sentences[analysis.tuples.anchors[events]]
+    rows = np.flatnonzero(analysis.is_aspect[events[1:]] & (sentences[1:] == sentences[:-1]))
+    rows = rows[analysis.tokens.equal_to("of")[spans.ends[rows]]]
+    is_joined = np.zeros(len(events), bool)
+    is_joined[rows] = True
+    parts = places.take(rows), anchors.take(rows + 1), places.take(rows + 1)
+    return pc.replace_with_mask(places, is_joined, pc.binary_join_element_wise(*parts, " ", null_handling="replace"))
 
 
 def event_rows(
