@@ -28,7 +28,7 @@ print("SNAPSHOTS", snapshots.test().state, snapshots.test().state)
 
 def test_the_dag_publishes_the_same_tables_as_the_command(demo, site):
     shutil.copytree(demo.home / "inbox", site.home / "inbox")
-    site.configure("shard_reports = 40\n" + (demo.home / "radevents.toml").read_text())
+    site.configure("shard_reports = 50\n" + (demo.home / "radevents.toml").read_text())
     keys = {"fernet": "", "api": "a" * 32, "jwt": "j" * 64}
     environment = airflow_environment(Home(site.home), site.folder / "airflow", 8080, keys)
     done = subprocess.run([sys.executable, "-c", NIGHTS], env=environment, capture_output=True, text=True)
