@@ -39,6 +39,10 @@ CT chest | 60 | COMPARISON: 3/4/2022~FINDINGS: Stable 7 mm lingular nodule. |
 CT chest | 60 | HISTORY: Colon cancer.~FINDINGS: 9 mm lingular nodule. |
 CT chest | 60 | 9 mm calcified nodule in the lingula. |
 CT chest | 60 | 7 mm perifissural nodule in the right lung. |
+CT chest | 60 | Colon cancer on maintenance therapy.~There is a 9 mm lingular nodule. |
+CT chest | 60 | Rectal carcinoma.~There is a 9 mm lingular nodule. |
+CT chest | 60 | Lingular nodule suspicious for cancer. It measures 9 mm. | fleischner missing
+CT CHEST LUNG CA SCREEN | 60 | 9 mm lingular nodule. |
 CT chest | 28 | 9 mm lingular nodule. |
 CT chest lung cancer screening | 60 | 9 mm lingular nodule. |
 XR chest | 60 | 9 mm lingular nodule. |

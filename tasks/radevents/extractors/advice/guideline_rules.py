@@ -10,6 +10,7 @@ class LesionWords(Policy):
 
     cancer: Wording
     known: Wording
+    describes: Wording
     no_cancer: Wording
     screening: Wording
     stable: Wording

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import islice
 
 import pyarrow as pa
 
@@ -44,7 +45,10 @@ class Exam:
     def reason(self) -> str:
         """The exam's description, and why it was done."""
         sent = filter(None, (self.row["exam"], self.row["diagnosis"]))
-        return "; ".join([*sent, self.text_of("exam", "indication", "history")])
+        opening = islice((s for s in self.sentences if s["section"] not in ORDER_SECTIONS), 1)
+        unlabelled = (s["text"][:LONGEST_SENTENCE] for s in opening if s["section"] != "impression")
+        history = (text for text in unlabelled if not self.words.describes.search(text))
+        return "; ".join([*sent, self.text_of("exam", "indication", "history"), *history])
 
     @cached_property
     def has_known_cancer(self) -> bool:
