@@ -28,7 +28,9 @@ def measure(name: str, *arguments: object) -> None:
         steps: dict[str, int] = {}
         while process.poll() is None:
             with suppress(psutil.Error):
-                peak = max(peak, sum(own.memory_info().rss for own in [process, *process.children(recursive=True)]))
+                peak = max(
+                    peak, sum(member.memory_info().rss for member in [process, *process.children(recursive=True)])
+                )
             for line in Path(f"/dev/fd/{log.fileno()}").read_text().splitlines():
                 steps.setdefault(line, round(time.perf_counter() - started))
             time.sleep(min(0.5, 0.01 + (time.perf_counter() - started) / 50))

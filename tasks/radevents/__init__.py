@@ -1,4 +1,9 @@
-"""radevents turns radiology reports into event tables."""
+"""radevents turns radiology reports into event tables.
+
+This module is the Python interface. `extract`, `assess` and `find_phi` take texts in memory and return Arrow tables,
+with the starter models and no home. `connect` opens the tables that the nightly job has published. Each imports what it
+needs when it is called, so that importing the package is quick.
+"""
 
 from __future__ import annotations
 

@@ -30,6 +30,7 @@ from radevents.tables import REPORTS, TEXT
 
 
 def extract_reports(reports: Any, options: Options, models: dict[str, Any] | None = None) -> dict[str, pa.Table]:
+    """Every table, for texts or an extract's rows. They pass the same contract as the nightly job's."""
     table = _as_table(reports)
     try:
         rows = conform(
@@ -42,7 +43,7 @@ def extract_reports(reports: Any, options: Options, models: dict[str, Any] | Non
     except UnreadableFile as problem:
         raise UsageError(f"the table cannot be read: {problem}") from None
     current = _current(arrivals)
-    models = models or _models(tuple((name, tuple(own.items())) for name, own in options.items()), cache_folder())
+    models = models or _models(tuple((name, tuple(chosen.items())) for name, chosen in options.items()), cache_folder())
     parts = [extract_tables(current.slice(at, CHUNK_ROWS), models) for at in range(0, max(1, len(current)), CHUNK_ROWS)]
     tables = {name: pa.concat_tables(part[name] for part in parts) for name in parts[0]}
     for failure in tables.pop(FAILURES.name).to_pylist():
@@ -65,6 +66,7 @@ def _reference_rows(tables: dict[str, pa.Table], reference: dict[str, pa.Table])
 
 
 def assess_spans(texts: Sequence[str], starts: Sequence[int], ends: Sequence[int], language: str) -> pa.Table:
+    """A row of certainty, temporality, experiencer and cue for each text and its span."""
     _require_language(language)
     listed = _as_table(texts)["text"].combine_chunks()
     if not len(listed) == len(starts) == len(ends):
@@ -90,18 +92,21 @@ def assess_spans(texts: Sequence[str], starts: Sequence[int], ends: Sequence[int
 
 
 def find_identifiers(texts: Sequence[str], language: str, also: Sequence[str]) -> pa.Table:
+    """A row for each identifier, with its text's place in the list."""
     _require_language(language)  # one model reads both, since reports mix them
     if not set(also) <= set(ON_REQUEST):
         raise UsageError(f"also takes a list of {' and '.join(ON_REQUEST)}")
     listed, model = _as_table(texts)["text"].fill_null("").to_pylist(), _models((), cache_folder())["phi"]
-    found = (
-        some for at in range(0, len(listed), CHUNK_ROWS) for some in model.find(listed[at : at + CHUNK_ROWS], also)
+    by_text = (
+        identifiers
+        for at in range(0, len(listed), CHUNK_ROWS)
+        for identifiers in model.find(listed[at : at + CHUNK_ROWS], also)
     )
     return IDENTIFIERS.from_rows(
         [
             {"text_no": number, "type": kind, "start_char": start, "end_char": end}
-            for number, some in enumerate(found)
-            for start, end, kind in some
+            for number, identifiers in enumerate(by_text)
+            for start, end, kind in identifiers
         ]
     )
 

@@ -39,7 +39,7 @@ def describe(error: BaseException) -> str:
         return os.strerror(error.errno) + (f": {error.filename}" if error.filename else "")
     if os.environ.get("RADEVENTS_DEBUG"):
         return "".join(traceback.format_exception(error))
-    own = [frame for frame in traceback.extract_tb(error.__traceback__) if "radevents" in Path(frame.filename).parts]
-    place = f" at {Path(own[-1].filename).name}:{own[-1].lineno}" if own else ""
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if "radevents" in Path(frame.filename).parts]
+    place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
     cause = next((cause for cause in HARMLESS_CAUSES if cause in str(error)), "its message is withheld")
     return f"{type(error).__name__}{place} ({cause})"

@@ -21,6 +21,8 @@ SPAN: Columns = {
 
 @dataclass(frozen=True)
 class Table:
+    """The declaration of a table: its name, what a row is, each column's type and comment, and its key."""
+
     name: str
     comment: str
     columns: Columns
@@ -28,13 +30,16 @@ class Table:
 
     @cached_property
     def schema(self) -> pa.Schema:
+        """Its columns as an Arrow schema."""
         return pa.schema([(name, kind) for name, (kind, _) in self.columns.items()])
 
     @cached_property
     def empty(self) -> pa.Table:
+        """An Arrow table with its columns and no rows."""
         return self.schema.empty_table()
 
     def build(self, columns: Mapping[str, Any]) -> pa.Table:
+        """An Arrow table from the values of each column. Columns that it does not declare are left out."""
         return pa.table({name: columns[name] for name in self.columns}, schema=self.schema)
 
     def pad(self, stored: pa.Table) -> pa.Table:
@@ -45,6 +50,7 @@ class Table:
         return stored
 
     def from_rows(self, rows: Sequence[Mapping[str, Any]]) -> pa.Table:
+        """An Arrow table from rows. A column that a row lacks is NULL."""
         return pa.Table.from_pylist(rows, schema=self.schema)
 
 

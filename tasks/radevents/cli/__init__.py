@@ -1,4 +1,8 @@
-"""The `radevents` command. Each command's module is imported only when it runs, so that help is quick."""
+"""The `radevents` command.
+
+Arguments come in, and text and an exit code go out. `arguments.py` declares every command, and the module of a
+command's name has its `main`. That module is imported only when the command runs, so that help is quick.
+"""
 
 import io
 import os

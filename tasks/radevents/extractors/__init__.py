@@ -1,4 +1,9 @@
-"""The register of extractors. Each stands after those that it needs."""
+"""The extractors, which turn a batch of reports into Arrow tables, and the register of them.
+
+Each has a folder. Its `__init__.py` declares its tables and tasks (see `declaration.py`), its `model.py` does the work,
+and its TOML files and `starter/` hold its word lists, rules and labels. They run in the order of `REGISTERED`, where
+each stands after those that it needs. `store.py` trains and keeps their models, by fingerprint.
+"""
 
 from collections.abc import Mapping
 from functools import cache

@@ -23,10 +23,13 @@ class Ranges(NamedTuple):
     ends: np.ndarray
 
     def take(self, which: np.ndarray) -> "Ranges":
+        """The ranges at some places, or where a mask is true."""
         return Ranges(self.firsts[which], self.ends[which])
 
 
 class Batch:
+    """Some rows of `reports`, their tokens, and in `tables` what the extractors have made of them so far."""
+
     def __init__(self, reports: pa.Table) -> None:
         self.reports = reports.combine_chunks()
         self.tokens = Tokens(reports["text"].fill_null("").to_pylist())
@@ -34,15 +37,18 @@ class Batch:
 
     @classmethod
     def of_labelled(cls, labelled: Sequence[LabelledReport]) -> Self:
+        """A batch of labelled reports, whose keys are their places in the list."""
         fixed = {"language": "en", "report_type": "radiology"}
         rows = [{**fixed, **vars(report), "report_key": str(n)} for n, report in enumerate(labelled)]
         return cls(REPORTS.from_rows(rows))
 
     def add(self, tables: Mapping[str, pa.Table]) -> None:
+        """Keep an extractor's output. Rows of a table that is here already are appended to it."""
         for name, table in tables.items():
             self.tables[name] = pa.concat_tables([self.tables[name], table]) if name in self.tables else table
 
     def through(self, models: Iterable[Any]) -> Self:
+        """Apply the models in order, so that each sees the tables of those before it."""
         # A batch makes no cycles, and each full collection would walk all of numba's and SciPy's objects.
         was_collecting = gc.isenabled()
         gc.disable()
@@ -55,19 +61,24 @@ class Batch:
         return self
 
     def reports_where(self, column: str, value: str) -> np.ndarray:
+        """For each report, whether the column has that value."""
         return pc.equal(self.reports[column], value).fill_null(False).to_numpy()
 
     def doc_index_of(self, table: pa.Table) -> np.ndarray:
+        """For each row of a table, the place of its report in the batch."""
         return pc.index_in(table["report_key"], self.reports["report_key"]).to_numpy()
 
     def ranges_of(self, table: pa.Table) -> Ranges:
+        """For each row of a table, the tokens that its span covers."""
         spans = table["start_char"].to_numpy(), table["end_char"].to_numpy()
         return Ranges(*self.tokens.covering(self.doc_index_of(table), *spans))
 
     def locate(self, spans: Sequence[Sequence[Span]]) -> tuple[Ranges, np.ndarray]:
         """The tokens and labels of each report's labelled spans."""
-        places = np.array([(n, s.start, s.end) for n, some in enumerate(spans) for s in some], np.int64).reshape(-1, 3)
-        return Ranges(*self.tokens.covering(*places.T)), np.array([s.label for some in spans for s in some], object)
+        places = np.array([(n, s.start, s.end) for n, marked in enumerate(spans) for s in marked], np.int64).reshape(
+            -1, 3
+        )
+        return Ranges(*self.tokens.covering(*places.T)), np.array([s.label for marked in spans for s in marked], object)
 
     def labels_of(self, sentences: Ranges, labelled: Sequence[LabelledReport], marks: str, default: str) -> np.ndarray:
         """The label of the mark over each sentence's middle token. Where only part of a report is labelled, None."""
@@ -79,6 +90,7 @@ class Batch:
 
     @cached_property
     def sentences(self) -> Ranges:
+        """The tokens of each row of `sentences`."""
         return self.ranges_of(self.tables["sentences"])
 
     def has_role(self, *roles: str) -> np.ndarray:
@@ -128,6 +140,7 @@ class Batch:
         return firsts + table["sentence_no"].to_numpy()
 
     def sentences_in(self, table: pa.Table) -> np.ndarray:
+        """For each sentence, whether the table has a row of it."""
         return np.bincount(self.sentence_rows(table), minlength=len(self.sentences.firsts)) > 0
 
     def sentences_with(self, is_wanted: np.ndarray) -> np.ndarray:
@@ -136,4 +149,5 @@ class Batch:
         return before[self.sentences.ends] > before[self.sentences.firsts]
 
     def sentence_at(self, tokens: np.ndarray) -> np.ndarray:
+        """For each of some tokens, the place of its sentence among the batch's."""
         return np.searchsorted(self.sentences.firsts, tokens, "right") - 1

@@ -40,10 +40,12 @@ class Task:
 
     @property
     def part(self) -> str:
+        """The name under which its weights are trained and stored."""
         return self.shares_with or self.name
 
     @property
     def has_values(self) -> bool:
+        """Whether a label is one class, and not a set of marks."""
         return self.kind in ("report", "span")
 
 
@@ -112,6 +114,7 @@ class Extractor:
 
     @property
     def folder(self) -> Path:
+        """Where its code, data files and starter labels lie."""
         return FOLDER / self.name
 
     @property
@@ -122,6 +125,7 @@ class Extractor:
 
     @property
     def outputs(self) -> dict[str, Table]:
+        """The tables that Model.apply returns, by name: those that it declares, and one for each added column."""
         return {table.name: table for table in (*self.tables, *(column.output for column in self.added_columns))}
 
     @property
@@ -130,7 +134,9 @@ class Extractor:
         return (*self.outputs, FAILURES.name)
 
     def starter_files(self) -> list[Path]:
+        """The files of starter labels that it trains on."""
         return [p for name in (self.name, *self.also_trains_on) for p in sorted(FOLDER.glob(f"{name}/starter/*.txt"))]
 
     def code(self) -> ModuleType:
+        """Import its model.py."""
         return import_module(f"{__package__}.{self.name}.model")

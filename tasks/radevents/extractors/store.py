@@ -46,10 +46,10 @@ def source_versions() -> dict[str, dict[str, str]]:
     shared = [path for path in files if path.suffix != ".py" and FOLDER not in path.parents]
     versions = {}
     for name, extractor in EXTRACTORS.items():
-        own = [path for path in _files_in(extractor.folder) if path not in extractor.starter_files()]
+        sources = [path for path in _files_in(extractor.folder) if path not in extractor.starter_files()]
         versions[name] = {
-            "code_version": code_version(path for path in own if path.suffix == ".py"),
-            "data": data_version([*shared, *(path for path in own if path.suffix != ".py")]),
+            "code_version": code_version(path for path in sources if path.suffix == ".py"),
+            "data": data_version([*shared, *(path for path in sources if path.suffix != ".py")]),
             "starter_labels": data_version(extractor.starter_files()),
         }
     with suppress(OSError):
@@ -128,7 +128,7 @@ class ModelStore:
         for name, extractor in EXTRACTORS.items():
             chosen, starter = options.get(name, {}), source.card(name, starters[name])
             data = {f"{key}.toml": chosen[key] for key in extractor.replaceable if key in chosen}
-            own = {
+            site_labels = {
                 task: labels for task, labels in (champion_labels or {}).items() if task.extractor == name and labels
             }
             card = {
@@ -138,15 +138,15 @@ class ModelStore:
             }
             if data:
                 card["site_data"] = data_version(data.values())
-            if own:
+            if site_labels:
                 card["site_labels"] = {
-                    t.name: [len(some), digest(label.id for label in some)] for t, some in own.items()
+                    t.name: [len(some), digest(label.id for label in some)] for t, some in site_labels.items()
                 }
-                card["options"]["tasks"] = [asdict(task) for task in own if task not in extractor.tasks]
+                card["options"]["tasks"] = [asdict(task) for task in site_labels if task not in extractor.tasks]
             if card != starter:
                 card["fingerprint"] = digest([json.dumps(card)])
             fingerprints[name] = card["fingerprint"]
-            write = partial(self._adapt, source.path(name, starters[name]), card, data, own)
+            write = partial(self._adapt, source.path(name, starters[name]), card, data, site_labels)
             self._install(name, fingerprints[name], write)
         return fingerprints
 
@@ -168,14 +168,14 @@ class ModelStore:
         starter: Path,
         card: dict[str, Any],
         data: Mapping[str, Path],
-        own: Mapping[Task, Sequence[Label]],
+        site_labels: Mapping[Task, Sequence[Label]],
         draft: Path,
     ) -> None:
         shutil.copytree(starter, draft)
         for name, path in data.items():
             shutil.copyfile(path, draft / name)
-        for part, task in {task.part: task for task in own}.items():
-            labels = [label for other, some in own.items() if other.part == part for label in some]
+        for part, task in {task.part: task for task in site_labels}.items():
+            labels = [label for other, some in site_labels.items() if other.part == part for label in some]
             train_part(draft, task, labels, self.load_all(card["upstream"]))
         if (
             not (extractor := EXTRACTORS[card["extractor"]]).tasks

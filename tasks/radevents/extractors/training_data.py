@@ -19,6 +19,8 @@ SITE_WEIGHT = 3  # a site's label counts as this many starter labels
 
 @dataclass
 class TrainingData:
+    """All that an extractor's `train` is given for one task."""
+
     folder: Path  # holds the data files and the other parts, and takes the weights
     task: Task
     starter: Sequence[Path]
@@ -28,10 +30,12 @@ class TrainingData:
 
     @property
     def weighted(self) -> list[Label]:
+        """The site's labels, repeated so that they weigh more than starter labels."""
         return list(self.labels) * (SITE_WEIGHT if self.starter else 1)
 
 
 def require_classes(task: str, values: Iterable[str | None]) -> None:
+    """Refuse labels from which a classifier could learn nothing."""
     if len(set(values) - {None}) < 2:
         raise RadeventsError(f"{task} needs labels of at least two classes")
 
@@ -85,6 +89,7 @@ class EvaluationBatch:
         return [marks[a:b] for a, b in zip(*np.searchsorted(spans.firsts, self.ranges), strict=True)]
 
     def with_values(self, probabilities: np.ndarray, classes: Sequence[str]) -> list[Label]:
+        """For each item, a label with its likeliest class."""
         return [
             label.answered(value=classes[row.argmax()], probability=float(row.max()))
             for label, row in zip(self.labels, probabilities, strict=True)

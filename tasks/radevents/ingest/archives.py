@@ -15,6 +15,7 @@ DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImpleme
 
 
 def allowance(path: Path) -> int:
+    """The most bytes that a compressed file may unpack to."""
     return min(max(ALWAYS_ALLOWED, GREATEST_RATIO * path.stat().st_size), LARGEST_UNPACKED)
 
 

@@ -33,6 +33,7 @@ def read_small_table(path: Path, is_header: Callable[[set[str]], bool], needs: s
 
 
 def write_small_table(file: TextIO, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write CSV that is safe to open in a spreadsheet."""
     csv.writer(file).writerows(map(_guarded, row) for part in ([header], rows) for row in part)
 
 

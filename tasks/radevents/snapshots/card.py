@@ -28,6 +28,7 @@ IDENTIFIED = "This snapshot is **identified**: it holds patients' names, ids and
 
 
 def write_card(folder: Path, manifest: SnapshotManifest, tables: Mapping[str, Table]) -> None:
+    """Write the card of the Parquet files in a folder."""
     rows = {path.stem: pq.read_metadata(path).num_rows for path in sorted(folder.glob("*.parquet"))}
     with open_snapshot(folder) as connection:
         statistics = connection.sql(BY_MODALITY)

@@ -24,6 +24,8 @@ NARROW_DAYS = 90
 
 @dataclass(frozen=True)
 class Cohort:
+    """The conditions that a report must all meet. One that is empty lets every report pass."""
+
     institutions: Sequence[str] = ()
     modalities: Sequence[str] = ()
     since: date | None = None
@@ -32,6 +34,7 @@ class Cohort:
 
     @property
     def is_whole(self) -> bool:
+        """Whether it has no condition, and so holds every report."""
         return not any(vars(self).values())
 
     def describe(self, key: Key | None, ordinary: Collection[str]) -> dict[str, Any]:
@@ -50,10 +53,10 @@ class Cohort:
 def _masked(sql: str, ordinary: Collection[str]) -> str:
     """Without comments, numbers and any string that is not plain lower-case words."""
 
-    def mask(found: re.Match[str]) -> str:
-        is_plain = found[0][0] == "'" and all(word in ordinary for word in re.findall(r"[^\W_]+", found[0]))
+    def mask(match: re.Match[str]) -> str:
+        is_plain = match[0][0] == "'" and all(word in ordinary for word in re.findall(r"[^\W_]+", match[0]))
         return (
-            found[0]
+            match[0]
             if is_plain and not re.search(r"name|text|institution|department|diagnosis|_id", sql, re.I)
             else "?"
         )

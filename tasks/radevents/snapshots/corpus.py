@@ -26,6 +26,8 @@ Tables = dict[str, pa.Table]
 
 @dataclass(frozen=True)
 class Work:
+    """What a worker does with a chunk of reports: de-identify them, extract their tables, and check for leaks."""
+
     store: ModelStore
     fingerprints: Fingerprints
     rules: Rules | None  # None for an identified snapshot
@@ -46,6 +48,7 @@ class Work:
 def write_corpus(
     connection: duckdb.DuckDBPyConnection, folder: Path, work: Work, workers: int, progress: Callable[[int], None]
 ) -> None:
+    """Write a Parquet file for each table of the reports in `cohort`, a chunk at a time."""
     keys = connection.sql("select report_key from cohort").to_arrow_table()["report_key"]
     # In the order of their pseudonyms, which says nothing of the true keys or dates.
     places = [work.rules.key.pseudonym("report_key", key) for key in keys.to_pylist()] if work.rules else keys

@@ -49,10 +49,13 @@ def create_snapshot(
     workers: int = 2,
     progress: Progress = lambda *_: None,
 ) -> SnapshotManifest:
+    """Write the cohort's snapshot under the home's snapshots, and return its manifest."""
     target = _new_folder(home, name)
     source, label_store, store = read_manifest(home), LabelStore(home), ModelStore(home.models)
     key = None if is_identified else Key(home.secret())
-    orders = {own: s.date_order for own, s in read_settings(home.settings).sources.items() if s.date_order}
+    orders = {
+        institution: s.date_order for institution, s in read_settings(home.settings).sources.items() if s.date_order
+    }
     today = date.fromisoformat(source.as_of) if source.as_of else date.today()
     with tempfile.TemporaryDirectory(prefix="snapshot-", dir=home.runs) as scratch:
         draft = Path(scratch) / "draft"
@@ -91,11 +94,13 @@ def create_snapshot(
             "warehouse_version": source.version,
             "radevents": version("radevents"),
             "code_version": digest(path.read_bytes() for path in code),
-            "models": {own: _model_entry(store, own, fingerprint) for own, fingerprint in models.items()},
+            "models": {
+                extractor: _model_entry(store, extractor, fingerprint) for extractor, fingerprint in models.items()
+            },
             "tasks": label_settings(home),
         }
         write_card(
-            draft, manifest, {own: t for own, (t, _) in warehouse_views(home, source).items()} | {"labels": LABELS}
+            draft, manifest, {table: t for table, (t, _) in warehouse_views(home, source).items()} | {"labels": LABELS}
         )
         manifest["files"] = {path.name: describe_file(path) for path in sorted(draft.iterdir())}
         manifest["sha256"] = seal(manifest)

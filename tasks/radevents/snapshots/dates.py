@@ -29,6 +29,8 @@ Months = Mapping[str, Sequence[str]]  # language -> names
 
 
 class Written(NamedTuple):
+    """A date, and where each of its parts stands in the text."""
+
     day: date
     parts: dict[str, re.Match[str]]  # by y, m and d, or "ymd" for digits that run together
 

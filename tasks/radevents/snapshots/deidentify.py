@@ -24,12 +24,16 @@ TIMES = ("report_time", "updated_time")
 
 
 class Edit(NamedTuple):
+    """A span of the original text, and what replaces it."""
+
     start: int
     end: int
     new: str
 
 
 class Cleaned(NamedTuple):
+    """A de-identified row, with what the leak check needs to judge it."""
+
     row: Row
     known: Known
     edits: dict[str, list[Edit]]  # by column
@@ -37,6 +41,8 @@ class Cleaned(NamedTuple):
 
 @dataclass(frozen=True)
 class Rules:
+    """What de-identification needs besides a row and the model. It is the same for a whole snapshot."""
+
     key: Key
     today: date  # for a report with no time
     also: Sequence[str] = ()
@@ -51,13 +57,13 @@ class Rules:
 def deidentify(rows: Sequence[Row], rules: Rules, model: Model) -> list[Cleaned]:
     """Each row also holds its patient's `names`, `ids` and `births`."""
     texts = list(dict.fromkeys(row[column] for row in rows for column in FREE_TEXT if row.get(column)))
-    found = dict(zip(texts, model.find(texts, rules.also), strict=True))
-    return [_clean(row, found, rules, model) for row in rows]
+    detected = dict(zip(texts, model.find(texts, rules.also), strict=True))
+    return [_clean(row, detected, rules, model) for row in rows]
 
 
-def _clean(row: Row, found: Mapping[str, list[Identifier]], rules: Rules, model: Model) -> Cleaned:
+def _clean(row: Row, detected: Mapping[str, list[Identifier]], rules: Rules, model: Model) -> Cleaned:
     key, words = rules.key, model.words
-    ids = [own for own in (row.get("report_id"), row.get("patient_id"), *(row.get("ids") or ())) if own]
+    ids = [value for value in (row.get("report_id"), row.get("patient_id"), *(row.get("ids") or ())) if value]
     shift, language = key.shift(row.get("patient_key"), row["report_key"]), row.get("language") or "en"
     order = rules.date_orders.get(row.get("institution") or "", "ymd" if language == "sv" else "mdy")
     times = {c: datetime.fromisoformat(str(row[c])) for c in TIMES if row.get(c)}
@@ -81,20 +87,22 @@ def _clean(row: Row, found: Mapping[str, list[Identifier]], rules: Rules, model:
         if not (text := row.get(column)):
             new[column] = text
             continue
-        own = sorted(known.find(text), key=lambda one: (one.start - one.end, one))
+        from_extract = sorted(known.find(text), key=lambda one: (one.start - one.end, one))
         folded = fold(text)
-        own += [Identifier(*span, "unit") for sender in sorted(senders) for span in places(folded, sender)]
+        from_extract += [Identifier(*span, "unit") for sender in sorted(senders) for span in places(folded, sender)]
         # An id or a name that looks like a date must not be shifted, since that would give the shift away.
-        first = [one for one in own if one.type == "id" and one.end - one.start > 5]
-        names = {one[:2] for one in own if one.type == "name"}
+        first = [one for one in from_extract if one.type == "id" and one.end - one.start > 5]
+        names = {one[:2] for one in from_extract if one.type == "name"}
         first += [
             one._replace(type="name")
-            for one in found[text]
+            for one in detected[text]
             if one.type == "date" and text[one.start : one.end].replace(" ", "").isalpha()
             if any(one.start <= start < one.end for start, _ in names)
         ]
         edits[column], beside_dates = [], [Edit(*span, "") for span in time_zones(text)]
-        for start, end, kind in without_overlaps(text, [*first, *found[text], *own, *rules.marked.get(text, ())]):
+        for start, end, kind in without_overlaps(
+            text, [*first, *detected[text], *from_extract, *rules.marked.get(text, ())]
+        ):
             moved = None
             if kind == "date" and not known.is_old_birth(text[start:end]):
                 moved = shift_date(text[start:end], shift, order, near, words.months, language)

@@ -96,8 +96,8 @@ def _define_vocabulary(connection: duckdb.DuckDBPyConnection, folder: Path | Non
 
 def _brat(connection: duckdb.DuckDBPyConnection, folder: Path, out: Path) -> str:
     count, examples = 0, dict[object, Label]()
-    for _, report_id, institution, text, found in each_row(connection.sql(ENTITIES).to_arrow_reader(1000)):
-        entities = [list(entity.values()) for entity in found or ()]
+    for _, report_id, institution, text, listed in each_row(connection.sql(ENTITIES).to_arrow_reader(1000)):
+        entities = [list(entity.values()) for entity in listed or ()]
         place = {(sentence, number): at for at, (sentence, number, *_) in enumerate(entities)}
         label = Label("events", {"text": text}, 0, len(text))
         for at, (sentence, _, start, end, kind, attribute, head, relation) in enumerate(entities):

@@ -43,9 +43,9 @@ def _spellings(word: str, words: Words) -> frozenset[str]:
     return frozenset(fold("".join(words.spellings.get(c, [c])[way] for c in word)) for way in (0, -1)) | {fold(word)}
 
 
-def _id_forms(own: str) -> set[str]:
-    parts = ID_PART.findall(own)
-    forms = {own, own.lstrip("0"), *(gap.join(parts) for gap in ("", " ", "-"))}
+def _id_forms(written: str) -> set[str]:
+    parts = ID_PART.findall(written)
+    forms = {written, written.lstrip("0"), *(gap.join(parts) for gap in ("", " ", "-"))}
     return {fold(form) for form in forms if form.strip()}
 
 
@@ -55,6 +55,8 @@ def _is_cased(character: str) -> bool:
 
 
 class Known:
+    """One patient's names, ids and birth dates, in each form that a text may give them."""
+
     def __init__(
         self, words: Words, names: Iterable[str], ids: Iterable[str], births: Iterable[str], exam_day: date
     ) -> None:
@@ -65,7 +67,7 @@ class Known:
         joined = {a + b for name in names for a, b in pairwise(ID_PART.findall(name)) if len(a + b) > 4}
         others = {form for part in parts | joined if not self._is_word(part) for form in _spellings(part, words)}
         self.names = set(map(fold, parts)) | {form for form in others if not self._is_word(form)}
-        self.ids = {form for own in ids for form in _id_forms(own)}
+        self.ids = {form for written in ids for form in _id_forms(written)}
         self.old_births: set[date] = set()
         self.births = {form for birth in births for form in self._birth_forms(birth)}
 
@@ -96,16 +98,17 @@ class Known:
     @property
     def unmistakable(self) -> set[str]:
         """Those that mean this patient even in a fragment, with no neighbours to go by."""
-        ids = {own for own in self.ids if len(own) > SHORTEST_ID and not self._is_word(own)}
+        ids = {form for form in self.ids if len(form) > SHORTEST_ID and not self._is_word(form)}
         return ids | (self.names - self.wordlike - self.words.lists["eponym"])
 
     def find(self, text: str) -> list[Identifier]:
+        """Where the text has any of them. The spans may overlap."""
         folded = fold(text)
         return [
             *(
                 Identifier(*span, "id")
-                for own in self.ids
-                for span in places(folded, own)
+                for id_form in self.ids
+                for span in places(folded, id_form)
                 if self._is_id(folded, *span)
             ),
             *(Identifier(*span, "date") for birth in self.births for span in places(folded, birth)),
@@ -136,17 +139,22 @@ class Known:
                         yield Identifier(*word.span(), "name")
 
     def _is_id(self, folded: str, start: int, end: int) -> bool:
-        after, own = UNIT_AFTER.match(folded, end), folded[start:end]
-        if own.isdigit() and len(own) < 6 and after and (not after[1] or after[1] in self.words.lists["measures"]):
+        after, written = UNIT_AFTER.match(folded, end), folded[start:end]
+        if (
+            written.isdigit()
+            and len(written) < 6
+            and after
+            and (not after[1] or after[1] in self.words.lists["measures"])
+        ):
             return False
         label = LABEL_BEFORE.search(folded, max(0, start - REACH), start)
         is_labelled = bool(label and label[1] in self.words.lists["before_an_id"])
-        return is_labelled or (len(own) >= SHORTEST_ID and not self._is_word(own))
+        return is_labelled or (len(written) >= SHORTEST_ID and not self._is_word(written))
 
     def _is_name(self, text: str, name: str, start: int, end: int) -> bool:
         lists, written = self.words.lists, text[start:end]
-        found = WORD_BEFORE.search(text, max(0, start - REACH), start)
-        before, gap = found.groups() if found else ("", "")
+        neighbour = WORD_BEFORE.search(text, max(0, start - REACH), start)
+        before, gap = neighbour.groups() if neighbour else ("", "")
         genitive, after = next(WORD_AFTER.finditer(text, end)).groups()
         # MR and MS are also an exam and a disease.
         has_title = before.lower() in lists["title"] and (before.istitle() or before.lower() not in ("mr", "ms"))

@@ -48,6 +48,7 @@ LABELS = Table(
 
 
 def marked_identifiers(label_store: LabelStore) -> dict[str, list[Identifier]]:
+    """For each text with a `phi` label, the identifiers that are marked in it."""
     marked: dict[str, list[Identifier]] = defaultdict(list)
     for label in label_store.current("phi"):
         marked[label.text] += [Identifier(*mark[:3]) for mark in label.marks]
@@ -63,7 +64,7 @@ def write_labels(
     model: Model,
 ) -> None:
     """Labels of texts that are in no warehouse belong to no cohort, so only a whole snapshot has them."""
-    labels = [label for task, some in label_store.history.items() for label in some if not (rules and task == "phi")]
+    labels = [label for task, given in label_store.history.items() for label in given if not (rules and task == "phi")]
     query = """
         select report_key, patient_key, names, ids, births
         from cohort left join known on subject = coalesce(patient_key, report_key)
@@ -73,14 +74,14 @@ def write_labels(
     known = {row["report_key"]: row for row in chosen.to_pylist()}
     labels = [x for x in labels if x.report["report_key"] in known or (is_whole and "institution" not in x.report)]
     current = {id(label) for task in label_store.history for label in label_store.current(task)}
-    champion_labels = {label.id for some in Registry(label_store).champion_labels().values() for label in some}
+    champion_labels = {label.id for used in Registry(label_store).champion_labels().values() for label in used}
     flags = [{"is_current": id(label) in current, "is_taught": label.id in champion_labels} for label in labels]
     if rules and labels:
         reports = {x.item[:2]: {**x.report, **known.get(x.report["report_key"], {})} for x in labels}
         cleaned = dict(zip(reports, deidentify(list(reports.values()), rules, model), strict=True))
         check_reports(list(cleaned.values()), "labels")
         labels = [_deidentified(label, cleaned[label.item[:2]], rules, label_store) for label in labels]
-    rows = [{**_row(label), **own} for label, own in zip(labels, flags, strict=True)]
+    rows = [{**_row(label), **flagged} for label, flagged in zip(labels, flags, strict=True)]
     as_text = pa.schema([field.with_type(TEXT) if field.name in TIMES else field for field in LABELS.schema])
     write_table(folder / "labels.parquet", pa.Table.from_pylist(rows, as_text).cast(LABELS.schema))
 

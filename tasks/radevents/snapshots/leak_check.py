@@ -15,6 +15,7 @@ from radevents.tables import TEXT
 
 
 def check_reports(cleaned: Sequence[Cleaned], table: str = "reports") -> None:
+    """Raise GateClosed if a de-identified row still has one of its known identifiers."""
     for row, known, edits in cleaned:
         for column in FREE_TEXT:
             text = row[column] or ""

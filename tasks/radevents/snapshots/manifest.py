@@ -19,6 +19,7 @@ SnapshotManifest = dict[str, Any]
 
 
 def locate(home: Home, name: str) -> Path:
+    """The folder of a snapshot, from its name in the home or its path."""
     for folder in (home.snapshots / name, Path(name).expanduser()):
         if (folder / NAME).is_file():
             return folder.resolve()
@@ -26,6 +27,7 @@ def locate(home: Home, name: str) -> Path:
 
 
 def read_snapshot(folder: Path) -> SnapshotManifest:
+    """A snapshot's manifest. One that is damaged, or of a newer format, is refused."""
     try:
         manifest = json.loads((folder / NAME).read_text(encoding="utf-8"))
         is_newer = manifest["format_version"] > FORMAT_VERSION
@@ -37,11 +39,13 @@ def read_snapshot(folder: Path) -> SnapshotManifest:
 
 
 def checksum(path: Path) -> str:
+    """A file's SHA-256."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def describe_file(path: Path) -> dict[str, Any]:
+    """A file's entry in the manifest: its checksum, its size and, for a table, its count of rows."""
     rows = {"rows": pq.read_metadata(path).num_rows} if path.suffix == ".parquet" else {}
     return {"sha256": checksum(path), "bytes": path.stat().st_size, **rows}
 
@@ -53,6 +57,7 @@ def seal(manifest: SnapshotManifest) -> str:
 
 
 def problems(folder: Path) -> Iterator[str]:
+    """Each way in which a snapshot's files differ from its manifest."""
     manifest = read_snapshot(folder)
     if manifest.get("sha256") != seal(manifest):
         yield f"{NAME} has changed"
@@ -68,10 +73,14 @@ def problems(folder: Path) -> Iterator[str]:
 
 
 def changed_settings(old: SnapshotManifest, new: SnapshotManifest) -> list[list[object]]:
+    """For each setting, model or cohort condition that differs: its name, and its value before and after."""
+
     def flat(manifest: SnapshotManifest) -> dict[str, object]:
-        own = {key: manifest[key] for key in ("is_deidentified", "also_removed", "key_id", "radevents", "code_version")}
+        settings = {
+            key: manifest[key] for key in ("is_deidentified", "also_removed", "key_id", "radevents", "code_version")
+        }
         models = {f"model {name}": model["fingerprint"] for name, model in manifest["models"].items()}
-        return own | models | {f"cohort {key}": value for key, value in manifest["cohort"].items()}
+        return settings | models | {f"cohort {key}": value for key, value in manifest["cohort"].items()}
 
     before, after = flat(old), flat(new)
     return [[key, before.get(key), after.get(key)] for key in before | after if before.get(key) != after.get(key)]
@@ -84,8 +93,8 @@ def changed_rows(old: Path, new: Path) -> Iterator[list[object]]:
         for name in sorted(name for name in files[0] | files[1] if name.endswith(".parquet")):
             if files[0].get(name) == files[1].get(name):
                 continue
-            added, removed = reversed(counts := [own.get(name, {}).get("rows", 0) for own in files])
-            if all(name in own for own in files):
+            added, removed = reversed(counts := [listed.get(name, {}).get("rows", 0) for listed in files])
+            if all(name in listed for listed in files):
                 before, after = (f"select hash(t) from {parquet([folder / name])} t" for folder in (old, new))
                 query = f"select (select count(*) from ({after} except all {before}))"
                 [(added,)] = connection.execute(query).fetchall()

@@ -13,12 +13,15 @@ LETTERS = str.maketrans("0123456789abcdef", "bcdfghjkmnpqrstv")
 
 @dataclass(frozen=True)
 class Key:
+    """The site's secret. Every snapshot made with it gives a patient the same pseudonym and shift."""
+
     secret: bytes = field(repr=False)
 
     def _digest(self, *parts: str) -> str:
         return hmac.digest(self.secret, "\x1f".join(("snapshot", *parts)).encode(), "sha256").hex()
 
     def pseudonym(self, kind: str, value: str | None) -> str | None:
+        """A keyed hash of a value. The same value of another kind gets another."""
         if value is None:
             return None
         return PREFIXES.get(kind, "") + self._digest(kind, value)[: 10 if kind in PREFIXES else 20].translate(LETTERS)

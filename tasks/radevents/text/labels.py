@@ -5,6 +5,8 @@ from typing import Any, NamedTuple, Self
 
 
 class Mark(NamedTuple):
+    """A typed span within a label. Its offsets point into the report's text."""
+
     start: int
     end: int
     type: str
@@ -14,6 +16,8 @@ class Mark(NamedTuple):
 
 
 class Link(NamedTuple):
+    """A typed relation between two marks of one label."""
+
     type: str
     head: int  # places among the label's marks
     child: int
@@ -41,6 +45,7 @@ class Label:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
+        """A label from its stored form, in which tuples have become lists."""
         marks = [
             Mark(a, b, kind, tuple(map(tuple, c)), tuple(map(tuple, d)), e) for a, b, kind, c, d, e in stored["marks"]
         ]
@@ -48,17 +53,21 @@ class Label:
 
     @property
     def text(self) -> str:
+        """The whole report's text."""
         return self.report["text"]
 
     @property
     def words(self) -> str:
+        """The text of the item alone."""
         return self.text[self.start : self.end]
 
     @property
     def item(self) -> tuple[str, str, int, int]:
+        """What it is a label of. Two labels of one item can be compared."""
         return self.report["report_key"], self.text, self.start, self.end
 
     def answered(self, **answer: Any) -> "Label":
+        """Another answer for the same item, such as a model's prediction."""
         return Label(self.task, self.report, self.start, self.end, **answer)
 
     def chains(self) -> list[int]:

@@ -18,6 +18,8 @@ BLOCKS = ("reference", "administrative")  # marks around whole sentences or line
 
 
 class Span(NamedTuple):
+    """A labelled stretch of a report's text."""
+
     start: int
     end: int
     label: str
@@ -25,6 +27,8 @@ class Span(NamedTuple):
 
 @dataclass
 class LabelledReport:
+    """A report's plain text and what is marked in it. `origin` says where it came from, for messages."""
+
     origin: str
     modality: str
     exam: str
@@ -40,10 +44,12 @@ class LabelledReport:
 
 
 def read_markup(paths: Iterable[Path]) -> list[LabelledReport]:
+    """The labelled reports of some files."""
     return [report for path in paths for report in parse_markup(path.read_text(encoding="utf-8"), path.name)]
 
 
 def parse_markup(source: str, name: str = "markup") -> list[LabelledReport]:
+    """The labelled reports of one file's text. An error gives the name and the line."""
     headers = list(HEADER.finditer(source))
     reports, line, counted = [], 1, 0
     for header, end in zip(headers, [*(h.start() for h in headers[1:]), len(source)], strict=False):

@@ -48,11 +48,11 @@ class Categories:
         candidates = [one for one in self.calling if self._is_about(step, one)]
         same_finding = [one for one in candidates if one.subject.finding_key == step.subject.finding_key is not None]
         same_kind = [one for one in candidates if self._kind(one) == step.kind]
-        if not step.timing or not (own := next(iter(same_finding or same_kind or candidates), None)):
+        if not step.timing or not (category := next(iter(same_finding or same_kind or candidates), None)):
             return step
-        fits = self._kind(own) == step.kind or own.timing.interval.days <= SOON_DAYS
+        fits = self._kind(category) == step.kind or category.timing.interval.days <= SOON_DAYS
         keeps_time = step.timing.is_given or not fits
-        return replace(step, category=own.name, timing=step.timing if keeps_time else own.timing)
+        return replace(step, category=category.name, timing=step.timing if keeps_time else category.timing)
 
     def steps(self, advised: Sequence[Step]) -> list[Step]:
         """A step for each category whose finding has no advice. One exam or referral serves several lesions."""

@@ -33,8 +33,8 @@ class Exam:
 
     def text_of(self, *sections: str) -> str:
         """The sentences of those sections, or of all, without reference text."""
-        own = (s for s in self.sentences if s["role"] != REFERENCE and (not sections or s["section"] in sections))
-        return "; ".join(sentence["text"][:LONGEST_SENTENCE].replace("\n", " ") for sentence in own)
+        chosen = (s for s in self.sentences if s["role"] != REFERENCE and (not sections or s["section"] in sections))
+        return "; ".join(sentence["text"][:LONGEST_SENTENCE].replace("\n", " ") for sentence in chosen)
 
     @cached_property
     def text(self) -> str:
@@ -61,8 +61,10 @@ class Exam:
     def says(self, pattern: re.Pattern[str]) -> bool:
         """Whether the report affirms this of the patient, outside its advice."""
         sentences = (s["text"][:LONGEST_SENTENCE] for s in self.sentences if s["role"] != REFERENCE)
-        own = (text for text in (self.row["exam"] or "", *sentences) if pattern.search(text))
-        return any(affirms(pattern, text, self.words.denial) and not self.words.not_so_now.search(text) for text in own)
+        matching = (text for text in (self.row["exam"] or "", *sentences) if pattern.search(text))
+        return any(
+            affirms(pattern, text, self.words.denial) and not self.words.not_so_now.search(text) for text in matching
+        )
 
     @cached_property
     def is_screening(self) -> bool:
@@ -94,8 +96,8 @@ class Lesion:
         is_stable = self.row["change"] == "stable" or (not self.row["change"] and words.stable.search(self.text))
         if not is_stable:
             return 0
-        own = [clause for clause in re.split(r";|\.\s", self.text) if words.stable.search(clause)] or [self.text]
-        for texts, choose in ((own, max), ([self.exam.text_of("comparison")], min)):
+        clauses = [clause for clause in re.split(r";|\.\s", self.text) if words.stable.search(clause)] or [self.text]
+        for texts, choose in ((clauses, max), ([self.exam.text_of("comparison")], min)):
             days = [span[0] for text in texts if (span := self.intervals.first([text]))]
             if exam_time:
                 dates = (readings for text in texts for _, readings in dates_in(text, exam_time.date()))
@@ -148,14 +150,14 @@ def _piece(exam: Exam, number: int, finding: Row, mentions: Mapping[int, list[tu
         for owner, event in mentions.get(number, ())
         if event["attr_start"] is not None and (owner == key or event["concept"])
     ]
-    own = min((at for at, is_own in places if is_own), default=0)
-    for at in (at for at, is_own in places if not is_own and at != own):
-        between = list(PARTING.finditer(text, min(at, own), max(at, own)))
-        if between and at < own:
+    anchor = min((at for at, is_own in places if is_own), default=0)
+    for at in (at for at, is_own in places if not is_own and at != anchor):
+        between = list(PARTING.finditer(text, min(at, anchor), max(at, anchor)))
+        if between and at < anchor:
             start = max(start, between[-1].end())
         elif between:
             end = min(end, between[-1].start())
     following = exam.sentences[number + 1 : number + 2]
     goes_on = [s["text"] for s in following if not mentions.get(number + 1) and exam.words.goes_on.match(s["text"])]
-    pieces = sentence["heading"] or "", text[max(start, own - LONGEST_SENTENCE) : end], *goes_on
+    pieces = sentence["heading"] or "", text[max(start, anchor - LONGEST_SENTENCE) : end], *goes_on
     return "; ".join(" ".join(piece[: 2 * LONGEST_SENTENCE].split()) for piece in pieces if piece)

@@ -52,7 +52,7 @@ class Matching:
 
     def tests_in(self, text: str, start: int, end: int) -> list[Mention]:
         """The tests that a span of a text names."""
-        return [Mention(*found.span(), str(found.lastgroup)) for found in self.tests.finditer(text, start, end)]
+        return [Mention(*match.span(), str(match.lastgroup)) for match in self.tests.finditer(text, start, end)]
 
     def kind_of(self, tests: Sequence[str]) -> str:
         """Of alternatives, that of the first."""
@@ -71,7 +71,7 @@ class Matching:
         """The test that would repeat an exam."""
         modality = BONE_DENSITY if BONE_DENSITY in self.modalities_of(exam or "", modality) else modality
         return min(
-            (name for name, own in self.closed_by.items() if modality in own[:2]),
+            (name for name, closing in self.closed_by.items() if modality in closing[:2]),
             key=lambda n: (self.closed_by[n][0] != modality, len(self.closed_by[n])),
             default="imaging",
         )
@@ -95,14 +95,14 @@ class Matching:
         )
         for name in parts:
             text = self.levels[name].sub("", text)
-        parts |= {str(found.lastgroup) for found in self.parts.finditer(text)}
+        parts |= {str(match.lastgroup) for match in self.parts.finditer(text)}
         return parts or {name for name, words in self.alone.items() if words.search(text)}
 
     def sites_in(self, text: str | None) -> set[str]:
         """The places within a part that a text names."""
         return {
-            re.sub(r"\W", "", found[0].lower()) if found.lastgroup == "numbered" else str(found.lastgroup)
-            for found in self.sites.finditer((text or "").replace("_", " "))
+            re.sub(r"\W", "", match[0].lower()) if match.lastgroup == "numbered" else str(match.lastgroup)
+            for match in self.sites.finditer((text or "").replace("_", " "))
         }
 
     def covered(self, parts: Set[str]) -> set[str]:
@@ -113,7 +113,7 @@ class Matching:
 def side_in(text: str | None) -> str | None:
     """The side that a text names, if it names just one."""
     words = (text or "").replace("_", " ")
-    sides = {"left" if found[1] else "right" if found[2] else None for found in SIDE.finditer(words)}
+    sides = {"left" if match[1] else "right" if match[2] else None for match in SIDE.finditer(words)}
     return sides.pop() if len(sides) == 1 else None
 
 

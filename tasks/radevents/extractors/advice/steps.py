@@ -122,18 +122,18 @@ class StepReader:
     def _parts(self, report: Report, subject: Subject, named: frozenset[str], clause: str) -> frozenset[str]:
         """Those that the test names, narrowed to the finding's; else the finding's; else the clause's or the exam's."""
         matching = self.matching
-        exam, own = matching.parts_in(report.row["exam"]), subject.parts
-        if subject.concept not in matching.followed and not matching.overlap(own, exam, or_unknown=True):
-            own = frozenset()  # such as a cancer elsewhere that the sentence mentions
-        own = own or frozenset(matching.parts_in(clause) - {"whole_body"})
-        if len(named) > 1 or (named and not (len(own) == 1 and own <= matching.covered(named))):
+        exam, parts = matching.parts_in(report.row["exam"]), subject.parts
+        if subject.concept not in matching.followed and not matching.overlap(parts, exam, or_unknown=True):
+            parts = frozenset()  # such as a cancer elsewhere that the sentence mentions
+        parts = parts or frozenset(matching.parts_in(clause) - {"whole_body"})
+        if len(named) > 1 or (named and not (len(parts) == 1 and parts <= matching.covered(named))):
             return named
-        return frozenset(own if len(own) == 1 else own & matching.covered(exam) or own or exam)
+        return frozenset(parts if len(parts) == 1 else parts & matching.covered(exam) or parts or exam)
 
-    def _without_repeats(self, found: Iterator[Step]) -> list[Step]:
+    def _without_repeats(self, candidates: Iterator[Step]) -> list[Step]:
         """The same advice in findings and impression is one step, which keeps the most that either says."""
         steps: list[Step] = []
-        for step in found:
+        for step in candidates:
             at = next((n for n in range(len(steps))[-MOST_COMPARED:] if self._repeats(step, steps[n])), None)
             if at is None:
                 steps.append(step)

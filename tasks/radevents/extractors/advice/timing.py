@@ -38,9 +38,9 @@ class Timer:
         """Those of the nth clause of a recommendation."""
         text, clause = report.row["text"], clauses[n]
         kind = self.matching.kind_of(clause.tests)
-        for own in (clause, *self._sharing(clauses, n)):
-            words = " ".join(text[own.start : own.end].split())
-            if stated := self._gestational(report, words) or self._stated(report, advice, own, words):
+        for candidate in (clause, *self._sharing(clauses, n)):
+            words = " ".join(text[candidate.start : candidate.end].split())
+            if stated := self._gestational(report, words) or self._stated(report, advice, candidate, words):
                 return stated
             if urgency := self.defaults.urgency_in(words):
                 return [Timing(*self.defaults.interval_for(self._case(report, urgency), None))]

@@ -87,21 +87,21 @@ class Devices:
         if following and following.sentence == mention.sentence:
             after = after[: following.start - mention.end]
             after = after[: max((end.start() for end in CLAUSE_END.finditer(after)), default=len(after))]
-        own = f"{before}@{after}"
+        nearby = f"{before}@{after}"
         is_removed = mention.change == "resolved" or bool(words.removed.search(f"{mention.before}@{mention.after}"))
         is_removed = is_removed and not words.not_yet.search(mention.text)
         is_there = mention.certainty in LIKELY and (mention.temporality, mention.experiencer) == ("current", "patient")
-        if not (is_removed or is_there or (mention.experiencer == "patient" and words.repositioning.search(own))):
+        if not (is_removed or is_there or (mention.experiencer == "patient" and words.repositioning.search(nearby))):
             return None
         side = SIDE.search(before)
-        is_new = mention.change == "new" or bool(words.new.search(own))
+        is_new = mention.change == "new" or bool(words.new.search(nearby))
         laterality = side[1].lower() if side else None
         description = Description(mention, mention.concept, laterality, is_new and not is_removed, is_removed)
         if is_removed:
             return description
         description.is_unchanged = mention.change == "stable"
         if mention.concept in self.rules.implants:
-            is_misplaced = affirms(words.malpositioned, own, words.not_now)
+            is_misplaced = affirms(words.malpositioned, nearby, words.not_now)
             description.faults = [("stated", mention)] * is_misplaced
             return description
         pieces = [(mention.end, after)]

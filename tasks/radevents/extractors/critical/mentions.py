@@ -173,5 +173,5 @@ class MentionFinder:
         links, findings = np.append(self.link_of, -1)[rows], self.batch.tables["findings"]
         keys = self.batch.tables["finding_key"]["finding_key"].take(pa.array(links, mask=links < 0))
         findings = findings.select(FINDING_COLUMNS).filter(pc.is_in(findings["finding_key"], keys.combine_chunks()))
-        own = findings.take(pc.index_in(keys, findings["finding_key"], skip_nulls=True))
-        return [dict(zip(FINDING_COLUMNS, row, strict=True)) for row in zip(*map(values_of, own), strict=True)]
+        columns = findings.take(pc.index_in(keys, findings["finding_key"], skip_nulls=True))
+        return [dict(zip(FINDING_COLUMNS, row, strict=True)) for row in zip(*map(values_of, columns), strict=True)]

@@ -34,12 +34,12 @@ class Concepts:
 
     def __init__(self, folder: Path, lexicons: Lexicons) -> None:
         lexicon, anatomy = lexicons.source, lexicons.words["anatomy"]
-        shipped, own = (read_terms(folder / name) for name in ("concepts.toml", "terms.toml"))
+        shipped, site = (read_terms(folder / name) for name in ("concepts.toml", "terms.toml"))
         self.endings = {language: part["endings"] for language, part in lexicon["inflection"].items()}
-        synonyms = {**shipped["synonyms"], **own.get("synonyms", {})}
+        synonyms = {**shipped["synonyms"], **site.get("synonyms", {})}
         self.canonical = {other: word for word, others in synonyms.items() for other in others.split()}
         self.terms: dict[str, list[Term]] = defaultdict(list)  # by each of their words, the best first
-        for is_shipped, source in enumerate((own, shipped)):
+        for is_shipped, source in enumerate((site, shipped)):
             for number, (name, kinds) in enumerate(source["concepts"].items()):
                 for kind in ("chest", "en"):
                     for term in kinds.get(kind, "").split():
@@ -63,8 +63,8 @@ class Concepts:
         for exception in shipped["exceptions"]:
             for name in exception["concepts"].split():
                 self.exceptions[name] |= self.words(exception["words"])
-        self.own_english = Lexicon(self._listed([own], "en"))
-        swedish = self._listed([own, shipped], "sv")
+        self.own_english = Lexicon(self._listed([site], "en"))
+        swedish = self._listed([site, shipped], "sv")
         self.swedish = Lexicon(swedish)
         self.compound_heads = {t: n for n, terms in enumerate(swedish.values(), 1) for t in terms.lower().split()}
 
@@ -115,7 +115,9 @@ class Concepts:
         """Listed terms and their concepts. A compound ("höftfraktur") is a kind of its last part."""
         classes, lengths = self.swedish.find(tokens, breaks)
         tails = ((word[cut:] for cut in range(2, len(word) - SHORTEST_COMPOUND_HEAD + 1)) for word in tokens.lower)
-        compounds = [next((self.compound_heads[t] for t in some if t in self.compound_heads), 0) for some in tails]
+        compounds = [
+            next((self.compound_heads[t] for t in endings if t in self.compound_heads), 0) for endings in tails
+        ]
         loose = np.where(classes == 0, np.array(compounds, np.int32)[tokens.ids], 0)
         firsts = np.flatnonzero(lengths + loose)
         return Ranges(firsts, firsts + np.maximum(lengths[firsts], 1)), (classes + loose)[firsts]

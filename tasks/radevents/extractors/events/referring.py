@@ -22,9 +22,9 @@ def carry_back(batch: Batch, events: pa.Table, openings: str) -> pa.Table:
     if not len(bare):
         return events
     sentences, table = batch.sentence_rows(events), batch.tables["sentences"]
-    own, before = table.take(sentences[bare]), table.take(np.maximum(sentences[bare] - 1, 0))
-    refers = pc.match_substring_regex(own["text"], rf"^(?:{openings})\b", ignore_case=True).to_numpy()
-    refers &= (own["sentence_no"].to_numpy() > 0) & pc.equal(own["section"], before["section"]).to_numpy()
+    current, before = table.take(sentences[bare]), table.take(np.maximum(sentences[bare] - 1, 0))
+    refers = pc.match_substring_regex(current["text"], rf"^(?:{openings})\b", ignore_case=True).to_numpy()
+    refers &= (current["sentence_no"].to_numpy() > 0) & pc.equal(current["section"], before["section"]).to_numpy()
     findings = np.flatnonzero(is_present & has_attr & pc.not_equal(events["kind"], "diagnosis").to_numpy())
     counts, finding_in = np.bincount(sentences[findings], minlength=len(table)), np.zeros(len(table), np.int64)
     finding_in[sentences[findings]] = findings

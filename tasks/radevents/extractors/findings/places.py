@@ -154,20 +154,25 @@ class Places:
         if len(possible) == 1:
             return possible[0], True
         organs_in = self.anatomy.organs_in
-        own, plain = organs_in(words.loc or "") or organs_in(words.attr or ""), self._without_landmarks(around.sentence)
-        own = own[1:] if own[:2] == ["pleura", "lung"] else own  # "pleural-based, in the right lower lobe"
+        in_words, plain = (
+            organs_in(words.loc or "") or organs_in(words.attr or ""),
+            self._without_landmarks(around.sentence),
+        )
+        in_words = (
+            in_words[1:] if in_words[:2] == ["pleura", "lung"] else in_words
+        )  # "pleural-based, in the right lower lobe"
         landmarks = set(organs_in(around.sentence)) - set(organs_in(plain)) if plain != around.sentence else ()
         of_heading = organs_in(setting.heading.rpartition(">")[2]) or organs_in(setting.heading)
         in_passing = self.groups["named_in_passing"] if not possible and (of_heading or setting.usual_organ) else ()
         stated = (
-            *(organ for organ in own if organ not in landmarks or organ == setting.usual_organ),
+            *(organ for organ in in_words if organ not in landmarks or organ == setting.usual_organ),
             *organs_in(words.shared_loc or ""),
             *organs_in((words.concept or "").replace("_", " ")),
             *(organ for organ in organs_in(plain) if organ not in in_passing),
             *of_heading,
         )
         usual = self.anatomy.usually_in.get(words.concept)
-        for organs in (stated, (*organs_in(around.earlier), setting.usual_organ, *possible, *own, usual)):
+        for organs in (stated, (*organs_in(around.earlier), setting.usual_organ, *possible, *in_words, usual)):
             for organ in organs:
                 if organ and (not possible or organ in possible):
                     return organ, organs is stated

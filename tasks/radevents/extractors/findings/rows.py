@@ -40,8 +40,8 @@ def build_tables(reports: Reports, things: list[Thing], merged: list[Mention], d
     }
     findings = FINDINGS.build(columns)
 
-    owners = np.full(len(reports.events), -1)
-    owners[denials.events] = len(kept) + denials.rows
+    finding_of = np.full(len(reports.events), -1)
+    finding_of[denials.events] = len(kept) + denials.rows
     evidence = {
         row: n for n, (thing, _) in reversed(list(enumerate(kept))) for m in thing.summaries for row in m.events
     }
@@ -51,13 +51,15 @@ def build_tables(reports: Reports, things: list[Thing], merged: list[Mention], d
     for thing, values in zip(things, merged, strict=True) if overruled else ():
         if values in overruled:
             evidence |= {row: len(kept) + overruled[values] for mention in thing.mentions for row in mention.events}
-    owners[list(evidence)] = list(evidence.values())
-    events = np.flatnonzero(owners >= 0)
+    finding_of[list(evidence)] = list(evidence.values())
+    events = np.flatnonzero(finding_of >= 0)
     keys = reports.events.select(list(FINDING_KEY.table.key)).take(events)
     return {
         FINDINGS.name: findings,
         REPORT_FINDINGS.name: report_findings(findings, table["report"].to_numpy(), kept, row_of),
-        FINDING_KEY.name: keys.append_column(FINDING_KEY.name, findings["finding_key"].take(row_of[owners[events]])),
+        FINDING_KEY.name: keys.append_column(
+            FINDING_KEY.name, findings["finding_key"].take(row_of[finding_of[events]])
+        ),
     }
 
 

@@ -1,4 +1,9 @@
-"""Identifiers in text. It fills no table, so the nightly job does not run it: snapshots and `find_phi` do."""
+"""Find identifiers in text: names, places, dates, ages above 89, contact details and ids.
+
+Patterns, lists of names and a CRF each propose spans. Those that are clinical words, such as an eponym or a spinal
+level, are dropped, and overlaps are settled. English and Swedish texts go in, and each one's typed spans come out. It
+fills no table, so the nightly job does not run it: snapshots and `find_phi` do.
+"""
 
 from radevents.extractors.declaration import Extractor, Task
 from radevents.tables import INT, TEXT, Table

@@ -35,15 +35,17 @@ REST_OF_A_PLACE = re.compile(rb"(?:-?[GFPSHCUR])*u?(?:[,i]?P+|,S+|,[AWD](?=[5,.x
 
 
 def read_starter(paths: Iterable[Path]) -> list[LabelledReport]:
+    """The starter labels, in which each line is a text with its identifiers marked."""
     lines = (line for path in paths for line in path.read_text(encoding="utf-8").splitlines())
     return parse_markup("".join(f"===|||\n{line}\n" for line in lines if line and not line.startswith("#")), "phi")
 
 
 def train(training: TrainingData) -> int:
-    own = [path for path in training.starter if path.parent.parent.name == "phi"]
+    """Learn the ordinary words and train the tagger. Returns the number of labelled texts."""
+    phi_files = [path for path in training.starter if path.parent.parent.name == "phi"]
     if training.starter:
-        learn_ordinary_words(training.folder, (path for path in training.starter if path not in own))
-    labelled = [*read_starter(own), *as_reports(training.weighted)]
+        learn_ordinary_words(training.folder, (path for path in training.starter if path not in phi_files))
+    labelled = [*read_starter(phi_files), *as_reports(training.weighted)]
     batch = Batch.of_labelled(labelled)
     spans, types = batch.locate([report.entities for report in labelled])
     tags = bio_tags(len(batch.tokens), zip(*spans, types, strict=True))
@@ -60,31 +62,38 @@ class Model:
 
     @cached_property
     def words(self) -> Words:
+        """The word lists."""
         return Words(self.folder)
 
     @cached_property
     def patterns(self) -> Patterns:
+        """The patterns of characters and of word sequences."""
         return Patterns(self.folder, self.words)
 
     @cached_property
     def people(self) -> People:
+        """The finder of people's names."""
         return People(self.folder, self.words)
 
     @cached_property
     def clinical_text(self) -> ClinicalText:
+        """The test for clinical wording that only looks like an identifier."""
         return ClinicalText(self.folder)
 
     @cached_property
     def tagger(self) -> Tagger:
+        """The CRF."""
         return Tagger.load(self.folder / "phi")
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
+        """Nothing, since identifiers are never published."""
         return {}
 
     def predict(self, task: Task, items: EvaluationBatch) -> list[Label]:
-        found = self.find(items.batch.tokens.texts)
+        """For each item, the identifiers that start in it."""
+        by_text = self.find(items.batch.tokens.texts)
         return [
-            label.answered(marks=[Mark(*one) for one in found[owner] if label.start <= one.start < label.end])
+            label.answered(marks=[Mark(*one) for one in by_text[owner] if label.start <= one.start < label.end])
             for label, owner in zip(items.labels, items.doc_index.tolist(), strict=True)
         ]
 
@@ -119,8 +128,8 @@ class Model:
             rest = REST_OF_A_PLACE.match(line, end, limit) if kind in ("unit", "place") else None
             yield Identifier(first, rest.end() if rest else end, kind)
 
-    def _is_credible(self, tokens: Tokens, line: bytes, found: Identifier) -> bool:
-        first, end, kind = found
+    def _is_credible(self, tokens: Tokens, line: bytes, candidate: Identifier) -> bool:
+        first, end, kind = candidate
         written = "".join(tokens.words[n] for n in tokens.ids[first:end])
         if SPINAL_LEVEL.fullmatch(written):
             return False
@@ -132,7 +141,7 @@ class Model:
                 return False
             if kind != "name" and not line[first:end].strip(b"O"):  # a title, such as an exam's
                 return False
-            if self._is_clinical(tokens, found, line[first - 1 : first] in INTRODUCING):
+            if self._is_clinical(tokens, candidate, line[first - 1 : first] in INTRODUCING):
                 return False
             # Any word has a capital at the start of a sentence.
             opens = tokens.gaps[first] == Gap.START or line[first - 2 : first] in (b"x.", b"c.")
@@ -178,12 +187,12 @@ def _before_label(tokens: Tokens, span: Identifier) -> Identifier:
     return span._replace(end=span.start + 1 + int(wide[-1])) if is_label else span
 
 
-def without_overlaps(text: str, found: Sequence[Identifier]) -> list[Identifier]:
+def without_overlaps(text: str, candidates: Sequence[Identifier]) -> list[Identifier]:
     """The earlier in the list keeps its extent, and a later one keeps whatever words are left of it."""
-    if len(found) < 2:
-        return list(found)
+    if len(candidates) < 2:
+        return list(candidates)
     taken, kept = bytearray(len(text)), list[Identifier]()
-    for start, end, kind in found:
+    for start, end, kind in candidates:
         for free in re.finditer(b"\0+", taken[start:end]):
             if words := re.compile(r"\w(?:.*\w)?", re.S).search(text, start + free.start(), start + free.end()):
                 is_whole = len(free[0]) == end - start

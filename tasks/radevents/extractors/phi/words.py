@@ -21,6 +21,8 @@ PHRASES = {"": "", "hospital": "H", "town": "P", "state": "S"}
 
 
 class WordFeatures(NamedTuple):
+    """What the patterns and the tagger see of each token."""
+
     letters: np.ndarray  # for each token, its letter in patterns.toml's sequences
     columns: dict[str, Column]
 
@@ -33,24 +35,29 @@ def learn_ordinary_words(folder: Path, paths: Iterable[Path]) -> None:
 
 
 class Words:
+    """The word lists of a model's folder: names, places, cues, months and ordinary words."""
+
     def __init__(self, folder: Path) -> None:
-        own, names = read_toml(folder / "lexicon.toml"), read_toml(folder / "names.toml")["words"]
+        lexicon, names = read_toml(folder / "lexicon.toml"), read_toml(folder / "names.toml")["words"]
         self.lists = {
-            name: frozenset(words.split()) for name, words in {**names, **own["cues"], **own["lists"]}.items()
+            name: frozenset(words.split()) for name, words in {**names, **lexicon["cues"], **lexicon["lists"]}.items()
         }
-        self.months = {language: listed.split() for language, listed in own["months"].items()}
-        self.weekdays = [listed.split() for listed in own["weekdays"].values()]
-        self.spellings: dict[str, list[str]] = own["spellings"]
+        self.months = {language: listed.split() for language, listed in lexicon["months"].items()}
+        self.weekdays = [listed.split() for listed in lexicon["weekdays"].values()]
+        self.spellings: dict[str, list[str]] = lexicon["spellings"]
         self.ordinary = frozenset(json.loads((folder / "ordinary.json").read_text(encoding="utf-8")))
         self.ordinary |= self.lists["ordinary"] | self.lists["ordinary_sv"]
         self.abbreviations = frozenset(json.loads((folder / "abbreviations.json").read_text(encoding="utf-8")))
-        self.cue_of = {word: cue for cue in reversed(own["cues"]) for word in self.lists[cue]}
-        self.phrases = Lexicon({"hospital": own["lists"]["hospitals"], "town": names["town"], "state": names["state"]})
-        self.on_request = Lexicon(own["on_request"])
+        self.cue_of = {word: cue for cue in reversed(lexicon["cues"]) for word in self.lists[cue]}
+        self.phrases = Lexicon(
+            {"hospital": lexicon["lists"]["hospitals"], "town": names["town"], "state": names["state"]}
+        )
+        self.on_request = Lexicon(lexicon["on_request"])
         self.endings = tuple(self.lists["swedish_place_endings"])
         self.town_endings = tuple(self.lists["swedish_town_endings"])
 
     def read(self, tokens: Tokens) -> WordFeatures:
+        """The features of each token."""
         of_word = np.array(
             [ord(self._letter(*pair)) for pair in zip(tokens.words, tokens.lower, strict=True)], np.uint8
         )

@@ -16,10 +16,10 @@ def case_of(
     exam, cases = lesions[0].exam, []
     for case in measure.cases:
         if fitting := [lesion for lesion in lesions if holds(case, lesion, exam.row["age_years"])]:
-            own = steps_for(fitting, case.parts, steps, findings)
+            its_steps = steps_for(fitting, case.parts, steps, findings)
             placed = (
                 s
-                for s in own
+                for s in its_steps
                 if not measure.sections or exam.sentences[s["sentence_no"]]["section"] in measure.sections
             )
             is_named = not measure.names or bool(measure.names.search(exam.row["text"]))

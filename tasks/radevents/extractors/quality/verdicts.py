@@ -29,8 +29,8 @@ def steps_for(lesions: Sequence[Lesion], parts: Names, steps: Sequence[Row], fin
         is_alike = subject["organ"] in (None, organ) and subject["concept"] in (None, *concepts)
         return is_alike and not subject["size_mm"] and not covered.isdisjoint(parts)
 
-    own = (step for step in steps if not step["is_amended"] and is_about(step))
-    return sorted(own, key=lambda step: step["interval_days"] or 0)
+    relevant = (step for step in steps if not step["is_amended"] and is_about(step))
+    return sorted(relevant, key=lambda step: step["interval_days"] or 0)
 
 
 def verdict(expected: Sequence[Expectation], steps: Sequence[Row]) -> tuple[str, Row | None]:

@@ -63,6 +63,7 @@ class HeadingScope(Scope):
     """A heading or a field's name holds until a name that is not narrower than it."""
 
     def holds(self, entry: Entry) -> bool:
+        """Whether this sentence still stands under the heading."""
         opener, first = self.opener, self.first
         if entry.starts_line and opener.starts_line and entry.indent != opener.indent:
             if entry.indent > opener.indent:
@@ -119,6 +120,7 @@ class ItemScope(Scope):
     """A numbered or bulleted item holds until the next of its list, a new paragraph or a heading."""
 
     def holds(self, entry: Entry) -> bool:
+        """Whether this sentence still belongs to the item."""
         opener = self.opener
         if entry.starts_line and opener.starts_line and entry.indent > opener.indent + 1:
             return True
@@ -131,6 +133,7 @@ class ListScope(Scope):
     """A lead-in holds while the sentences are set like the first of its list."""
 
     def holds(self, entry: Entry) -> bool:
+        """Whether this sentence is still in the list."""
         first = self.first
         assert first is not None
         if entry is first or (entry.starts_line and entry.indent > first.indent + 1):

@@ -1,4 +1,9 @@
-"""Events, time expressions and the temporal links between them, in notes and in the history of radiology reports."""
+"""Events, time expressions and the temporal links between them, in notes and in the history of radiology reports.
+
+Rules find the times and give them ISO 8601 values, and a CRF tags the events. Rules and two classifiers link pairs of
+them, and closure adds the links that follow and marks those that contradict. English sentences go in, and
+`temporal_events`, `time_expressions` and `temporal_links` come out.
+"""
 
 from radevents.extractors.declaration import Extractor, Task
 from radevents.tables import BOOL, DATE, FLOAT, INT, REPORT_KEY, SENTENCE_KEY, SPAN, TEXT, Columns, Table

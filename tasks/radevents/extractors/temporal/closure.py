@@ -42,6 +42,8 @@ ORDERS = _orders()
 
 
 class Closure(NamedTuple):
+    """What closing a set of links shows."""
+
     is_contradiction: np.ndarray  # for each stated link
     inferred: np.ndarray  # rows of first item, second item and relation, for pairs with no stated link
 

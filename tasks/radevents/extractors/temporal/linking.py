@@ -29,6 +29,8 @@ class Stated(NamedTuple):
 
 @dataclass
 class Linker:
+    """The rules that training kept, and the two classifiers."""
+
     rules: Mapping[str, Mapping[str, Any]]
     related: Classifier
     relation: Classifier
@@ -60,6 +62,7 @@ class Linker:
         return cls(kept, related, relation)
 
     def link(self, pairs: Pairs) -> Stated:
+        """Choose the links among the candidate pairs. Where a rule fires, it gives the relation."""
         if not len(pairs.a):
             return Stated(np.zeros((0, 3), np.int64), np.zeros(0, object), np.zeros(0))
         channels = pairs.channels(np.ones(len(pairs.a), bool) if "own" in self.related.keys else None)
@@ -78,12 +81,14 @@ class Linker:
         )
 
     def save(self, folder: Path) -> None:
+        """Write it into a model's folder."""
         (folder / "rules.json").write_text(json.dumps(self.rules), encoding="utf-8")
         self.related.save(folder / "related")
         self.relation.save(folder / "relation")
 
     @classmethod
     def load(cls, folder: Path) -> Self:
+        """Read what `save` wrote."""
         rules = json.loads((folder / "rules.json").read_text(encoding="utf-8"))
         return cls(rules, Classifier.load(folder / "related"), Classifier.load(folder / "relation"))
 

@@ -14,18 +14,20 @@ LINK = re.compile(rf"\s*(\d+) ({'|'.join(RELATIONS)}) (\d+)\s*")
 
 
 def read_notes(paths: Iterable[Path]) -> list[Label]:
+    """The labelled notes of some files."""
     return [note for path in paths for note in parse_notes(path.read_text(encoding="utf-8"), path.name)]
 
 
 def parse_notes(source: str, name: str = "markup") -> list[Label]:
+    """A label for each note, with its marks and links. An error gives the name and the line."""
     notes = []
     for note in NOTE.finditer(source):
         where = f"{name}:{source.count(chr(10), 0, note.start()) + 1}"
         text, marks, places, removed = MARK.sub(r"\1", note[2]), list[Mark](), {}, 0
-        for found in MARK.finditer(note[2]):
-            places[found[3]] = len(marks)
-            marks.append(Mark(found.start() - removed, found.start() - removed + len(found[1]), found[2]))
-            removed += len(found[0]) - len(found[1])
+        for match in MARK.finditer(note[2]):
+            places[match[3]] = len(marks)
+            marks.append(Mark(match.start() - removed, match.start() - removed + len(match[1]), match[2]))
+            removed += len(match[0]) - len(match[1])
         if "|" in text or "===" in text or len(places) < len(marks):
             raise UsageError(f"{where}: a mark is [words|type number], and a note ends with a line of links")
         links = []

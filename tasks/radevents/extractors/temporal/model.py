@@ -38,6 +38,8 @@ NONE = np.zeros(0, np.int64)
 
 
 class Model:
+    """The time rules, the event tagger and the linker."""
+
     def __init__(self, folder: Path, options: Mapping[str, str]) -> None:
         lexicon = read_toml(folder / "lexicon.toml")
         self.lexicon, self.ordering = Lexicon(lexicon["classes"]), lexicon["ordering"]
@@ -45,6 +47,7 @@ class Model:
         self.tagger, self.linker = Tagger.load(folder / "events"), Linker.load(folder)
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
+        """The batch's events, time expressions and links, both stated and inferred."""
         passages = Passages(batch, self.lexicon)
         mentions, times = self._find(passages, batch.reports["report_time"].cast(pa.date32()).to_pylist())
         if not len(mentions.types):
@@ -55,9 +58,9 @@ class Model:
         values = {"value": [t.value.iso for t in times], "first_day": [t.value.first_day for t in times]}
         tables = {
             table.name: batch.build(
-                table, mentions.spans.take(rows), **{n: c.take(rows) for n, c in shared.items()}, **own
+                table, mentions.spans.take(rows), **{n: c.take(rows) for n, c in shared.items()}, **further
             )
-            for table, rows, own in (
+            for table, rows, further in (
                 (TEMPORAL_EVENTS, np.flatnonzero(is_event), {}),
                 (TIME_EXPRESSIONS, np.flatnonzero(~is_event), values),
             )
@@ -82,17 +85,17 @@ class Model:
             values = {(t.report, t.start): ((VALUE, t.value.iso),) for t in times if t.value.iso}
             plain = items.marks_in(mentions.spans, [TYPES[n] for n in mentions.types])
             marks = [
-                [mark._replace(attributes=values.get((owner, mark.start), ())) for mark in some]
-                for owner, some in zip(items.doc_index.tolist(), plain, strict=True)
+                [mark._replace(attributes=values.get((owner, mark.start), ())) for mark in item_marks]
+                for owner, item_marks in zip(items.doc_index.tolist(), plain, strict=True)
             ]
             firsts = np.searchsorted(mentions.spans.firsts, items.ranges.firsts)
-        rows, found = self.linker.link(Pairs(passages, mentions)).rows, []
-        for label, some, first in zip(items.labels, marks, firsts.tolist(), strict=True):
-            own = rows[(rows[:, 0] >= first) & (rows[:, 1] < first + len(some))].tolist()
-            found.append(
-                label.answered(marks=some, links=[Link(RELATIONS[r], a - first, b - first) for a, b, r in own])
+        rows, predictions = self.linker.link(Pairs(passages, mentions)).rows, []
+        for label, item_marks, first in zip(items.labels, marks, firsts.tolist(), strict=True):
+            links = rows[(rows[:, 0] >= first) & (rows[:, 1] < first + len(item_marks))].tolist()
+            predictions.append(
+                label.answered(marks=item_marks, links=[Link(RELATIONS[r], a - first, b - first) for a, b, r in links])
             )
-        return found
+        return predictions
 
     def _find(self, passages: Passages, days: Sequence[date | None]) -> tuple[Mentions, list[Time]]:
         tokens, (sentences, is_note) = passages.tokens, readable(passages.batch)

@@ -153,8 +153,8 @@ class Pairs:
 
     def _count(self, starts: np.ndarray, ends: np.ndarray, *names: str) -> np.ndarray:
         """How many tokens of these classes each range holds, up to two."""
-        found = self.classed[self.passages.is_class(self.classed, *names)]
-        return np.minimum(np.searchsorted(found, ends) - np.searchsorted(found, starts), 2)
+        in_class = self.classed[self.passages.is_class(self.classed, *names)]
+        return np.minimum(np.searchsorted(in_class, ends) - np.searchsorted(in_class, starts), 2)
 
     def _rivals(self, sort: np.ndarray, leader: np.ndarray, last: np.ndarray, is_shown: np.ndarray) -> Features:
         """A mention tends to hang on the nearest test, act or time, so a nearer one counts against a pair."""

@@ -39,7 +39,9 @@ def gold_mentions(items: EvaluationBatch) -> tuple[Mentions, np.ndarray]:
     """The labels' own marks, and where those of each label start among them."""
     marks = [label.flat()[0] for label in items.labels]
     rows = [
-        (o, m.start, m.end, TYPES.index(m.type)) for o, some in zip(items.doc_index, marks, strict=True) for m in some
+        (o, m.start, m.end, TYPES.index(m.type))
+        for o, marked in zip(items.doc_index, marks, strict=True)
+        for m in marked
     ]
     doc_index, starts, ends, types = np.array(rows, np.int64).reshape(-1, 4).T
     spans = Ranges(*items.batch.tokens.covering(doc_index, starts, ends))
@@ -47,11 +49,14 @@ def gold_mentions(items: EvaluationBatch) -> tuple[Mentions, np.ndarray]:
 
 
 class Passages:
+    """A batch's tokens, each with its class in the lexicon."""
+
     def __init__(self, batch: Batch, lexicon: Lexicon) -> None:
         self.batch, self.tokens, self.names = batch, batch.tokens, lexicon.names
         self.classes = lexicon.find(batch.tokens)[0]
 
     def is_class(self, places: np.ndarray, *names: str) -> np.ndarray:
+        """For each of some tokens, whether it is of one of these classes."""
         return np.array([name in names for name in self.names])[self.classes[places]]
 
     def codes(self, places: np.ndarray) -> np.ndarray:
@@ -79,10 +84,13 @@ class Passages:
             "time": Column(is_time[positions]),
         }
         if is_own is not None:
-            own = np.where(is_own[group_index(bounds)], ids + 1, 0)
-            columns["own"] = Column(own, lambda n: ("", forms[n - 1], f"-{forms[n - 1][-3:]}") if n else (), (-1, 0, 1))
+            site_ids = np.where(is_own[group_index(bounds)], ids + 1, 0)
+            columns["own"] = Column(
+                site_ids, lambda n: ("", forms[n - 1], f"-{forms[n - 1][-3:]}") if n else (), (-1, 0, 1)
+            )
         return columns, positions, bounds
 
 
 def code_of(word: str) -> int:
+    """A number for a word that is the same in every process."""
     return crc32(word.encode("utf-8", "replace"))

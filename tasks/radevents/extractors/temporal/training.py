@@ -15,6 +15,7 @@ from radevents.text.lexicon import Lexicon, read_toml
 
 
 def train(training: TrainingData) -> int:
+    """Train on the starter notes and the site's labels. Returns the number of notes."""
     starter, lexicon = read_notes(training.starter), read_toml(training.folder / "lexicon.toml")
     items = EvaluationBatch([*starter, *training.labels], training.upstream.values())
     passages, (mentions, bounds) = Passages(items.batch, Lexicon(lexicon["classes"])), gold_mentions(items)

@@ -16,6 +16,8 @@ PERIOD = re.compile(r"P(T?)(\d+)(\w)")
 
 
 class Value(NamedTuple):
+    """What a time expression means. It is empty where that cannot be worked out."""
+
     iso: str | None = None
     first_day: date | None = None
     is_offset: bool = False  # "two days later" than a day that is not known, which leaves only a duration
@@ -32,6 +34,7 @@ class Calendar:
         self.story: tuple[date, str] | None = None
 
     def calendar(self, said: Said) -> Value:
+        """A day, month or year that is written out, such as "3 March 2021"."""
         if "one" in said:
             one, other = int(said["one"]), int(said["other"])
             order = _order_shown(said) or ("dmy" if said["mark"] == "." or one == other else self.order)
@@ -65,6 +68,7 @@ class Calendar:
         return today.year - ((month - today.month) * 30 + wanted[1] - today.day > (45 if day else 0))
 
     def clock(self, said: Said) -> Value:
+        """A time of day, on the day that the story has reached."""
         hour = int(said.get("hour") or self.meanings["noon"][said["named"]])
         if "noon" in said:
             hour = hour % 12 + 12 * (said["noon"] == "p")
@@ -73,9 +77,11 @@ class Calendar:
         return Value(f"{day}{time}", day) if day and unit == "D" else Value(time)
 
     def duration(self, said: Said) -> Value:
+        """A length of time, such as "for three weeks"."""
         return Value(_period(*self._length(said)))
 
     def frequency(self, said: Said) -> Value:
+        """The time between repeats, so that "twice a day" is 12 hours."""
         count, unit = self._length(said)
         count *= 1 + ("alternate" in said)
         if (times := self._number(said.get("times") or said.get("repeats", "1"))) != 1:
@@ -84,25 +90,30 @@ class Calendar:
         return Value(_period(count, unit))
 
     def every_day(self, _: Said) -> Value:
+        """A frequency of once a day."""
         return Value(_period(1, "D"))
 
     def near(self, said: Said) -> Value:
+        """A day beside the report's, such as "yesterday"."""
         days = int(self.meanings["near"][said["near"]]) if "near" in said else self._step(said)
         return self._reach(self._today(), days, "D")
 
     def weekday(self, said: Said) -> Value:
+        """A named day of the week before or after the report's, such as "last Monday"."""
         ahead = int(self.meanings["weekday"][said["weekday"]]) - self._today().weekday()
         step = self._step(said) if "step" in said else 0
         days = ahead % 7 if step > 0 or (self.is_future and not step) else -(-ahead % 7)
         return self._reach(self._today(), days or 7 * step, "D")
 
     def from_report(self, said: Said) -> Value:
+        """A time counted from the report's day, such as "two weeks ago"."""
         count, unit = self._length(said)
         if unit.startswith("T"):  # only the report's day is known here
             return Value(_period(count, unit), is_offset=True)
         return self._reach(self._today(), count * self._step(said), unit, _exactness(unit, said))
 
     def from_story(self, said: Said) -> Value:
+        """A time counted from where the story has got to, such as "two days later"."""
         count, unit = self._length(said)
         step = self._step(said)
         if self.story and not unit.startswith("T") and HOURS[self.story[1]] <= HOURS[unit]:
@@ -112,6 +123,7 @@ class Calendar:
         return Value(_period(count, unit), is_offset=True) if "count" in said else Value()
 
     def numbered(self, said: Said) -> Value:
+        """A numbered day, such as "hospital day 3", counted from the last date that was written out."""
         count, unit = self._length(said)
         if not self.stated or self.stated[1] != "D":
             return Value()
@@ -138,9 +150,9 @@ class Calendar:
 
     def _length(self, said: Said) -> tuple[float, str]:
         kind = "period" if "period" in said else "unit"
-        if "several" in said or not (found := PERIOD.fullmatch(self.meanings[kind].get(said.get(kind, ""), "P1D"))):
+        if "several" in said or not (period := PERIOD.fullmatch(self.meanings[kind].get(said.get(kind, ""), "P1D"))):
             raise ValueError("the length is vague")
-        return (self._number(said.get("count", "1")) + ("half" in said) / 2) * int(found[2]), found[1] + found[3]
+        return (self._number(said.get("count", "1")) + ("half" in said) / 2) * int(period[2]), period[1] + period[3]
 
 
 def date_order(dates: Iterable[Said], otherwise: str) -> str:
