@@ -13,7 +13,7 @@ from radevents.extractors.advice.rows import Row as Row
 from radevents.extractors.advice.rows import rows_by_report
 from radevents.extractors.batch import Batch
 
-SENTENCE_COLUMNS = ("section", "text", "start_char", "heading")
+SENTENCE_COLUMNS = ("section", "text", "start_char", "heading", "role")
 EVENT_COLUMNS = ("sentence_no", "event_no", "kind", "attr", "val", "loc", "attr_start", "concept")
 FINDING_COLUMNS = (
     "finding_key",

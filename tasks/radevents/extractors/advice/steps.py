@@ -12,6 +12,7 @@ from radevents.extractors.advice.report import Report, Row
 from radevents.extractors.advice.step import Step, Subject, agree
 from radevents.extractors.advice.subjects import Subjects
 from radevents.extractors.advice.timing import Timer
+from radevents.extractors.sections import ADMINISTRATIVE
 
 MOST_COMPARED = 40  # of the steps before one; real reports have a few, and the work grows with their square
 OF_A_PREGNANCY = frozenset(("fetus", "pelvis", "heart", "head", "kidney", "face", "chest", "abdomen"))
@@ -54,6 +55,8 @@ class StepReader:
         entities = report.entities.get(number, ())
         reasons = [entity for entity in entities if entity["type"] == "Reason"]
         clauses = self.clauses.read(report.row, advice, entities)
+        if report.sentences[number]["role"] == ADMINISTRATIVE:  # "will try again in the morning" names no test
+            clauses = [clause for clause in clauses if clause.test_end > clause.test_start]
         for n, clause in enumerate(clauses):
             words = " ".join(text[clause.test_start : clause.test_end].split())
             whole = " ".join(text[clause.start : clause.end].split())
