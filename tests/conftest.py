@@ -15,6 +15,7 @@ from radevents.settings import read_settings
 
 # Models are named by their fingerprints, so those of an earlier test run can be used again.
 os.environ["RADEVENTS_CACHE"] = str(Path(__file__).parent.parent / ".pytest_cache" / "models")
+os.environ["HF_HUB_OFFLINE"] = "1"  # so that the demo fetches nothing
 for name in ("RADEVENTS_HOME", "RADEVENTS_DEBUG"):
     os.environ.pop(name, None)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

@@ -31,6 +31,7 @@ from pydantic import (
 from radevents.errors import UsageError
 from radevents.extractors import EXTRACTORS, TASKS
 from radevents.extractors.declaration import Extractor, Task
+from radevents.extractors.second_reader import SECOND_READER
 from radevents.tables import REPORTS
 from radevents.vocabulary import CODED, COLUMNS, VOCABULARY, allowed_codes, column_name
 
@@ -99,6 +100,12 @@ def _file(name: object, info: ValidationInfo) -> Path:
     if not path.is_file():
         raise ValueError(f"there is no file {path}")
     return path
+
+
+def _folder(name: object, info: ValidationInfo) -> Path:
+    if not isinstance(name, str | Path):
+        raise ValueError("the name of a folder must be text in quotes")
+    return (info.context or Path()) / Path(name).expanduser()
 
 
 TimeZone = Annotated[str, AfterValidator(_time_zone)]
@@ -176,6 +183,13 @@ class SiteTask(SettingsTable):
         return Task(name, "classes", "report", tuple(self.labels), negative=self.labels[0], **scope)
 
 
+class SecondReader(SettingsTable):
+    """Whether the second reader may be used, and where its base model is if it is not to be downloaded."""
+
+    enabled: bool = True
+    folder: Annotated[Path, BeforeValidator(_folder)] | None = None
+
+
 def _new_task_name(name: str) -> str:
     if name in TASKS or not TASK_NAME.fullmatch(name):
         raise ValueError("a task must have a new name, of small letters, digits and underscores")
@@ -212,6 +226,7 @@ class Settings(SettingsTable):
     look_back_days: int = Field(default=2, ge=0)
     uncollected_modalities: list[Modality] = ["MG"]
     crosswalk: File | None = None
+    second_reader: SecondReader = SecondReader()
     tasks: dict[Annotated[str, AfterValidator(_new_task_name)], SiteTask] = {}
     sources: dict[str, Source] = {}
     workbench: Workbench = Workbench()
@@ -223,8 +238,8 @@ class Settings(SettingsTable):
 
     @property
     def extractors(self) -> dict[str, dict[str, Any]]:
-        """The keys that the file gives for each extractor."""
-        given = (name for name in EXTRACTORS if name in self.model_fields_set)
+        """The keys that the file gives for each extractor, and for the second reader that they share."""
+        given = (name for name in (*EXTRACTORS, SECOND_READER) if name in self.model_fields_set)
         return {name: getattr(self, name).model_dump(exclude_unset=True) for name in given}
 
     @property
@@ -295,6 +310,6 @@ def _place(keys: Sequence[str]) -> str:
     """Where a key stands, as the file writes it: "[sources.north] codes.status"."""
     if not keys:
         return "the top level"
-    depth = 2 if keys[0] in ("sources", "tasks") else int(len(keys) > 1 or keys[0] in EXTRACTORS)
+    depth = 2 if keys[0] in ("sources", "tasks") else int(len(keys) > 1 or keys[0] in (*EXTRACTORS, SECOND_READER))
     table, key = ".".join(keys[:depth]), ".".join(keys[depth:])
     return f"[{table}] {key}".strip() if table else key

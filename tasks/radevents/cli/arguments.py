@@ -20,7 +20,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     command = partial(_command, commands)
-    command("demo", "run the nightly job on fictional reports, in a home of its own")
+    command("demo", "fetch the second reader, and run the nightly job on fictional reports in a home of its own")
     command("init", "write an empty home with a commented radevents.toml")
     run = command("run", "the nightly job, on the files named or else on the inbox")
     run.add_argument(
@@ -155,8 +155,9 @@ def _add_training(command: Any) -> None:
     for parser in (evaluate, experiment):
         parser.add_argument("task")
         parser.add_argument("--no-starter", action="store_true", help="train on the site's labels alone")
-    action = _actions(command("models", "list, show, promote and roll back models"), is_required=False)
+    action = _actions(command("models", "list, show, download, promote and roll back models"), is_required=False)
     action("list", "list every version")
+    action("download", "fetch the second reader's base model from the Hugging Face hub")
     action("show", "show a task's card and top features").add_argument("task")
     action("rollback", "go back to the champion before").add_argument("task")
     promote = action("promote", "make a version the champion")

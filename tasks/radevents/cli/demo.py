@@ -7,7 +7,8 @@ from argparse import Namespace
 from radevents.bundled import DEMO
 from radevents.cli.display import show
 from radevents.cli.run import run_and_summarise
-from radevents.errors import UsageError
+from radevents.cli.second_reader import download_second_reader
+from radevents.errors import RadeventsError, UsageError
 from radevents.lake.database import open_warehouse
 from radevents.lake.home import Home
 
@@ -31,6 +32,10 @@ def main(options: Namespace) -> int:
         shutil.copyfile(DEMO / "radevents.toml", home.settings)
     shutil.copytree(DEMO / "inbox", home.inbox, dirs_exist_ok=True)
     home.inbox.chmod(0o700)
+    try:
+        download_second_reader()
+    except RadeventsError as error:
+        print(f"{error}. The demo goes on with the linear models alone.")
     if code := run_and_summarise(home):
         return code
     with open_warehouse(home) as connection:

@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from radevents.cli.display import percent, show_rows
 from radevents.cli.labels import open_label_store
+from radevents.cli.second_reader import download_second_reader, next_second_reader
 from radevents.extractors import TASKS
 from radevents.lake.home import Home
 from radevents.training.registry import Registry
@@ -13,7 +14,10 @@ TOP_FEATURES = 8
 
 
 def main(options: Namespace) -> int:
-    """List or show models, or change which is the champion."""
+    """List, show or download models, or change which is the champion."""
+    if options.action == "download":
+        download_second_reader()
+        return 0
     registry = Registry(open_label_store(Home.at(options.home)))
     if options.action == "show":
         _show(registry, options.task)
@@ -24,6 +28,7 @@ def main(options: Namespace) -> int:
         print(f"{options.task} version {registry.roll_back(options.task)} is the champion again, from the next run.")
     else:
         _list(registry)
+        print(next_second_reader(registry.label_store.home))
     return 0
 
 

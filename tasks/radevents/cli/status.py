@@ -23,6 +23,11 @@ PARTS = {
     "Failed checks and alerts": f"""
         select subject, check_name, observed, description from quality_checks where {LAST_RUN} and not is_passed""",
     "Models in use": "select extractor, fingerprint, card ->> 'options' as options from models",
+    "Second reader": """
+        select coalesce(
+            'in use for ' || string_agg(extractor, ' and ' order by extractor) filter ((card ->> 'second_reader') > ''),
+            'not in use: the linear models run alone') as state
+        from models having count(*) > 0""",
 }
 
 

@@ -107,6 +107,8 @@ class Extractor:
     reference_tables: tuple[ReferenceTable, ...] = ()
     # Extractors whose starter labels it trains on, besides its own.
     also_trains_on: tuple[str, ...] = ()
+    # Tasks in which the second reader is asked about doubtful items.
+    second_reader_tasks: tuple[str, ...] = ()
     # Settings under [name] in radevents.toml, with their allowed values. The first is the default.
     options: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # Settings that name a site's own copy of a data file, each with a function that refuses a bad one.

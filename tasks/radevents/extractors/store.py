@@ -1,7 +1,8 @@
 """Trained models, kept in folders named by their fingerprints.
 
 Starter models hold nothing of any site, and are cached for all of a user's homes. A site's model is a copy of one, with
-the site's settings and data files, and with each part that the site has labels for trained again.
+the site's settings and data files, with the second reader if its base model is at hand, and with each part that the
+site has labels for trained again.
 """
 
 import json
@@ -20,8 +21,10 @@ from typing import Any
 from filelock import FileLock
 
 from radevents.errors import RadeventsError
-from radevents.extractors import EXTRACTORS
+from radevents.extractors import EXTRACTORS, TASKS
 from radevents.extractors.declaration import FOLDER, Extractor, Task
+from radevents.extractors.second_reader import ADAPTER, SECOND_READER
+from radevents.extractors.second_reader.base_model import BaseModelFiles
 from radevents.extractors.source_version import code_version, data_version, digest
 from radevents.text.labels import Label
 
@@ -37,7 +40,7 @@ def cache_folder() -> Path:
 
 @cache
 def source_versions() -> dict[str, dict[str, str]]:
-    """For each extractor, hashes of its code, data files and starter labels. They take a second, and so are cached."""
+    """Hashes of the code and data of each extractor and of the second reader. They take a second, and are cached."""
     folders = [FOLDER, FOLDER.parent / "text", FOLDER.parent / "learn"]
     files = [*sorted(FOLDER.parent.glob("*.py")), *(path for folder in folders for path in _files_in(folder))]
     cached = cache_folder() / f"sources-{digest(path.read_bytes() for path in files)}.json"
@@ -52,6 +55,10 @@ def source_versions() -> dict[str, dict[str, str]]:
             "data": data_version([*shared, *(path for path in sources if path.suffix != ".py")]),
             "starter_labels": data_version(extractor.starter_files()),
         }
+    versions[SECOND_READER] = {
+        "code_version": code_version([ADAPTER.with_name("training.py")]),
+        "adapter": data_version([ADAPTER]),
+    }
     with suppress(OSError):
         cached.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         cached.write_text(json.dumps(versions), encoding="utf-8")
@@ -114,7 +121,7 @@ class ModelStore:
     def site_models(
         self, options: Options, champion_labels: Mapping[Task, Sequence[Label]] | None = None
     ) -> Fingerprints:
-        """The models that a site's settings and labels call for. With neither, they are the starter models."""
+        """The models that a site's settings and labels call for. Each is a starter model, or made from one."""
         source = ModelStore(cache_folder())
         try:
             starters = source.starter_models()
@@ -125,6 +132,7 @@ class ModelStore:
                 ) from None
             source, starters = self, self.starter_models()
         fingerprints: Fingerprints = {}
+        second_reader = self.second_reader(options)
         for name, extractor in EXTRACTORS.items():
             chosen, starter = options.get(name, {}), source.card(name, starters[name])
             data = {f"{key}.toml": chosen[key] for key in extractor.replaceable if key in chosen}
@@ -136,6 +144,8 @@ class ModelStore:
                 "options": {key: chosen.get(key, default) for key, default in starter["options"].items()},
                 "upstream": {needed: fingerprints[needed] for needed in extractor.needs},
             }
+            if second_reader and extractor.second_reader_tasks:
+                card[SECOND_READER] = second_reader
             if data:
                 card["site_data"] = data_version(data.values())
             if site_labels:
@@ -149,6 +159,27 @@ class ModelStore:
             write = partial(self._adapt, source.path(name, starters[name]), card, data, site_labels)
             self._install(name, fingerprints[name], write)
         return fingerprints
+
+    def second_reader(self, options: Options) -> str | None:
+        """The version of the second reader that this store's models get, or None if the linear models run alone.
+
+        A store keeps its own copy of the base model, so that a home's answers depend on no one machine's cache.
+        """
+        chosen, base = options.get(SECOND_READER, {}), BaseModelFiles(self.folder)
+        if not chosen.get("enabled", True):
+            return None
+        if not base.is_at_hand:
+            if not (chosen.get("folder") or BaseModelFiles(cache_folder()).is_at_hand):
+                return None
+            base.copy_from(chosen.get("folder") or cache_folder())
+        return digest(source_versions()[SECOND_READER].values())
+
+    def add_second_reader(self, version: str, folder: Path) -> None:
+        """Copy its encoder and starter heads into a model's folder. They are built once for each store."""
+        from radevents.extractors.second_reader.training import write_second_reader
+
+        self._install(SECOND_READER, version, partial(write_second_reader, BaseModelFiles(self.folder)))
+        shutil.copytree(self.path(SECOND_READER, version), folder, dirs_exist_ok=True)
 
     def _train_starter(self, extractor: Extractor, card: dict[str, Any], data: list[Path], draft: Path) -> None:
         if extractor.tasks:
@@ -172,6 +203,8 @@ class ModelStore:
         draft: Path,
     ) -> None:
         shutil.copytree(starter, draft)
+        if SECOND_READER in card:
+            self.add_second_reader(card[SECOND_READER], draft)
         for name, path in data.items():
             shutil.copyfile(path, draft / name)
         for part, task in {task.part: task for task in site_labels}.items():
@@ -198,12 +231,21 @@ def train_part(folder: Path, task: Task, labels: Sequence[Label], upstream: Mapp
     """Train the task's part of the model in a folder. Returns how many examples it saw."""
     from threadpoolctl import threadpool_limits
 
+    from radevents.extractors.second_reader.training import train_head
     from radevents.extractors.training_data import TrainingData
 
     extractor = EXTRACTORS[task.extractor]
     starter = extractor.starter_files() if tuning.pop("use_starter", True) and task in extractor.tasks else []
+    training = TrainingData(folder, task, starter, labels, upstream, tuning)
     with threadpool_limits(1):  # sums in a fixed order give the same weights on every run
-        return extractor.code().train(TrainingData(folder, task, starter, labels, upstream, tuning))
+        if task.name in extractor.second_reader_tasks or has_own_schema(task):
+            train_head(training)
+        return extractor.code().train(training)
+
+
+def has_own_schema(task: Task) -> bool:
+    """Whether it is a site's task for trees, which is evaluated and never published."""
+    return task.kind == "trees" and task.name not in TASKS
 
 
 def _adopt(extractor: Extractor, folder: Path, upstream: Mapping[str, Any]) -> None:

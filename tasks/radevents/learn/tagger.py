@@ -32,6 +32,7 @@ class Column(NamedTuple):
 
 
 Columns = Mapping[str, Column]
+Revision = Callable[["Tagger", np.ndarray], np.ndarray]  # another model's say in the scores, before they are decoded
 
 
 def crfsuite_items(columns: Columns, bounds: np.ndarray, codes: dict[tuple[str, int, str], str]) -> list[list[Any]]:
@@ -80,7 +81,9 @@ class Tagger:
         transitions = np.array([[crf.transition_features_.get((a, b), 0) for b in labels] for a in labels], np.float32)
         return cls(labels, rows, weights, transitions)
 
-    def apply(self, columns: Columns, bounds: np.ndarray, fixed: np.ndarray | None = None) -> np.ndarray:
+    def apply(
+        self, columns: Columns, bounds: np.ndarray, fixed: np.ndarray | None = None, revise: Revision | None = None
+    ) -> np.ndarray:
         """For each position, the index of its label. A fixed index of 0 or more is taken as given."""
         scores = np.zeros((bounds[-1], len(self.labels)), np.float32)
         if fixed is not None:
@@ -91,13 +94,17 @@ class Tagger:
             row_bounds = bounds_of(np.fromiter(map(len, described), np.int64, len(described)))
             rows = np.fromiter(map(row_of.get, chain.from_iterable(described), repeat(-1)), np.int64, row_bounds[-1])
             _add_scores(scores, bounds, ids, np.array(column.offsets), self.weights[name], rows, row_bounds)
+        return self.decode(revise(self, scores) if revise else scores, bounds)
+
+    def decode(self, scores: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+        """From scores as [position, label], the best sequence of labels."""
         return _viterbi(scores, bounds, self.transitions)
 
     def spans(
-        self, columns: Columns, bounds: np.ndarray, fixed: np.ndarray | None = None
+        self, columns: Columns, bounds: np.ndarray, fixed: np.ndarray | None = None, revise: Revision | None = None
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Read BIO labels as starts, ends and types. An I with no B before it starts a span."""
-        tags = self.apply(columns, bounds, fixed)
+        tags = self.apply(columns, bounds, fixed, revise)
         types, type_of = np.unique([label[2:] for label in self.labels], return_inverse=True)
         kinds = type_of[tags]
         continues = np.zeros(len(tags) + 1, bool)

@@ -11,7 +11,7 @@ from typing import Any
 from radevents.errors import UsageError
 from radevents.extractors import EXTRACTORS, TASKS
 from radevents.extractors.declaration import Task
-from radevents.extractors.store import ModelStore, train_part
+from radevents.extractors.store import ModelStore, has_own_schema, train_part
 from radevents.extractors.training_data import EvaluationBatch
 from radevents.labels.store import LabelStore, without_repeats
 from radevents.settings import read_settings
@@ -35,9 +35,8 @@ class Trials:
     def __init__(self, label_store: LabelStore, task: Task) -> None:
         self.label_store, self.task, self.extractor = label_store, task, EXTRACTORS[task.extractor]
         self.store, self.champion_labels = ModelStore(label_store.home.models), Registry(label_store).champion_labels()
-        self.fingerprints = self.store.site_models(
-            read_settings(label_store.home.settings).extractors, self.champion_labels
-        )
+        self.settings = read_settings(label_store.home.settings).extractors
+        self.fingerprints = self.store.site_models(self.settings, self.champion_labels)
         self.upstream = self.store.load_all({name: self.fingerprints[name] for name in self.extractor.needs})
         self.options = self.store.card(task.extractor, self.fingerprints[task.extractor])["options"]
 
@@ -67,6 +66,8 @@ class Trials:
             folder = shutil.copytree(
                 self.store.path(task.extractor, self.fingerprints[task.extractor]), Path(scratch) / "m"
             )
+            if has_own_schema(task) and (second_reader := self.store.second_reader(self.settings)):
+                self.store.add_second_reader(second_reader, folder)
             train_part(folder, task, [*labels, *sharing], self.upstream, **tuning)
             yield self._load(folder, {"tasks": [] if task.name in TASKS else [asdict(task)]})
 

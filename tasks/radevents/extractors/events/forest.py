@@ -13,7 +13,7 @@ from radevents.extractors.batch import Ranges
 from radevents.extractors.events.lexicons import Lexicons
 from radevents.learn.parser import Nodes, Parser
 from radevents.learn.ranges import group_bounds, group_index, spread
-from radevents.learn.tagger import Column, Tagger, bio_tags
+from radevents.learn.tagger import Column, Revision, Tagger, bio_tags
 from radevents.text.tokens import Tokens
 
 TEMPLATES = [
@@ -178,10 +178,12 @@ class TreeModel:
             types, tagger, Parser.train(nodes, gold.heads, TEMPLATES + GUIDED * ("guide" in nodes.traits), l2=2.0)
         )
 
-    def tag(self, features: SentenceFeatures, fixed: np.ndarray | None = None) -> tuple[Ranges, np.ndarray]:
+    def tag(
+        self, features: SentenceFeatures, fixed: np.ndarray | None = None, revise: Revision | None = None
+    ) -> tuple[Ranges, np.ndarray]:
         """The entities and their types. A token with a fixed tag of 0 or more keeps it."""
         columns, bounds, positions = features.columns()
-        starts, ends, names = self.tagger.spans(columns, bounds, None if fixed is None else fixed[positions])
+        starts, ends, names = self.tagger.spans(columns, bounds, None if fixed is None else fixed[positions], revise)
         order = np.argsort(self.types)
         return Ranges(positions[starts], positions[ends - 1] + 1), order[
             np.searchsorted(self.types, names, sorter=order)

@@ -84,7 +84,7 @@ class Model:
             values = {name: self.assess(batch, items.ranges, name)[task.name].to_pylist() for name in set(languages)}
             return [label.answered(value=values[languages[n]][n]) for n, label in enumerate(items.labels)]
         if task.name != "events":
-            return OwnSchema.load(self.folder / f"own_{task.name}").predict(self.reader, items, on_gold)
+            return OwnSchema.load(self.folder / f"own_{task.name}").predict(self.reader, task.name, items, on_gold)
         which = np.flatnonzero(asserts_something(batch) | on_gold)
         sentences, context = batch.sentences.take(which), Context.read(batch, self.reader.lexicons).take(which)
         entities = gold_entities(items, TYPE_NAMES) if on_gold else None

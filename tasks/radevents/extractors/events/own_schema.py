@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -11,6 +12,7 @@ from radevents.errors import RadeventsError
 from radevents.extractors.events.forest import Forest, TreeModel
 from radevents.extractors.events.gold import as_forest, as_labels, gold_entities
 from radevents.extractors.events.reader import Reader
+from radevents.extractors.second_reader.opinion import SecondReader
 from radevents.extractors.training_data import EvaluationBatch
 from radevents.learn.classifier import Channel, Classifier
 from radevents.text.labels import Label
@@ -39,11 +41,13 @@ class OwnSchema:
         model = TreeModel.train(reader.features(tokens, sentences, reader.trees), gold, types)
         return cls(model, Classifier.train(_channels(tokens, gold, linked, types), names, strength=3))
 
-    def predict(self, reader: Reader, items: EvaluationBatch, on_gold: bool) -> list[Label]:
+    def predict(self, reader: Reader, task: str, items: EvaluationBatch, on_gold: bool) -> list[Label]:
         """With on_gold, trees are built over the items' own entities."""
         tokens, types = items.batch.tokens, self.trees.types
         features = reader.features(tokens, items.batch.sentences, reader.trees)
-        forest = self.trees.link(features, *(gold_entities(items, types) if on_gold else self.trees.tag(features)))
+        revise = partial(SecondReader(reader.folder).revise_tags, task, tokens, features.sentences)
+        entities = gold_entities(items, types) if on_gold else self.trees.tag(features, revise=revise)
+        forest = self.trees.link(features, *entities)
         linked, names = np.flatnonzero(forest.heads >= 0), np.full(len(forest.heads), None)
         names[linked] = self.relations.apply(_channels(tokens, forest, linked, types))
         return as_labels(items, forest, types, names.tolist())

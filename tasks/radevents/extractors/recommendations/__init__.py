@@ -81,6 +81,7 @@ EXTRACTOR = Extractor(
     needs=("sections", "events"),
     flags={"no_follow_up": "True when the sentence says that no follow-up is needed."},
     also_trains_on=("sections",),
+    second_reader_tasks=("recommendation", "recommendation_entities"),
     options={"operating_point": tuple(OPERATING_POINTS)},
     replaceable={"rules": read_rules},
 )

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from radevents.extractors.recommendations import ADVICE, NO_FOLLOW_UP, OTHER
 from radevents.extractors.recommendations.features import PLACES, Features
+from radevents.extractors.second_reader.opinion import SecondReader
 from radevents.extractors.sections import REFERENCE
 from radevents.learn.classifier import Classifier
 from radevents.learn.distinct import distinct_rows
@@ -45,7 +46,7 @@ class AdviceClassifier(NamedTuple):
             classifier.bias[classifier.labels.index(ADVICE)] -= np.log(RARER_IN_PRACTICE)
         return cls(classifier, telling)
 
-    def probabilities(self, features: Features) -> np.ndarray:
+    def probabilities(self, features: Features, second_reader: SecondReader) -> np.ndarray:
         """As [sentence, class], in the order of CLASSES. Only English radiology reports are searched."""
         batch, table = features.batch, features.batch.tables["sentences"]
         is_searched = batch.reports_where("language", "en") & batch.reports_where("report_type", "radiology")
@@ -57,7 +58,8 @@ class AdviceClassifier(NamedTuple):
             firsts, repeats = distinct_rows(
                 table["text"].take(which).combine_chunks(), pa.array(features.places[which])
             )
-            probabilities[which] = self._read(features, which[firsts])[repeats]
+            linear, sentences = self._read(features, which[firsts]), batch.sentences.take(which[firsts])
+            probabilities[which] = second_reader.revise_advice(CLASSES, linear, batch.tokens, sentences)[repeats]
         return probabilities.round(4)
 
     def _read(self, features: Features, which: np.ndarray) -> np.ndarray:

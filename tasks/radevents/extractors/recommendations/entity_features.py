@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from radevents.extractors.batch import Ranges
 from radevents.extractors.recommendations.features import STEM_LENGTH, Features
 from radevents.learn.ranges import group_index, spread
-from radevents.learn.tagger import Column, Tagger
+from radevents.learn.tagger import Column, Revision, Tagger
 from radevents.text.tokens import Shape
 
 WORD_WINDOW = (-2, -1, 0, 1, 2)
@@ -23,9 +23,9 @@ class TokenFeatures:
         self.cues, self.holders = features.cues[self.positions], group_index(self.bounds)
         self.at = np.arange(len(self.positions))
 
-    def spans(self, tagger: Tagger) -> tuple[Ranges, np.ndarray]:
+    def spans(self, tagger: Tagger, revise: Revision | None = None) -> tuple[Ranges, np.ndarray]:
         """What the tagger marks, and the type of each span."""
-        starts, ends, types = tagger.spans(self.columns(), self.bounds)
+        starts, ends, types = tagger.spans(self.columns(), self.bounds, revise=revise)
         return Ranges(self.positions[starts], self.positions[ends - 1] + 1), types
 
     def columns(self) -> dict[str, Column]:

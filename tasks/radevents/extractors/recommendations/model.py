@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ from radevents.extractors.recommendations.features import Features
 from radevents.extractors.recommendations.subjects import Subjects
 from radevents.extractors.recommendations.templates import Template, Templates
 from radevents.extractors.recommendations.training import train
+from radevents.extractors.second_reader.opinion import SecondReader
 from radevents.extractors.training_data import EvaluationBatch
 from radevents.learn.classifier import Classifier
 from radevents.learn.tagger import Tagger
@@ -50,6 +52,7 @@ class Model:
         self.categories = CategoryReader(read_toml(folder / "categories.toml"))
         self.span_words = {part: set(words.split()) for part, words in lexicon["spans"].items()}
         self.sentences = AdviceClassifier.load(folder / "recommendation")
+        self.second_reader = SecondReader(folder)
         self.entities = Tagger.load(folder / "recommendation_entities")
         self.criticality = Classifier.load(folder / "criticality")
 
@@ -112,14 +115,16 @@ class Model:
 
     def _decide(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
         """Each sentence's probabilities, and its class at the operating point, both by the order of CLASSES."""
-        probabilities = self.sentences.probabilities(features)
+        probabilities = self.sentences.probabilities(features, self.second_reader)
         advice, declined = CLASSES.index(ADVICE), CLASSES.index(NO_FOLLOW_UP)
         conditions = [probabilities[:, advice] >= self.threshold, probabilities[:, declined] > 0.5]
         return probabilities, np.select(conditions, [advice, declined], CLASSES.index(OTHER))
 
     def _entities(self, features: Features, which: np.ndarray) -> tuple[Ranges, np.ndarray]:
         """Spans leave out articles and punctuation, and one such as "for further evaluation" says nothing."""
-        (firsts, ends), types = TokenFeatures(features, which).spans(self.entities)
+        sentences = features.sentences.take(which)
+        revise = partial(self.second_reader.revise_tags, "recommendation_entities", features.tokens, sentences)
+        (firsts, ends), types = TokenFeatures(features, which).spans(self.entities, revise)
         listed = {part: features.tokens.among(words) for part, words in self.span_words.items()}
         is_edge, is_kept = listed["edges"], np.zeros(len(types), bool)
         while (loose := (firsts < ends) & is_edge[np.minimum(firsts, ends - 1)]).any():
