@@ -175,6 +175,15 @@ def test_the_dbt_command_leaves_what_is_published_alone(modelled, capfd):
     assert published() == before
 
 
+def test_the_dbt_command_works_between_an_upgrade_and_the_next_run(modelled, site):
+    shutil.copytree(modelled.home, site.home)
+    shutil.rmtree(site.home / "private/runs/dbt", ignore_errors=True)
+    [model] = site.home.glob("private/models/findings-*")
+    card = json.loads((model / "card.json").read_text())
+    write(model, {"card.json": json.dumps({**card, "code_version": "earlier"}), "anatomy.toml": "[earlier]"})
+    assert site.command("dbt", "show", "--select", "advised_count") == 0
+
+
 def test_a_sites_failure_holds_back_nothing_else_and_forget_reaches_its_tables(modelled, site, capsys):
     shutil.copytree(modelled.home, site.home)
     broken = {

@@ -100,7 +100,9 @@ def define_mart_sources(connection: duckdb.DuckDBPyConnection, night: Night, wan
         if source in selections and name in (*PER_REPORT, *marts):
             dbt.define(connection, source, {name: selections[source](name)})
     _define_night(connection, night)
-    define_reference(connection, ModelStore(night.home.models).paths(night.draft.models))
+    # Until the first run after an upgrade, `radevents dbt` meets models whose data files are of an earlier form.
+    store, models = ModelStore(night.home.models), night.draft.models
+    define_reference(connection, store.paths(models) if store.can_run(models) else {})
 
 
 def define_reference(connection: duckdb.DuckDBPyConnection, model_folders: dict[str, Path]) -> None:
