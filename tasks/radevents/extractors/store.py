@@ -150,7 +150,7 @@ class ModelStore:
                 card["site_data"] = data_version(data.values())
             if site_labels:
                 card["site_labels"] = {
-                    t.name: [len(some), digest(label.id for label in some)] for t, some in site_labels.items()
+                    t.name: [len(given), digest(label.id for label in given)] for t, given in site_labels.items()
                 }
                 card["options"]["tasks"] = [asdict(task) for task in site_labels if task not in extractor.tasks]
             if card != starter:
@@ -208,7 +208,7 @@ class ModelStore:
         for name, path in data.items():
             shutil.copyfile(path, draft / name)
         for part, task in {task.part: task for task in site_labels}.items():
-            labels = [label for other, some in site_labels.items() if other.part == part for label in some]
+            labels = [label for other, given in site_labels.items() if other.part == part for label in given]
             train_part(draft, task, labels, self.load_all(card["upstream"]))
         if (
             not (extractor := EXTRACTORS[card["extractor"]]).tasks

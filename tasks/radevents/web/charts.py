@@ -14,6 +14,8 @@ MONTH_STEPS = (1, 2, 3, 6, 12, 24, 60, 120, 600, 1200, 24_000)
 
 
 class Point(NamedTuple):
+    """One value of a series. One with no date or no value is not drawn."""
+
     series: str
     when: date
     value: float | None
@@ -21,6 +23,8 @@ class Point(NamedTuple):
 
 
 class Mark(NamedTuple):
+    """Where a point or a bar is drawn, and the text that shows on hovering over it."""
+
     x: float
     y: float
     height: float
@@ -29,6 +33,8 @@ class Mark(NamedTuple):
 
 @dataclass
 class Chart:
+    """All that the template needs to draw a chart, in the units of its SVG."""
+
     bar_width: float  # 0 for lines
     series: dict[str, list[Mark]] = field(default_factory=dict)
     x_ticks: list[tuple[float, str]] = field(default_factory=list)
@@ -70,6 +76,7 @@ def chart(
 
 
 def month_no(when: date) -> float:
+    """Months since the year 0, so that neighbouring months are one apart."""
     return when.year * 12 + when.month - 1
 
 

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 
 class Span(NamedTuple):
+    """A stretch of text to highlight, with its CSS class."""
+
     start: int
     end: int
     style: str
@@ -15,6 +17,8 @@ class Span(NamedTuple):
 
 
 class Piece(NamedTuple):
+    """A stretch of text that the same spans cover from end to end."""
+
     text: str
     styles: str
     tip: str
@@ -22,6 +26,7 @@ class Piece(NamedTuple):
 
 
 def pieces(text: str, spans: Iterable[Span], start: int = 0, end: int | None = None) -> list[Piece]:
+    """The text from start to end, cut wherever a span starts or ends."""
     end = len(text) if end is None else end
     opening: dict[int, list[Span]] = defaultdict(list)
     cuts = {start, end}
@@ -30,10 +35,10 @@ def pieces(text: str, spans: Iterable[Span], start: int = 0, end: int | None = N
             opening[max(span.start, start)].append(span)
             cuts |= {max(span.start, start), min(span.end, end)}
     covering: list[Span] = []
-    found = []
+    cut_text = []
     for first, last in pairwise(sorted(cuts)):
         covering = [span for span in covering + opening[first] if span.end > first]
         styles, tips = " ".join(s.style for s in covering if s.style), "; ".join(s.tip for s in covering if s.tip)
         anchor = next((span.anchor for span in opening[first] if span.anchor), "")
-        found.append(Piece(text[first:last], styles, tips, anchor))
-    return found
+        cut_text.append(Piece(text[first:last], styles, tips, anchor))
+    return cut_text

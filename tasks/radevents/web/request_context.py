@@ -19,6 +19,8 @@ PAGE_ROWS = 40
 
 @dataclass
 class RequestContext:
+    """One request, with the ways in which a page reads it and answers it."""
+
     request: Request
     fields: dict[str, str]  # of the path, the query and the form
     warehouse: Warehouse
@@ -32,6 +34,7 @@ class RequestContext:
         return self.fields.get(name, "").strip()
 
     def number(self, name: str) -> int:
+        """A field as a whole number, or 0 if it is not one."""
         return int(self[name]) if self[name].isdecimal() and len(self[name]) < 10 else 0
 
     def matching(self, *columns: str) -> tuple[str, dict[str, Any]]:
@@ -41,6 +44,7 @@ class RequestContext:
 
     @property
     def page(self) -> str:
+        """The SQL that limits a query to the page of rows that was asked for."""
         return f"limit {PAGE_ROWS} offset {self.number('skip')}"
 
     @property
@@ -69,6 +73,7 @@ class RequestContext:
         return (path or self.request.url.path) + (f"?{query}" if query else "")
 
     def show(self, template: str, **values: Any) -> Response:
+        """Answer with a template, filled with these values."""
         return render(template, context=self, warehouse=self.warehouse, page_rows=PAGE_ROWS, **values)
 
     def require(self, role: str) -> None:
@@ -81,6 +86,7 @@ class RequestContext:
             raise HTTPException(400, "Nothing was saved: give your name first, so that others know who did this.")
 
     def redirect(self, address: str) -> Response:
+        """Send the browser on after a write. A name that was typed is remembered."""
         response = RedirectResponse(address, 303)
         if self.person.known_by == "token":
             response.set_cookie(NAME_COOKIE, quote(self.who), httponly=True, samesite="lax")

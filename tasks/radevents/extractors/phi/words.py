@@ -102,6 +102,6 @@ class Words:
         if not word[0].isalpha():
             return [f"digits {min(len(word), 7)}" if word.isdigit() else "other"]
         stem = lower.removesuffix("'s")
-        found = [name for name in ("given", "family", "eponym") if stem in self.lists[name]]
-        found += [self.cue_of.get(stem, "no cue"), "ordinary" if stem in self.ordinary else f"-{stem[-3:]}"]
-        return [*found, "place ending"] if stem.endswith(self.endings) else found
+        features = [name for name in ("given", "family", "eponym") if stem in self.lists[name]]
+        features += [self.cue_of.get(stem, "no cue"), "ordinary" if stem in self.ordinary else f"-{stem[-3:]}"]
+        return [*features, "place ending"] if stem.endswith(self.endings) else features
