@@ -4,7 +4,7 @@ import base64
 import json
 import os
 import shutil
-from contextlib import redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 from datetime import date
 from io import StringIO
 from pathlib import Path
@@ -76,6 +76,10 @@ DIED = "|" * 26 + "20260103"
 NIGHTS = [
     {
         "updates/1.hl7": "".join(result(1, name, *THREE) for name in UPDATES)
+        + result(1, "reworded", "1 R Mass on the left.", "2 R Needs CT.")
+        + result(1, "rewordedimp", "1 GDT One.", "2 IMP Mass on the left.", "3 IMP Needs CT.")
+        + result(1, "shortened", "1 R Mass on the left.", "2 R No effusion.", "3 R Needs CT.")
+        + result(1, "wrong", "1 R Mass.", "2 TCM Called.")
         + result(1, "undated", "1 R Old.", time="")
         + result(1, "order", "1 R Chest.", accession="ACC1")
         + mdm(1, "T02", "D1", "Text."),
@@ -86,6 +90,7 @@ NIGHTS = [
         "people/1.csv": "report_id,patient_id,text\nlisted,listed,Text.",
         "fhir/1.ndjson": [
             *(document(f"{name}1", "Old.", name) for name in ("chain", "gone", "added", "replaced")),
+            document("early2", "New.", replaces="early1"),
             document("added2", "Wrong.", appends="added1"),
             document("replaced2", "New.", replaces="replaced1"),
             {**document("born", "Text."), "subject": {"reference": "Patient/p"}, "date": "2026-01-01"},
@@ -93,12 +98,18 @@ NIGHTS = [
         "tables/1.csv": "report_id,status,text\nback,final,Text.\nresaved,final,Old.",
         "tables/2.csv": "report_id,status,text\nback,withdrawn,\nresaved,final,New.",
         "tables/3.csv": "report_id,report_time,text\ndays,2026-01-01,First.\ndays,2026-03-01,Second.",
+        "reused/1.csv": "report_id,date,exam,text\n"
+        + "".join(f"{name},2026-01-01,CT chest,Mass.\n" for name in ("again", "redated", "noted")),
         "sections/1.csv": "report_id,impression\nA,Cancer.",
         "files/p1/ct.txt": "First.",
         "files/monday/1001.txt": "Same.",
     },
     {
         "updates/2.hl7": "".join(result(2, name, *sorted(sent), status="C") for name, (sent, _) in UPDATES.items())
+        + result(2, "reworded", "1 R Mass on the right.", status="C")
+        + result(2, "rewordedimp", "2 IMP Mass on the right.", status="C")
+        + result(2, "shortened", "1 R Mass on the right.", "2 R No effusion.", status="C")
+        + result(2, "wrong", "2 TCM Called.", status="C").replace("|F\r", "|W\r")
         + result(5, "undated", "1 R New.", status="C", time="")
         + result(2, "order", "1 R Abdomen.", accession="ACC2")
         + result(3, "order", "1 R Liver.", accession="ACC2", status="C")
@@ -113,6 +124,7 @@ NIGHTS = [
         "people/admissions.hl7": "".join(admission(2, "A01", f"{n}^^^H^MR") for n in range(10, 16)),
         "people/deaths.csv": "MRN,Date of Death\nlisted,2026-01-03",
         "fhir/2.ndjson": [
+            document("early1", "Old.", "ACC9"),
             document("chain3", "Newest.", replaces="chain2"),
             document("chain2", "New.", replaces="chain1"),
             *map(deletion, ("gone1", "added2", "replaced1")),
@@ -121,6 +133,9 @@ NIGHTS = [
         "tables/4.csv": "Report ID;Status;Text\nback;F;Text.\nresaved;F;Old.",
         "tables/5.csv": "report_id,text,Scanner,Room,Remarks\nback,Text.,,,\nkept,Text.,CT2,4,Needs a chest CT",
         "tables/6.csv": "report_id,report_time,status,text\ndays,2026-03-01,corrected,Second again.",
+        "reused/2.csv": "report_id,mrn,date,exam,status,text\nagain,,2026-03-01,US liver,final,Cyst.\n"
+        "redated,,2026-01-02,CT chest,final,Nodule.\nnoted,,,,corrected,CORRECTION: On the left.\n"
+        "nobody,Unknown,,,final,Text.",
         "sections/2.csv": "report_id,findings\nA,Mass.",
         "files/p2/ct.txt": "Second.",
         "files/tuesday/1001.txt": "Same.",
@@ -140,7 +155,7 @@ def home(tmp_path_factory):
             os.utime(path, (1e9, 1e9))
         with redirect_stdout(StringIO()) as site.rehearsal:
             assert site.run("--dry-run") == 0
-        with redirect_stdout(StringIO()) as site.summary:
+        with redirect_stdout(StringIO()) as site.summary, redirect_stderr(StringIO()) as site.alerts:
             assert site.run() == 0
     return site
 
@@ -154,6 +169,27 @@ def test_an_update_of_some_parts_keeps_the_others(home, name):
     assert by_id(home, "updates").get(name) == UPDATES[name][1]
 
 
+def test_the_words_tell_a_corrected_first_line_from_a_shorter_report(home):
+    texts = by_id(home, "updates")
+    assert texts["reworded"] == "Mass on the right.\nNeeds CT."
+    assert texts["rewordedimp"] == "One.\nMass on the right.\nNeeds CT."
+    assert texts["shortened"] == "Mass on the right.\nNo effusion."
+
+
+def test_a_wrong_comment_and_a_note_of_correction_leave_the_report(home):
+    assert by_id(home, "updates")["wrong"] == "Mass."
+    assert by_id(home, "reused")["noted"] == "Mass.\n\nADDENDUM:\nCORRECTION: On the left."
+
+
+def test_an_id_that_is_used_again_for_another_exam_is_another_report(home):
+    texts = by_id(home, "reused")
+    assert [texts[name] for name in ("again", "again/2026-03-01", "redated")] == ["Mass.", "Cyst.", "Nodule."]
+
+
+def test_an_unknown_patient_has_no_id(home):
+    assert by_id(home, "reused", "(patient_id, patient_key)")["nobody"] == (None, None)
+
+
 def test_later_messages_find_their_report(home):
     texts = by_id(home, "updates")
     assert [texts[name] for name in ("order", "order/ACC2")] == ["Chest.", "Liver."]
@@ -162,7 +198,8 @@ def test_later_messages_find_their_report(home):
 
 
 def test_documents_replace_and_delete_those_of_earlier_nights(home):
-    assert by_id(home, "fhir") == {"chain": "Newest.", "added": "Old.", "replaced": "New.", "born": "Text."}
+    texts = {"chain": "Newest.", "added": "Old.", "replaced": "New.", "born": "Text.", "early1": "New."}
+    assert by_id(home, "fhir") == texts
     assert by_id(home, "fhir", "(sex, age_years)")["born"] == ("M", 75)
 
 
@@ -200,6 +237,7 @@ def test_a_run_and_its_rehearsal_say_what_was_not_read(home):
     for output in (home.summary.getvalue(), home.rehearsal.getvalue()):
         assert "Not read, though it holds prose: Remarks." in output
         assert "Not read: Room." in output
+    assert "failed no_prose_is_left_unread" in home.alerts.getvalue()
     assert by_id(home, "tables", "scanner")["kept"] == "CT2"
 
 

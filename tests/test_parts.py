@@ -12,6 +12,7 @@ from radevents.settings import Source
 
 HEADER = "MSH|^~\\&|RIS|H|||20260105120000||{}|1|P|2.5\rPID|||7^^^H^MR||Doe^Jo||19600106|F\r"
 ORDER = "OBR|1||A1|1^CT chest|||20260105100000\r"
+ADDED_PAGE = {"contentType": "text/html", "title": "Addendum"}
 
 
 def result(*segments, kind="ORU^R01", order=ORDER):
@@ -101,6 +102,12 @@ def observation(name, **value):
             ),
             "Size: 8.0 mm\nIMPRESSION: Mass.",
         ),
+        (
+            "a.json",
+            lines(report(presentedForm=[*form("Mass."), form("<p>Needs CT.</p>")[0] | ADDED_PAGE])),
+            "Mass.\nNeeds CT.",
+        ),
+        ("a.json", lines(report(presentedForm=[*form("Mass."), form("<p>Mass</p>")[0] | ADDED_PAGE])), "Mass."),
         ("a.html", "<style>.x{display:none}</style><p>A <span class='y x'>b <b>c</b></span>d<p hidden>e<p>f", "A d\nf"),
         ("a.html", "<p><s>No</s> mass<span style='text-decoration: line-through'> now</span>.</p>", "mass."),
         ("a.rtf", r"{\rtf1 A \strike no \strike0 mass\v  x\plain  here.}", "A mass here."),

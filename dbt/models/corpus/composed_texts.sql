@@ -8,7 +8,7 @@ with versions as (
 
 outlined as (
     select
-        report_key, version_no, role, is_by_line,
+        report_key, version_no, role, is_by_line, rewords_lines,
         string_split(text, e'\n') as lines,
         string_split(coalesce(outline, e'whole text\t1\t' || len(lines)), e'\n') as entries
     from versions
@@ -17,7 +17,7 @@ outlined as (
 
 entries as (
     select
-        report_key, version_no, role, is_by_line, place,
+        report_key, version_no, role, is_by_line, rewords_lines, place,
         split_part(entry, e'\t', 1) as name,
         split_part(entry, e'\t', 2)::bigint as number,
         split_part(entry, e'\t', 3)::integer as line_count
@@ -45,7 +45,7 @@ parts as (
 standing_parts as (
     select
         *,
-        role = 'update' and if(
+        role = 'update' and not rewords_lines and if(
             has_text, not is_by_line or (first_number <= first_number_ever and skipped_numbers = 0), not is_known_number
         ) as replaces_part,
         line_count = 0 and number = 1 and not list_contains({{ var('side_parts') }}, name) as deletes_first_line

@@ -9,6 +9,9 @@ models:
       - name: reason
         description: Why it is rejected.
 
+  - name: line_corrections
+    description: One row per corrected version that has fewer lines than another, and only rewords those that it has.
+
   - name: version_roles
     description: >
       One row per loaded version that is later than its report's last withdrawal. Versions are ordered by updated_time,
@@ -24,6 +27,8 @@ models:
           or misfiled when the report has since been corrected over to another patient.
       - name: is_by_line
         description: Of an update, true when it replaces single lines of a part.
+      - name: rewords_lines
+        description: True for a version of line_corrections, which replaces its own lines and no others.
 
   - name: composed_texts
     description: One row per report that has an update or an addendum.

@@ -10,7 +10,10 @@ with loaded as (
 
 -- Most reports have one version, and need none of what follows.
 several as (
-    select * from loaded where versions > 1
+    select loaded.*, corrections.version_key is not null as rewords_lines
+    from loaded
+    left join {{ ref('line_corrections') }} as corrections using (report_key, version_key)
+    where versions > 1
 ),
 
 replaced_documents as (
@@ -111,7 +114,8 @@ updates as (
         ) as is_by_line,
         status = 'part_deleted' or coalesce(
             status in ('final', 'corrected') and follows_report and outline is not null and (
-                len(main_names) = 0 and earlier_names is null
+                rewords_lines
+                or len(main_names) = 0 and earlier_names is null
                 -- The impression has come before the findings.
                 or status = 'final' and list_has_all({{ var('side_parts') }}, earlier_names)
                     and not list_has_any(part_names, earlier_names)
@@ -137,6 +141,7 @@ roles as (
 
 select
     report_key, version_key, revision, file_no, "row", status, arrival_no, order_time, version_no, is_by_line,
+    rewords_lines,
     owner_id as patient_id,
     version_no = current_no as is_current,
     case
@@ -152,7 +157,7 @@ where current_no is not null
 union all
 
 select
-    report_key, version_key, revision, file_no, "row", status, arrival_no, updated_utc, 1, false, patient_id, true,
-    if(is_report, 'whole', 'addendum')
+    report_key, version_key, revision, file_no, "row", status, arrival_no, updated_utc, 1, false, false, patient_id,
+    true, if(is_report, 'whole', 'addendum')
 from loaded
 where versions = 1 and (is_report or status = 'addendum')

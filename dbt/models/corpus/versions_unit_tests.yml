@@ -8,7 +8,9 @@ unit_tests:
       - input: source('lake', 'earlier_versions')
         format: sql
         rows: |
-          select 'known' as report_key, 'h' as institution, 'v' as version_key, 1 as revision, 0 as file_no, 0 as "row", *
+          select 'known' as report_key, 'h' as institution, 'v' as version_key, 1 as revision, 0 as file_no, 0 as "row", *,
+              null::varchar as parent_document_id, 'final' as status, null::varchar as exam, false as is_time_inferred,
+              null::timestamp as report_time
           from (values ('A', 'A/ACC1', null), ('7.0', null, null), ('ACC9', null, 'd1'))
               as t(report_id, long_report_id, document_id)
       - input: source('lake', 'arrivals')
@@ -17,7 +19,7 @@ unit_tests:
           select
               *, 0 as file_no, "row" as line, 'h' as institution, null::varchar as document_id, 'p' as patient_id,
               null::bigint as document_version, text as version_key, 'final' as status, null::timestamp as updated_utc,
-              false as is_time_inferred, null::timestamp as report_time
+              false as is_time_inferred, null::timestamp as report_time, null::varchar as exam
           from (values
               (0, 'A', 'A/ACC1', null, 'Chest.'),
               (1, 'A', 'A/ACC2', null, 'Abdomen.'),
@@ -74,6 +76,9 @@ unit_tests:
   - name: a_correction_keeps_addenda_and_the_parts_that_it_leaves_out
     model: version_roles
     given:
+      - input: ref('line_corrections')
+        format: sql
+        rows: select 'other' as report_key, 'v' as version_key
       - input: ref('version_outcomes')
         format: sql
         rows: |
@@ -103,7 +108,8 @@ unit_tests:
       - input: ref('version_roles')
         format: sql
         rows: |
-          select *, 'r' as report_key, 1 as revision, 0 as file_no, version_no as "row", false as is_by_line
+          select *, 'r' as report_key, 1 as revision, 0 as file_no, version_no as "row", false as is_by_line,
+              false as rewords_lines
           from (values (1, 'whole'), (2, 'update'), (3, 'addendum')) as t(version_no, role)
       - input: ref('stg_versions')
         format: sql

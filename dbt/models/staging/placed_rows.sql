@@ -4,13 +4,15 @@
 with recursive sent as (
     select
         file_no, "row", line, institution, report_id, long_report_id, document_id, parent_document_id, document_version,
-        version_key, patient_id, status, updated_utc, hash(text) as text_hash,
+        version_key, patient_id, status, updated_utc, exam, hash(text) as text_hash,
         if(is_time_inferred, null, report_time::date) as exam_day
     from {{ source('lake', 'arrivals') }}
 ),
 
 earlier as (
-    select institution, report_id, long_report_id, document_id, version_key, revision, file_no, "row"
+    select
+        institution, report_id, long_report_id, document_id, parent_document_id, version_key, revision, file_no, "row",
+        status, exam, if(is_time_inferred, null, report_time::date) as exam_day
     from {{ source('lake', 'earlier_versions') }}
     where report_key in (select report_key from {{ source('lake', 'touched_reports') }})
 ),
@@ -27,6 +29,19 @@ first_namesakes as (
     group by all
 ),
 
+-- The exams that an id has been used for. A final report of another exam on another day is no version of theirs.
+known_exams as (
+    select institution, report_id, list(exam_day) as days, list(lower(exam)) as exams
+    from (
+        select * from (select * from earlier union all by name select * from sent)
+        where exam_day is not null and exam is not null and status in ('final', 'corrected')
+        qualify revision is not null or row_number() over (
+            partition by institution, report_id order by revision nulls last, file_no, "row"
+        ) = 1
+    )
+    group by all
+),
+
 earlier_ids as (
     select distinct institution, report_id from earlier
 ),
@@ -39,12 +54,21 @@ earlier_documents as (
     group by all
 ),
 
+-- A document that comes later than its replacement or addendum joins their report.
+awaited_documents as (
+    select institution, parent_document_id as document_id, list(distinct report_id order by report_id) as report_ids
+    from earlier
+    where parent_document_id != earlier.document_id
+    group by all
+),
+
 named as (
     select
         sent.* replace (
             coalesce(
                 same_document.report_id,
                 same_long_id.report_id,
+                if(list_contains(awaited.report_ids, sent.report_id), null, awaited.report_ids[1]),
                 same_day.report_id,
                 case
                     when not contains(sent.long_report_id, '/') then null
@@ -56,16 +80,25 @@ named as (
                     when regexp_matches(sent.report_id, '\d{3}') and namesake.version_keys[1] = sent.version_key then null
                     else sent.long_report_id
                 end,
-                sent.report_id
+                if(
+                    sent.status = 'final' and sent.document_id is null
+                    and not list_contains(known_exams.days, sent.exam_day)
+                    and not list_contains(known_exams.exams, lower(sent.exam)),
+                    sent.report_id || '/' || sent.exam_day,
+                    sent.report_id
+                )
             ) as report_id
         ),
         sent.report_id as sent_report_id
     from sent
     left join first_namesakes as namesake using (institution, report_id)
+    left join known_exams using (institution, report_id)
     left join earlier_documents as same_document
         on sent.institution = same_document.institution
         and sent.document_id = same_document.document_id
         and sent.report_id = same_document.short_id
+    left join awaited_documents as awaited
+        on sent.institution = awaited.institution and sent.document_id = awaited.document_id
     left join earlier_ids as same_long_id
         on sent.institution = same_long_id.institution and sent.long_report_id = same_long_id.report_id
     left join earlier_ids as same_day

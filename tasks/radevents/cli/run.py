@@ -63,7 +63,7 @@ def run_and_summarise(home: Home, **how: Any) -> int:
     if summary.waiting_files:
         print(f"Files still being written, and left for the next run: {summary.waiting_files:,}.")
     if summary.alerts:
-        print(f"radevents: a feed has changed. {summary.alerts}", file=sys.stderr)
+        print(f"radevents: a feed needs a look. {summary.alerts}", file=sys.stderr)
     if summary.status == "partial":
         print(f"radevents: a check failed, and all the rest is published. {summary.message}", file=sys.stderr)
     return int(summary.status != "succeeded")

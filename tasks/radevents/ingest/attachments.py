@@ -44,12 +44,17 @@ def without_repeats(texts: Iterable[str]) -> str:
     """Joined, but of two that say much the same only the longer is kept."""
     whole = ""
     for text in texts:
-        known, new = _word_pairs(whole), _word_pairs(text)
-        if len(known & new) < SHARE_IN_A_REPEAT * min(len(known), len(new)):
+        if not says_much_the_same(whole, text):
             whole = f"{whole}\n{text}"
-        elif len(new) > len(known):
+        elif len(_word_pairs(text)) > len(_word_pairs(whole)):
             whole = text
     return whole
+
+
+def says_much_the_same(one: str, other: str) -> bool:
+    """Whether most of the shorter text stands in the longer."""
+    first, second = _word_pairs(one), _word_pairs(other)
+    return len(first & second) >= SHARE_IN_A_REPEAT * min(len(first), len(second))
 
 
 def _word_pairs(text: str) -> set[tuple[str, str]]:

@@ -29,7 +29,7 @@ from radevents.ingest.times import (
 )
 from radevents.settings import Settings, Source
 from radevents.tables import BIG, BOOL, DATE, REPORTS, TEXT, VERSION, Table
-from radevents.vocabulary import CODED, MISSING, plain, spellings_of_codes
+from radevents.vocabulary import CODED, MISSING, VOCABULARY, plain, spellings_of_codes
 
 LONGEST_TEXT = 1_000_000
 LONGEST_BODY = 20_000_000  # as RTF or HTML
@@ -40,6 +40,7 @@ TIMES = ("report_time", "updated_time")
 WITHOUT_TEXT = ("withdrawn", "now_final", "part_deleted", "patient_update")
 SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 WHOLE_FLOAT = re.compile(r"([1-9]\d*)[.,]0+")
+UNKNOWN_PATIENT = frozenset(VOCABULARY["tables"]["unknown_patient"].split())
 SURROGATE = re.compile("[\ud800-\udfff]")
 NO_RESULT = "its status says that the exam has not been done, or has no result"
 # What a version_key is a hash of. Stored versions have such keys, so the first list never changes.
@@ -157,6 +158,10 @@ class _Chunk:
 
     def read_ids(self, institution: str) -> None:
         self.columns["institution"] = [value or institution for value in self["institution"]]
+        for at, value in enumerate(self["patient_id"]):
+            if value and value.lower() in UNKNOWN_PATIENT:
+                self.columns["patient_id"][at] = None
+                self.columns.setdefault("long_patient_id", self["long_patient_id"])[at] = None
         needed = zip(self["status"], self["patient_id"], self["report_id"], strict=True)
         missing = [
             None if (patient if status == "patient_update" else report) else status or "final"

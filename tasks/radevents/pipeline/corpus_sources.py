@@ -28,6 +28,9 @@ TOUCHED_IN_HISTORY = {
     "select institution, parent_document_id as document_id from arrivals where parent_document_id is not null": (
         "institution, document_id"
     ),
+    "select institution, document_id as parent_document_id from arrivals where document_id is not null": (
+        "institution, parent_document_id"
+    ),
 }
 
 

@@ -23,6 +23,7 @@ def publish(run: Run) -> RunSummary:
     """Commit, write the warehouse, and clear away what the run and old versions no longer need."""
     home, plan, marts = run.home, run.find(Plan), run.find(Marts)
     site_failures = name_failures(run.checks("build_site_models"))
+    alerts = name_failures([*(marts.monitors if marts else []), *run.checks("unread")])
     with publishing_lock(home):
         current = read_manifest(home)
         records = [row for path in current.paths(home, "runs") for row in read_table(path).to_pylist()]
@@ -46,7 +47,7 @@ def publish(run: Run) -> RunSummary:
         record["message"],
         record["files"],
         RowCounts(**{count.name: record[count.name] for count in fields(RowCounts)}),
-        alerts=name_failures(marts.monitors if marts else []),
+        alerts=alerts,
         waiting_files=plan.waiting_files if plan else 0,
         site_failures=site_failures,
     )

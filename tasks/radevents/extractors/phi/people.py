@@ -20,6 +20,7 @@ OPENING = re.compile(r"\.?(?: ?\(s\))?[ \t]*([:=/#-]?)[ \t]*")
 AFTER_A_CLOSING = re.compile(r"(,?\s{0,6})")
 FIELD_END = re.compile(r"[\n\r\t(\[,;/]|  | (?:on|at|and) |\d|\w+:|$", re.I)
 DOTTED_DEGREE = re.compile(r"(?:M\.D|D\.O|R\.N|Ph\.D|N\.P|P\.A)\b")
+BEFORE_A_RELATIVE = re.compile(r"\b([^\W\d_]{2,})(?:, | \()(?:his|her|their|(?:the )?patient['\u2019]s) \Z")
 MOST_WORDS = 24  # after one cue
 LONGEST_NAME = 4  # words
 
@@ -51,8 +52,11 @@ class People:
             if kind == "patient_field" and not has_colon:
                 continue
             is_field = has_colon and kind in ("staff_field", "signature") and self._is_short(text, opening.end())
-            names = self._names_from(text, opening.end() if opening[1] else end, kind, is_field)
+            names = self._names_from(text, opening.end() if opening[1] else end, cue.lower(), kind, is_field)
             yield from ((text_no, name) for name in names)
+            before = kind == "relative" and BEFORE_A_RELATIVE.search(text, max(0, start - 60), start)
+            if before and before[1].istitle() and self._is_rare_or_a_name(before[1]):  # "Barnaby, his brother"
+                yield text_no, Identifier(*before.span(1), "name")
         is_given = tokens.where(self.given_names.__contains__)
         for starts, length in ((self._subjects(tokens, is_given), 2), (self._banners(tokens, is_given), 3)):
             for at in np.flatnonzero(starts).tolist():
@@ -81,8 +85,15 @@ class People:
         value = text[start : start + 100]
         return len(value[: next(FIELD_END.finditer(value)).start()].split()) <= LONGEST_NAME
 
-    def _names_from(self, text: str, at: int, kind: str, is_field: bool) -> Iterator[Identifier]:
+    def _is_rare_or_a_name(self, word: str) -> bool:
+        lower = word.lower()
+        is_known = lower in self.words.ordinary or word.upper() in self.words.abbreviations
+        return lower not in self.lists["never_names"] and (lower in self.listed_names or not is_known)
+
+    def _names_from(self, text: str, at: int, cue: str, kind: str, is_field: bool) -> Iterator[Identifier]:
         previous, particles = "", None
+        has_lines = cue.split()[0] in self.lists["lists_of_recipients"]
+        has_several = kind != "relative" or cue.endswith(("s", "children"))
         is_after_title, is_after_name = kind == "title", False
         for _ in range(MOST_WORDS):
             if not (match := NEXT_WORD.match(text, at)):
@@ -92,13 +103,15 @@ class People:
             is_initial = len(word) == 1 and (word.isupper() or text[at : at + 1] == ".")
             ends_sentence = gap.startswith(".") and not (len(previous) == 1 or is_after_title)
             wraps = is_after_title or (is_after_name and previous in self.words.lists["given"] and word.istitle())
+            if "\n" in gap and (has_lines or (is_field and not previous)) and word[0].isupper():
+                wraps |= self._is_rare_or_a_name(word) and self._is_short(text, start)
             if text[at : at + 1] == ":" or ends_sentence or ("\n" in gap and not wraps):
                 break
             if is_after_name and (degree := DOTTED_DEGREE.match(text, start)):
                 at, lower = degree.end(), degree[0][-1]
             elif lower in self.lists["particles"] and not is_initial:
                 particles = (particles[0] if particles else start, at)
-            elif lower in self.passed_over or (lower == "and" and is_after_name and kind != "relative"):
+            elif lower in self.passed_over or (lower == "and" and is_after_name and has_several):
                 is_after_title = lower in self.titles and self._is_title(word)
             elif (is_initial and (is_field or is_after_name or lower not in "ai" or is_after_title)) or (
                 not is_initial and self._may_be_name(word, kind, is_field or is_after_title)

@@ -1,9 +1,11 @@
 """Gather the text of a DiagnosticReport or DocumentReference, from wherever FHIR lets it stand."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from radevents.ingest.attachments import Attachment, texts_of, without_repeats
+from radevents.ingest.attachments import Attachment, says_much_the_same, texts_of, without_repeats
 from radevents.ingest.bodies import NoText, markup_to_text
 from radevents.ingest.fhir.elements import Resolve, words_of
 from radevents.ingest.parts import join_parts, section_named, without_repeated_parts
@@ -36,12 +38,18 @@ def report_text(report: Any, resolve: Resolve, unread: Unread) -> str:
 
 
 def attached_text(attachments: list[Any], resolve: Resolve) -> str:
-    """The plainest form. A link is followed only to a Binary that was sent too."""
-    forms = []
+    """The plainest form, then what forms of other titles add. A link is followed only to a Binary that was sent too."""
+    forms, titled = [], defaultdict(list)
     for attachment in attachments:
         holder = attachment if attachment.get("data") else resolve(attachment.get("url", ""))
         forms.append(Attachment(holder.get("contentType") or attachment.get("contentType", ""), holder.get("data")))
-    return next(texts_of(forms))
+        titled[attachment.get("title")].append(forms[-1])
+    text = next(texts_of(forms))
+    for document in titled.values() if len(titled) > 1 else []:
+        with suppress(NoText):  # the PDF copy
+            if not says_much_the_same(text, more := next(texts_of(document))):
+                text = f"{text}\n{more}"
+    return text
 
 
 def _observations(

@@ -85,7 +85,9 @@ class Observations:
     def status(self, sent: str | None) -> str | None:
         """The report's status, given that of OBR-25."""
         states = self.states
-        if sent == "withdrawn" or states == {"withdrawn"}:
+        # A report that is withdrawn whole is sent from its first line. Else only a comment or a line was wrong.
+        has_first_line = any(number == 1 and name not in (COMMENT, "addendum") for name, number, _ in self.parts)
+        if sent == "withdrawn" or (states == {"withdrawn"} and has_first_line):
             return "withdrawn"
         if states and states <= {"part_deleted", "withdrawn"}:
             return "part_deleted"
