@@ -1,10 +1,13 @@
 """The two gates, and runs that go wrong."""
 
+import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from radevents.extractors import OUTPUTS
 from radevents.extractors.recommendations.model import Model
 from radevents.lake.home import Home
+from radevents.pipeline.check_output import _table_measures
 from radevents.pipeline.publish import publish
 from radevents.pipeline.run import begin
 from radevents.pipeline.steps import STEPS
@@ -99,3 +102,19 @@ def test_a_home_whose_versions_or_folds_are_damaged_publishes_no_change(site):
         assert site.run(addendum) == 1
         assert f"failed {check}" in site.sql("select max_by(message, started_at) from runs")[0][0]
     assert site.sql("select text from reports") == [(SECRET,)]
+
+
+def test_quotes_are_checked_anywhere_in_a_long_report():
+    text = "".join(f"Nodule {n} å\U0001f600.\r\n" for n in range(2000))
+    spans = [(0, 9), (995, 1005), (999, 1999), (500, 9000), (len(text) - 9, len(text))]
+    rows = [
+        {"report_key": "r", "start_char": start, "end_char": end, "text": quote}
+        for start, end in spans
+        for quote in (text[start:end], text[start:end], text[start + 1 : end])
+    ]
+    connection = duckdb.connect()
+    connection.execute("create schema added; create table added.reports as select 'r' as report_key, ? as text", [text])
+    for name, table in OUTPUTS.items():
+        connection.from_arrow(table.from_rows(rows if name == "sentences" else [])).create(f"added.{name}")
+    faults = f"select spans_outside_text, misquoted from ({_table_measures()}) where subject = 'sentences'"
+    assert connection.execute(faults).fetchall() == [(0, len(spans))]

@@ -8,7 +8,10 @@ from radevents.pipeline.state import Checks, Marts
 from radevents.tables import Table
 
 OUTSIDE = "not coalesce(0 <= start_char and start_char < end_char and end_char <= characters, false)"
-MISQUOTED = "has_quote and quote is distinct from text[start_char + 1 : end_char]"
+MISQUOTED = "quote is distinct from text[start_char - piece_start + 1 : end_char - piece_start]"
+# Cutting a quote out of a text takes as long as the text is, so a long text is first cut into pieces that overlap by half.
+HALF_PIECE = 1000  # the most that a regular expression may count
+LONG_TEXT = 10_000
 
 
 def execute(run: Run) -> None:
@@ -29,13 +32,33 @@ def _table_measures() -> str:
         with tables as ({" union all ".join(map(_about_table, OUTPUTS.values()))}),
         spans as ({" union all ".join(map(_spans, OUTPUTS.values()))}),
         reports as (select report_key, text, length(text) as characters from added.reports),
+        long_texts as (
+            select report_key, regexp_extract_all(text, '(?s).{{1,{HALF_PIECE}}}') as halves
+            from reports where characters > {LONG_TEXT}
+        ),
+        pieces as (
+            select report_key, 0 as piece_start, true as is_whole, text from reports
+            union all
+            select
+                report_key, (half_no - 1) * {HALF_PIECE}, false,
+                concat(half, lead(half) over (partition by report_key order by half_no))
+            from (select report_key, unnest(halves) as half, generate_subscripts(halves, 1) as half_no from long_texts)
+        ),
+        placed as (
+            select
+                spans.*,
+                characters,
+                not coalesce(characters > {LONG_TEXT} and end_char - start_char <= {HALF_PIECE}, false) as is_whole,
+                if(is_whole, 0, start_char - start_char % {HALF_PIECE}) as piece_start
+            from spans left join (select report_key, characters from reports) using (report_key)
+        ),
         faults as (
             select
                 subject,
-                count(*) filter (reports.report_key is null) as without_report,
+                count(*) filter (characters is null) as without_report,
                 count(*) filter ({OUTSIDE}) as outside,
-                count(*) filter ({MISQUOTED}) as misquotes
-            from spans left join reports using (report_key)
+                count(*) filter (if(has_quote, {MISQUOTED}, false)) as misquotes
+            from placed left join pieces using (report_key, piece_start, is_whole)
             group by subject
         )
         select

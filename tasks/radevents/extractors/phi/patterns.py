@@ -65,7 +65,9 @@ class Patterns:
 
     def _typists_initials(self, tokens: Tokens) -> Iterator[tuple[int, Identifier]]:
         is_mark = tokens.where({"/", ":"}.__contains__) & (np.roll(tokens.gaps, -1) == Gap.NONE)
-        at = np.flatnonzero((np.roll(is_mark, -1) & (tokens.shapes < Shape.NUMBER)) | (is_mark & (tokens.gaps != Gap.NONE)))
+        at = np.flatnonzero(
+            (np.roll(is_mark, -1) & (tokens.shapes < Shape.NUMBER)) | (is_mark & (tokens.gaps != Gap.NONE))
+        )
         for text_no, start in zip(tokens.doc_index[at].tolist(), tokens.starts[at].tolist(), strict=True):
             matched = self.initials.match(tokens.texts[text_no], start)
             if matched and not any(part in self.ordinary for part in re.split("[/:]", matched[0].lower())[1:]):
