@@ -9,7 +9,7 @@ from radevents.tables import Table
 
 OUTSIDE = "not coalesce(0 <= start_char and start_char < end_char and end_char <= characters, false)"
 MISQUOTED = "quote is distinct from text[start_char - piece_start + 1 : end_char - piece_start]"
-# Cutting a quote out of a text takes as long as the text is, so a long text is first cut into pieces that overlap by half.
+# Cutting out a quote takes as long as its text is, so a long text is first cut into pieces that overlap by half.
 HALF_PIECE = 1000  # the most that a regular expression may count
 LONG_TEXT = 10_000
 
