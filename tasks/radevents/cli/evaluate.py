@@ -19,11 +19,10 @@ def main(options: Namespace) -> int:
     label_store = open_label_store(Home.at(options.home))
     task = label_store.task(options.task)
     trials, labels = Trials(label_store, task), label_store.current(task.name)
+    learned = {label.id for label in trials.champion_labels.get(task, [])}
     if not options.as_is:
         outcome = trials.cross_validate(labels, options.keep_repeats, use_starter=not options.no_starter)
-    elif unseen := [
-        label for label in labels if label not in trials.champion_labels.get(task, []) and trials.has_champion
-    ]:
+    elif unseen := [label for label in labels if label.id not in learned and trials.has_champion]:
         outcome = trials.add(Outcome(), trials.champion(), unseen)
     else:
         raise UsageError(f"{task.name} has no model in use, or no labels that it was not trained on")

@@ -28,6 +28,6 @@ def main(options: Namespace) -> int:
     else:
         print(f"The workbench is at http://127.0.0.1:{options.port}/?token={token}")
         print("Whoever has this address can read the reports. Ctrl-C stops it.", flush=True)
-    Thread(target=warehouse.prepare_models, daemon=True).start()
+    Thread(target=warehouse.prepare, daemon=True).start()
     server.run([listener])
     return 0

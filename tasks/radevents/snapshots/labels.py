@@ -4,7 +4,6 @@ import atexit
 import json
 import shutil
 import tempfile
-from collections import defaultdict
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -28,7 +27,7 @@ from radevents.training.registry import Registry
 
 LABELS = Table(
     "labels",
-    "One row per label that people gave, oldest first, with its report as it was then.",
+    "One row per label that people gave and that has not lapsed, oldest first, with the text that it is of.",
     {
         "label_id": (TEXT, "The label."),
         "task": (TEXT, "What it labels."),
@@ -48,11 +47,9 @@ LABELS = Table(
 
 
 def marked_identifiers(label_store: LabelStore) -> dict[str, list[Identifier]]:
-    """For each text with a `phi` label, the identifiers that are marked in it."""
-    marked: dict[str, list[Identifier]] = defaultdict(list)
-    for label in label_store.current("phi"):
-        marked[label.text] += [Identifier(*mark[:3]) for mark in label.marks]
-    return marked
+    """For each text with a `phi` label, its marks. Earlier versions count, since other labels may keep their text."""
+    labels = sorted(label_store.history.get("phi", []), key=lambda label: label.is_adjudication)
+    return {label.text: [Identifier(*mark[:3]) for mark in label.marks] for label in labels}
 
 
 def write_labels(
@@ -64,7 +61,7 @@ def write_labels(
     model: Model,
 ) -> None:
     """Labels of texts that are in no warehouse belong to no cohort, so only a whole snapshot has them."""
-    labels = [label for task, given in label_store.history.items() for label in given if not (rules and task == "phi")]
+    labels = [x for task in label_store.history for x in label_store.standing(task) if not (rules and task == "phi")]
     query = """
         select report_key, patient_key, names, ids, births
         from cohort left join known on subject = coalesce(patient_key, report_key)

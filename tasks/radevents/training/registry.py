@@ -27,14 +27,11 @@ class Registry:
         return line
 
     def labels(self, task: str, version: int) -> list[Label]:
-        """Less any that were erased since."""
+        """As they were given, so that the model stays the same. Less any that were erased or withdrawn since."""
         by_id = {label.id: label for label in self.label_store.history.get(task, [])}
         ids = self.versions(task)[version - 1]["label_ids"] if version else []
-        return [
-            by_id[label_id]
-            for label_id in ids
-            if label_id in by_id and by_id[label_id].value in (None, *self.label_store.tasks[task].classes)
-        ]
+        labels = self.label_store.not_withdrawn([by_id[label_id] for label_id in ids if label_id in by_id])
+        return [label for label in labels if label.value in (None, *self.label_store.tasks[task].classes)]
 
     def champion_labels(self) -> dict[Task, list[Label]]:
         """What the champions learn from."""

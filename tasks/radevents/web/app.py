@@ -18,7 +18,7 @@ from starlette.staticfiles import StaticFiles
 from radevents.errors import UsageError, describe
 from radevents.settings import Workbench, read_settings
 from radevents.web.access import Access
-from radevents.web.pages import overview, patient, report, review, search, worklist, worklist_actions
+from radevents.web.pages import overview, patient, quality, report, review, search, worklist, worklist_actions
 from radevents.web.rendering import render
 from radevents.web.request_context import RequestContext
 from radevents.web.warehouse import Reader
@@ -35,6 +35,8 @@ PAGES: list[tuple[str, str, Page]] = [
     ("GET", "/patients/{key}", patient.show),
     ("GET", "/review", review.show),
     ("POST", "/review", review.save),
+    ("GET", "/review/answers", review.list_answers),
+    ("GET", "/quality", quality.show),
     ("GET", "/try", report.try_it),
     ("POST", "/try", report.try_it),
 ]

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from radevents.web.warehouse import Row
 
 NARROW, WIDE = set("fijlrtI.,:;'()/|! "), set("mwMW%")
-LONGEST_GAP = 36  # letters between two entities
+LONGEST_GAP = 6  # words between two entities
+MARGIN = 6  # since the width of a word is only estimated
 RISE = 21
 
 
@@ -38,12 +39,12 @@ def tree(sentence: Row, entities: list[Row]) -> Tree | None:
     linked = {number for e in entities if e["head_no"] is not None for number in (e["entity_no"], e["head_no"])}
     words: list[Word] = []
     places: dict[int, int] = {}
-    right, position = 0.0, 0
+    right, position = float(MARGIN), 0
 
     def add(text: str, kind: str = "") -> None:
         nonlocal right
-        if text := " ".join(text.split()):
-            text = text if kind or len(text) <= LONGEST_GAP else f"{text[:16].rstrip()} … {text[-16:].lstrip()}"
+        if parts := text.split():
+            text = " ".join(parts if kind or len(parts) <= LONGEST_GAP else [*parts[:2], "…", *parts[-2:]])
             width = max(_width(text) + 14, 7 * len(kind) + 6, 52) if kind else _width(text)
             words.append(Word(right + width / 2, width, text, kind))
             right += width + 8

@@ -2,8 +2,9 @@
 
 import os
 from contextlib import suppress
-from threading import Lock
-from typing import Any
+from functools import lru_cache
+from threading import Lock, RLock
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
@@ -11,8 +12,11 @@ import radevents
 from radevents.lake.home import Home
 from radevents.lake.views import published_tables, stored_rows
 from radevents.web.items import Items
+from radevents.web.report_index import ReportIndex
 
 Row = dict[str, Any]
+Gathered = TypeVar("Gathered")
+KEPT_QUERIES = 256
 
 
 class Warehouse:
@@ -22,9 +26,9 @@ class Warehouse:
         self.home, self.is_read_only = home, not os.access(home.private, os.W_OK)
         self._connection, self._querying, self._extracting = radevents.connect(home.root), Lock(), Lock()
         self._models: dict[str, Any] = {}
-        self._items: Items | None = None
-        self._gathering = Lock()
-        self._kept: dict[str, list[Row]] = {}
+        self._gathered: dict[type, Any] = {}
+        self._gathering = RLock()
+        self.kept = lru_cache(KEPT_QUERIES)(self.rows)  # a version never changes, so a query needs to run only once
         self._connection.execute("set parquet_metadata_cache = true")
         self._fill_gaps()
 
@@ -35,35 +39,44 @@ class Warehouse:
         present = dict(self._connection.execute(listed, [database]).fetchall())
         for name, table in published_tables().items():
             if set(table.columns) - set(present.get(name, ())):
-                own = f' union all by name from "{database}".main.{name}' if name in present else ""
-                self._connection.execute(f"create temp view {name} as {stored_rows(table.columns, [])}{own}")
+                stored = f' union all by name from "{database}".main.{name}' if name in present else ""
+                self._connection.execute(f"create temp view {name} as {stored_rows(table.columns, [])}{stored}")
 
-    def rows(self, query: str, **given: Any) -> list[Row]:
+    def table(self, query: str, **given: Any) -> pa.Table:
         """Each value given is a $parameter, or if it is an Arrow table, a table."""
         with self._querying:
             for name in [name for name, value in given.items() if isinstance(value, pa.Table)]:
                 self._connection.register(name, given.pop(name))
-            return self._connection.sql(query, params=given).to_arrow_table().to_pylist()
+            return self._connection.sql(query, params=given).to_arrow_table()
 
-    def kept(self, query: str) -> list[Row]:
-        """A version never changes, so a query with no parameters needs to run only once."""
-        if query not in self._kept:
-            self._kept[query] = self.rows(query)
-        return self._kept[query]
+    def rows(self, query: str, **given: Any) -> list[Row]:
+        """As `table`, with a dictionary for each row."""
+        return self.table(query, **given).to_pylist()
 
     def execute(self, statement: str) -> None:
         """Make a temporary table or view."""
         with self._querying:
             self._connection.execute(statement)
 
+    def gathered(self, kind: type[Gathered]) -> Gathered:
+        """This version's one object of a class that is built from a warehouse. It is built at first use."""
+        with self._gathering:
+            if kind not in self._gathered:
+                self._gathered[kind] = kind(self)  # type: ignore[call-arg]
+            return self._gathered[kind]
+
     @property
     def items(self) -> Items:
-        """The worklist's items, which are gathered at first use."""
-        with self._gathering:
-            self._items = self._items or Items(self)
-        return self._items
+        """The worklist's items."""
+        return self.gathered(Items)
+
+    @property
+    def index(self) -> ReportIndex:
+        """The way to a few reports' rows."""
+        return self.gathered(ReportIndex)
 
     def choices(self, table: str, column: str) -> list[Any]:
+        """The values that a filter offers."""
         return [row[column] for row in self.kept(f"select distinct {column} from {table} order by 1") if row[column]]
 
     def extract(self, reports: Any) -> dict[str, list[Row]]:
@@ -76,21 +89,26 @@ class Warehouse:
                 self._models = models_of(self.home)
             return {name: table.to_pylist() for name, table in extract_reports(reports, {}, self._models).items()}
 
-    def prepare_models(self) -> None:
+    def prepare(self) -> None:
+        """Do now what the first pages would otherwise wait for."""
         with suppress(Exception):  # the page that needs them will say what is wrong
+            self.gathered(ReportIndex)
             self.items.rows("false", {})
             self.extract(["Small left effusion. Recommend CT in 3 months."])
 
 
 class Reader:
+    """Keeps a home's newest version open."""
+
     def __init__(self, home: Home) -> None:
         self.home, self._lock = home, Lock()
         self._opened: tuple[object, Warehouse] | None = None
 
     def current(self) -> Warehouse:
+        """The version that is published now."""
         with self._lock:
-            found = self.home.warehouse.stat() if self.home.warehouse.exists() else None
-            version = found and (found.st_ino, found.st_mtime_ns)
+            file = self.home.warehouse.stat() if self.home.warehouse.exists() else None
+            version = file and (file.st_ino, file.st_mtime_ns)
             if not self._opened or self._opened[0] != version:
                 self._opened = version, Warehouse(self.home)
             return self._opened[1]

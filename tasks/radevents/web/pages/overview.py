@@ -7,7 +7,7 @@ from starlette.responses import Response
 from radevents.extractors.recommendations import OPERATING_POINTS
 from radevents.web.charts import Chart, Point, chart, month_no
 from radevents.web.pages.worklist import status_counts
-from radevents.web.rendering import count, percent, words
+from radevents.web.rendering import count, months, percent, words
 from radevents.web.request_context import RequestContext
 from radevents.web.warehouse import Row
 
@@ -15,12 +15,37 @@ SPLITS = ("modality", "institution")
 PERIODS = {"3_years": 36, "10_years": 120, "50_years": 600}  # in months
 LAST_CHECKS = "from quality_checks where run_id = (select arg_max(run_id, started_at) from runs)"
 POINT = "select card ->> '$.options.operating_point' as point from models where extractor = 'recommendations'"
+# A night may have several runs. A report on which an extractor failed has no run, and is listed while it lasts.
+REJECTED_ROWS = """
+    select source_file, "row", reason, count(*) over () as total from rejects
+    where run_id is null or "row" is not null and run_id in (
+        select run_id from runs qualify run_date = arg_max(run_date, started_at) over ()
+    )
+    order by source_file, "row" limit 200
+"""
+# A mended file has another file_key, so it is told by its name.
+REFUSED_FILES = """
+    with accepted as (
+        select subject as source_file, max(institution) as institution, started_at
+        from quality_checks join runs using (run_id)
+        where gate = 'input' and status != 'failed' group by subject, run_id, started_at having bool_and(is_passed)
+    )
+    select source_file, min(run_date) as run_date, arg_max(reason, started_at) as reason
+    from rejects join runs using (run_id)
+    where "row" is null and not exists (
+        from accepted
+        where accepted.source_file = rejects.source_file and accepted.started_at > runs.started_at
+            and coalesce(accepted.institution = rejects.institution, true)
+    )
+    group by source_file, institution order by run_date desc, source_file
+"""
 
 
 def show(context: RequestContext) -> Response:
+    """What needs attention, then the figures, then the nightly job."""
     warehouse = context.warehouse
     where, given = context.matching(*SPLITS)
-    findings = warehouse.rows(
+    findings = warehouse.kept(
         f"""
         select concept, sum(reports_present)::bigint as reports from finding_stats where {where}
         group by all having reports > 0 order by reports desc, concept limit 15
@@ -31,10 +56,10 @@ def show(context: RequestContext) -> Response:
     split = context["split"] if context["split"] in SPLITS else ""
     totals = _measures(context, concept)
 
-    def some(*keys: str) -> list[Row]:
+    def totals_by(*keys: str) -> list[Row]:
         return [row for row in totals if row["kept"] == ",".join(keys)]
 
-    monthly = _recent(some(*filter(None, (split, "month"))), PERIODS.get(context["period"], 12))
+    monthly = _recent(totals_by(*filter(None, (split, "month"))), PERIODS.get(context["period"], 12))
 
     def trend(part: str, whole: str) -> Chart | None:
         points = (
@@ -51,12 +76,14 @@ def show(context: RequestContext) -> Response:
         gates=warehouse.kept(f"select gate, count(*) as total, count_if(is_passed) as passed {LAST_CHECKS} group by 1"),
         failures=warehouse.kept(f"{LAST_CHECKS} and not is_passed order by gate, institution, subject"),
         monitors=warehouse.kept(f"{LAST_CHECKS} and gate = 'monitor' order by institution, subject, check_name"),
-        rejects=warehouse.kept(
-            "select source_file, reason, count(*) as total from rejects group by all order by total desc, 1, 2"
-        ),
-        total=some()[0],
+        rejected_rows=warehouse.kept(REJECTED_ROWS),
+        refused_files=warehouse.kept(REFUSED_FILES),
+        whole_period=_period(totals_by("month")),
+        chart_period=_period(monthly),
+        as_of=warehouse.kept("select max(as_of) as day from follow_ups")[0]["day"],
+        total=totals_by()[0],
         statuses=status_counts(context, where, given),
-        breakdowns={key: some(key) for key in SPLITS},
+        breakdowns={key: totals_by(key) for key in SPLITS},
         findings=findings,
         concept=concept,
         periods=PERIODS,
@@ -71,12 +98,17 @@ def show(context: RequestContext) -> Response:
     )
 
 
-def _recent(rows: list[Row], months: int) -> list[Row]:
+def _recent(rows: list[Row], length: int) -> list[Row]:
     """Counted back from the last month with a report, so that an archive has charts too."""
     dated = [row for row in rows if row["month"]]
     past = [row["month"] for row in dated if row["month"] <= date.today()]  # one mistyped year must not move it
     last = month_no(max(past or [row["month"] for row in dated] or [date.min]))
-    return [row for row in dated if 0 <= last - month_no(row["month"]) < months]
+    return [row for row in dated if 0 <= last - month_no(row["month"]) < length]
+
+
+def _period(rows: list[Row]) -> str:
+    dated = [row["month"] for row in rows if row["month"]]
+    return months(min(dated, default=None), max(dated, default=None))
 
 
 def _name(row: Row, key: str) -> str:
@@ -100,4 +132,4 @@ def _measures(context: RequestContext, concept: str) -> list[Row]:
         )
         where {where} group by cube ({keys}) order by reports desc, {keys}
     """
-    return context.warehouse.rows(query, concept=concept, **given)
+    return context.warehouse.kept(query, concept=concept, **given)

@@ -6,42 +6,50 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from radevents.web.charts import Point, chart
+from radevents.web.finding_names import with_names
+from radevents.web.pages.report import addendum_times
 from radevents.web.pages.worklist import follow_ups
-from radevents.web.rendering import words
 from radevents.web.request_context import RequestContext
-from radevents.web.warehouse import Row
 
+# What is present, and what is denied of a thing that was there before.
+FINDINGS = """
+    select findings.* exclude (track_key), keys.track_key from {findings} as findings
+    left join (select finding_key, track_key from {track_keys} where patient_key = $key) as keys using (finding_key)
+    where is_present or keys.track_key is not null
+    order by report_time, is_present desc, size_mm desc nulls last, sentence_no, finding_key
+"""
+TRACKS = "from finding_tracks where patient_key = $key order by last_size_mm desc nulls last, first_seen, track_key"
 EVIDENCE = """
     select report_key, report_time, sentence_no, text, list(distinct criterion order by criterion) as criteria
-    from asthma_evidence where patient_key = $key group by all order by report_time desc, report_key, sentence_no
+    from {evidence} group by all order by report_time desc, report_key, sentence_no
 """
 
 
 def show(context: RequestContext) -> Response:
-    def own(table: str, order: str, columns: str = "*") -> list[Row]:
-        query = f"select {columns} from {table} where patient_key = $key order by {order}"
-        return context.warehouse.rows(query, key=context["key"])
-
-    exams = own("reports", "report_time desc nulls last, report_key", "* exclude (text)")
-    if not exams:
+    """A patient's exams, the things that were followed through them, and what was advised."""
+    rows, index, key = context.warehouse.rows, context.warehouse.index, context["key"]
+    if not (exams := index.find("patient_key = $key", key=key)):
         raise HTTPException(404, "There is no such patient. Their reports may have been withdrawn or erased.")
-    context.audit("opened a patient", (context["key"], None))
-    findings = own("finding_timelines", "concept, laterality, report_time")
-    by_report = defaultdict(list)
-    for row in findings:
-        by_report[row["report_key"]].append(row)
-    sizes = (Point(_name(row), row["report_time"], row["size_mm"]) for row in findings)
+    context.audit("opened a patient", (key, None))
+    sql, by_report, by_track = index.tables_of(exams), defaultdict(list), defaultdict(list)
+    for finding in rows(FINDINGS.format(findings=sql["findings"], track_keys=index.track_keys()), key=key):
+        by_report[finding["report_key"]].append(finding)
+        by_track[finding["track_key"]].append(finding)
+    followed = [row for row in rows(TRACKS, key=key) if row["last_size_mm"] or len(by_track[row["track_key"]]) > 1]
+    tracks = [{**track, "sightings": by_track[track["track_key"]]} for track in with_names(followed)]
+    sizes = (
+        Point(", ".join(filter(None, (track["name"], track["place"]))), row["report_time"], row["size_mm"])
+        for track in tracks
+        for row in track["sightings"]
+    )
     return context.show(
         "patient",
         exams=exams,
-        findings=by_report,
+        addenda=addendum_times(context, exams),
+        findings={report_key: with_names(findings) for report_key, findings in by_report.items()},
+        tracks=tracks,
         sizes=chart(sizes, lambda size: f"{size:g} mm", by_day=True),
-        follow_ups=follow_ups(context, "patient_key = $key", {"key": context["key"]}),
-        asthma=own("asthma_status", "status_date desc"),
-        evidence=context.warehouse.rows(EVIDENCE, key=context["key"]),
+        follow_ups=follow_ups(context, "patient_key = $key", {"key": key}),
+        asthma=rows("from asthma_status where patient_key = $key order by status_date desc", key=key),
+        evidence=rows(EVIDENCE.format(evidence=sql["asthma_evidence"])),
     )
-
-
-def _name(finding: Row) -> str:
-    name = " ".join(filter(None, (finding["laterality"], finding["concept"])))
-    return words(", ".join(filter(None, (name, finding["body_region"]))))

@@ -1,160 +1,167 @@
 """Ask a person about one item at a time, and keep the answer as a label."""
 
-from dataclasses import replace
-from typing import NamedTuple
+import secrets
+from urllib.parse import urlencode
 
 from starlette.exceptions import HTTPException
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 
-from radevents.extractors.declaration import Task
-from radevents.extractors.recommendations import ADVICE, NO_FOLLOW_UP, OTHER
 from radevents.ingest.contract import key_of
-from radevents.labels.store import LabelStore
-from radevents.lake.journal import Journal
 from radevents.text.labels import Label
-from radevents.web.accounts import REVIEW
+from radevents.web.accounts import ADJUDICATE, REVIEW
 from radevents.web.highlights import Span, pieces
-from radevents.web.pages.report import find_report
-from radevents.web.request_context import RequestContext
+from radevents.web.questions import Place, Question, counting
+from radevents.web.request_context import PAGE_ROWS, RequestContext
+from radevents.web.review_queues import DISAGREEMENTS, Reviewer, ReviewQueues
 
-DISAGREEMENTS = "disagreements"
-# What the warehouse says of the spans of one report, for each task that gives a span a class.
-SPANS = {
-    "recommendation": f"""
-        select start_char, end_char, probability, case
-            when sentence_no in (select sentence_no from recommendations where report_key = $key) then '{ADVICE}'
-            when no_follow_up then '{NO_FOLLOW_UP}' else '{OTHER}' end as value
-        from sentences
-        left join (from recommendation_candidates where report_key = $key) using (report_key, sentence_no)
-        where report_key = $key
-    """,
-    "criticality": "select start_char, end_char, criticality as value from recommendations where report_key = $key",
-    "certainty": """
-        select attr_start as start_char, attr_end as end_char, certainty as value from events where report_key = $key
-    """,
-}
-DOUBTFUL_SENTENCES = """
-    select report_key, start_char from (
-        from recommendation_candidates order by abs(probability - 0.5), report_key, sentence_no limit $size
-    ) join sentences using (report_key, sentence_no) order by abs(probability - 0.5), report_key, sentence_no
-"""
-DOUBTFUL_REPORTS = """
-    select report_key, 0 as start_char from report_labels where task = $task
-    order by probability, report_key limit $size
-"""
-
-
-class Question(NamedTuple):
-    label: Label  # its value is a person's earlier answer, if there is one
-    predicted: str | None
-    probability: float | None
-    evidence: list[str]
-
-    @property
-    def version(self) -> str:
-        return key_of(self.label.text)
+BROWSER_COOKIE = "radevents_browser"
+GONE = "The warehouse has no such item. Its report may have been corrected or withdrawn."
 
 
 def show(context: RequestContext) -> Response:
+    """One item. A queue's address leads to its next item's own, so that Back returns to the same item."""
     if context.warehouse.is_read_only:
         return context.show("review")
-    label_store, skip = LabelStore(context.warehouse.home), context.number("skip")
-    disputes = _disagreements(label_store)
-    queues = ["recommendation", *(name for name, task in label_store.tasks.items() if task.kind == "report")]
-    queue = context["queue"] if context["queue"] in (*queues, DISAGREEMENTS) else queues[0]
-    if context["report"]:
-        question: Question | None = _asked_for(context, label_store)
-    elif queue == DISAGREEMENTS:
-        question = next(iter([dispute for dispute in disputes if dispute.label.value][skip:]), None)
+    queues, reviewer = context.warehouse.gathered(ReviewQueues), _reviewer(context)
+    place = _place(context) if context["report"] else None
+    queue = context["queue"] if context["queue"] in (*queues.names, DISAGREEMENTS) else "" if place else queues.names[0]
+    if context["skip"] or not (place or context["end"]):
+        response: Response = RedirectResponse(
+            _address(queue, queues.next_item(queue or queues.names[0], reviewer, place)), 303
+        )
     else:
-        question = _least_certain(context, label_store, label_store.task(queue), skip)
+        response = _show_item(context, queues, reviewer, queue, place)
+    if context.person.known_by == "token":
+        response.set_cookie(BROWSER_COOKIE, reviewer.id, httponly=True, samesite="lax")
+    return response
+
+
+def _show_item(
+    context: RequestContext, queues: ReviewQueues, reviewer: Reviewer, queue: str, place: Place | None
+) -> Response:
+    disagreements, values = queues.disagreements(reviewer.reads_double), {}
+    if place:
+        question = _question(queues, place)
+        context.audit("opened a review item", (question.item.report.get("patient_key"), place.report))
+        if context.may(REVIEW):
+            queues.visit(queue, reviewer, place)
+        if queue == DISAGREEMENTS and place in disagreements:
+            question.prediction = disagreements[place][0] or question.prediction
+        label = counting(question.answers)
+        is_final = queue == DISAGREEMENTS or bool(label and label.is_adjudication)
+        # A second reader must not see what the first has said.
+        is_blind = reviewer.reads_double and not is_final
+        values = {
+            "question": question,
+            "task": queues.store.task(place.task),
+            "text": pieces(question.item.text, _spans(question, queues.store.task(place.task).kind)),
+            "version": key_of(question.item.text),
+            "is_final": is_final,
+            "may_answer": context.may(ADJUDICATE if is_final else REVIEW),
+            "answers": {x.annotator: x for x in question.answers if not is_blind or x.annotator == reviewer.name},
+            "labelled": len(queues.answers(place.task)),
+        }
+    waiting = [queues.store.task(item.task) for item, (_, is_settled) in disagreements.items() if not is_settled]
+    previous = queues.previous(queue, reviewer, place) if queue else None
     return context.show(
         "review",
-        queues=queues,
+        queues=queues.names,
         queue=queue,
-        disputes=sum(bool(dispute.label.value) for dispute in disputes),
-        marked_disputes=sum(not dispute.label.value for dispute in disputes),
-        question=question,
-        task=question and label_store.task(question.label.task),
-        text=question and pieces(question.label.text, _spans(question, label_store.task(question.label.task))),
-        labelled=question and len(label_store.current(question.label.task)),
+        disputes=sum(task.has_values for task in waiting),
+        marked_disputes=sum(not task.has_values for task in waiting),
+        previous=previous and _address(queue, previous),
+        saved=saved_answer(context),
+        **values,
     )
 
 
 def save(context: RequestContext) -> Response:
+    """Store an answer, then go on in the queue, or back to the report or the list that it was given from."""
     context.require(REVIEW)
-    label_store = LabelStore(context.warehouse.home)
-    question = _asked_for(context, label_store)
-    label = question.label
-    if context["version"] != question.version:
-        raise HTTPException(409, "That report has changed since the page was loaded. Load the page again.")
-    if context["value"] not in label_store.task(label.task).classes:
-        raise HTTPException(400, f"Choose one of: {', '.join(label_store.task(label.task).classes)}.")
-    # Only an adjudication can overrule another.
-    is_final = label.is_adjudication or context["queue"] == DISAGREEMENTS
-    marks = label.marks if context["value"] == label.value else []
-    label_store.add(
-        [replace(label, value=context["value"], marks=marks, annotator=context.who, is_adjudication=is_final)]
+    queues, reviewer, place = context.warehouse.gathered(ReviewQueues), _reviewer(context), _place(context)
+    queue = context["queue"] if context["queue"] in (*queues.names, DISAGREEMENTS) else ""
+    with queues.lock:
+        question = _question(queues, place)
+        if context["version"] != key_of(question.item.text):
+            raise HTTPException(409, "Nothing was saved: that report has changed since the page was loaded.")
+        if context["value"] not in (classes := queues.store.task(place.task).classes):
+            raise HTTPException(400, f"Choose one of: {', '.join(classes)}.")
+        earlier, unseen = counting(question.answers), question.answers[context.number("seen") :]
+        is_final = queue == DISAGREEMENTS or bool(earlier and earlier.is_adjudication)
+        if earlier and unseen and all(label.annotator == context.who for label in unseen):
+            # A second key or click on the same page. The first stands, and the next page says which it was.
+            outcome = {"saved": earlier.id, "kept": int(earlier.value != context["value"])}
+        else:
+            if any(label.is_adjudication for label in unseen):
+                raise HTTPException(409, "Nothing was saved: this item has been adjudicated since the page was loaded.")
+            if is_final:
+                context.require(ADJUDICATE)
+            outcome = {"saved": queues.save(question, context["value"], context.who, is_final).id}
+        if queue:
+            queues.visit(queue, reviewer, place, is_latest=True)
+            return context.redirect(_address(queue, queues.next_item(queue, reviewer, place), **outcome))
+    if context["back"] == "report":
+        return context.redirect(f"/reports/{place.report}?{urlencode(outcome)}#{place.task}-{place.start}")
+    return context.redirect(f"/review/answers?{urlencode(outcome)}")
+
+
+def list_answers(context: RequestContext) -> Response:
+    """The last answer that this person gave to each item, newest first."""
+    if context.warehouse.is_read_only:
+        return context.show("review")
+    answers = []
+    for labels in context.warehouse.gathered(ReviewQueues).answers().values():
+        if mine := [label for label in labels if label.annotator == context.who and label.value]:
+            answers.append((mine[-1], counting(labels)))
+    answers.sort(key=lambda pair: pair[0].created_at, reverse=True)
+    shown = answers[context.number("skip") :][:PAGE_ROWS]
+    if shown:
+        keys = ((label.report.get("patient_key"), label.report["report_key"]) for label, _ in shown)
+        context.audit("listed their answers", *keys)
+    reads_double = _reviewer(context).reads_double
+    return context.show(
+        "answers", answers=shown, total=len(answers), saved=saved_answer(context), reads_double=reads_double
     )
-    saved = f"{label.task} {label.report['report_key']} {label.start}"
-    return context.redirect(context.link(saved=saved, report=None, task=None, start=None, version=None))
 
 
-def _asked_for(context: RequestContext, label_store: LabelStore) -> Question:
-    place = context["task"], context["report"], context.number("start")
-    if context["queue"] == DISAGREEMENTS:
-        for dispute in _disagreements(label_store, with_settled=True):
-            if (dispute.label.task, dispute.label.report["report_key"], dispute.label.start) == place and (
-                context["version"] in ("", dispute.version)
-            ):
-                return dispute
-    return _question(context, label_store, label_store.task(place[0]), *place[1:])
+def saved_answer(context: RequestContext) -> tuple[Label, Label | None] | None:
+    """The stored label that the address says was just saved, and another person's that it has replaced."""
+    if not context["saved"] or context.warehouse.is_read_only:
+        return None
+    for labels in context.warehouse.gathered(ReviewQueues).answers().values():
+        mine = [number for number, label in enumerate(labels) if label.annotator == context.who]
+        if mine and (label := labels[mine[-1]]).id == context["saved"]:
+            before = counting(labels[: mine[-1]])
+            is_replaced = before and before.annotator != label.annotator and before.value != label.value
+            return label, before if is_replaced and not _reviewer(context).reads_double else None
+    return None
 
 
-def _disagreements(label_store: LabelStore, with_settled: bool = False) -> list[Question]:
-    """From the last refinement of each task. One is settled once its item has an adjudication."""
-    current = {(name, label.item): label for name in label_store.history for label in label_store.current(name)}
-    found = []
-    for record in Journal(label_store.home, DISAGREEMENTS).read():
-        predicted, gold = record.pop("predicted"), Label.from_json(record)
-        if (label := current.get((gold.task, gold.item))) and (with_settled or not label.is_adjudication):
-            found.append(Question(label, predicted, gold.probability, []))
-    return found
+def _reviewer(context: RequestContext) -> Reviewer:
+    browser = context.request.cookies.get(BROWSER_COOKIE) or secrets.token_hex(8)
+    identity = browser if context.person.known_by == "token" else context.person.name
+    return Reviewer(identity, context.who, context.request.app.state.settings.double_reading)
 
 
-def _least_certain(context: RequestContext, label_store: LabelStore, task: Task, skip: int) -> Question | None:
-    done = {(label.report["report_key"], label.start) for label in label_store.current(task.name)}
-    query, given = (DOUBTFUL_REPORTS, {"task": task.name}) if task.kind == "report" else (DOUBTFUL_SENTENCES, {})
-    places = [tuple(row.values()) for row in context.warehouse.rows(query, size=len(done) + skip + 1, **given)]
-    waiting = [place for place in places if place not in done]
-    return _question(context, label_store, task, *waiting[skip]) if len(waiting) > skip else None
+def _place(context: RequestContext) -> Place:
+    return Place(context["task"], context["report"], context.number("start"))
 
 
-def _question(context: RequestContext, label_store: LabelStore, task: Task, key: str, start: int) -> Question:
-    report, rows = find_report(context, key), context.warehouse.rows
-    if task.kind == "report":
-        query = (
-            "select label as value, probability, rationale from report_labels where report_key = $key and task = $task"
-        )
-        found = [{**row, "end_char": len(report["text"])} for row in rows(query, key=key, task=task.name) if not start]
-    else:
-        found = (
-            [row for row in rows(SPANS[task.name], key=key) if row["start_char"] == start] if task.name in SPANS else []
-        )
-    if not found:
-        raise HTTPException(404, "The warehouse has no such prediction. A later run may have replaced it.")
-    said = found[0]
-    report |= {name: report[name] and str(report[name]) for name in ("report_time", "updated_time")}
-    report.pop("death_date", None)  # a label is kept as JSON, and has no use for it
-    fold = rows("select max(fold) as fold from corpus_folds where report_key = $key", key=key)[0]["fold"]
-    label = Label(task.name, report, start, said["end_char"], fold=fold)
-    label = next((earlier for earlier in label_store.current(task.name) if earlier.item == label.item), label)
-    return Question(label, said["value"], said.get("probability"), (said.get("rationale") or "").splitlines())
+def _question(queues: ReviewQueues, place: Place) -> Question:
+    if question := queues.question(place):
+        return question
+    raise HTTPException(404, GONE)
 
 
-def _spans(question: Question, task: Task) -> list[Span]:
-    label = question.label
-    if task.kind != "report":
-        return [Span(label.start, label.end, "asked", anchor="asked")]
-    places = [(label.text.find(line), line) for line in question.evidence]
-    return [Span(at, at + len(line), "asked") for at, line in places if at >= 0]
+def _address(queue: str, place: Place | None, **outcome: object) -> str:
+    fields = {"queue": queue, **(place._asdict() if place else {"end": 1}), **outcome}
+    return "/review?" + urlencode({name: value for name, value in fields.items() if value})
+
+
+def _spans(question: Question, kind: str) -> list[Span]:
+    item = question.item
+    if kind != "report":
+        return [Span(item.start, item.end, "asked", anchor="asked")]
+    lines = (question.prediction.rationale or "").splitlines()
+    places = sorted((item.text.find(line), len(line)) for line in lines if line in item.text)
+    return [Span(at, at + size, "asked", anchor="asked" * (not n)) for n, (at, size) in enumerate(places)]

@@ -1,61 +1,147 @@
-"""Find reports by their words and their findings."""
+"""Find reports by a record number, by their words, and by their findings."""
 
 import re
+from collections import defaultdict
+from typing import Any
 
+from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
 from radevents.extractors.events import CHANGES, LEVELS
+from radevents.web.finding_names import with_names
 from radevents.web.highlights import Piece, Span, pieces
 from radevents.web.request_context import RequestContext
+from radevents.web.warehouse import Row
 
 NEWEST = "report_time desc nulls last, report_key"
-AROUND = 80  # letters on each side of a match
+# A patient of a second authority has an id such as 777^^^SOUTH.
+HAS_ID = """
+    ltrim(lower($id), '0') in (
+        ltrim(lower(report_id), '0'), ltrim(lower(patient_id), '0'), ltrim(lower(split_part(patient_id, '^', 1)), '0')
+    )
+"""
+CATEGORY = "concat_ws(' ', category_system, category)"
+CATEGORIES = "(select distinct concat_ws(' ', system, category) as category from assessments)"
+AROUND = 120  # letters on each side of a match, in a very long sentence
 
 
 def show(context: RequestContext) -> Response:
-    where, given = context.matching("institution", "modality")
-    wants_present = context["certainty"] == "present"
-    finding, about = context.matching("concept", "change", *([] if wants_present else ["certainty"]))
-    finding += " and is_present" * wants_present
-    if finding != "true":
-        where += f" and report_key in (select report_key from report_findings where {finding})"
-    words = context["q"].split()
+    """One page of the reports that fit."""
+    warehouse = context.warehouse
+    where, given = context.matching("institution", "modality", "radiologist")
+    wanted, about = _wanted_findings(context)
+    if wanted:
+        where += f" and report_key in (select report_key from {_matching(context, wanted)})"
+        given |= about
+    # A record number is looked for first, and then the text need not be read.
+    ids = f"select count(*) as total from report_index where {HAS_ID}"
+    is_id = bool(context["q"] and not context["in_text"] and warehouse.kept(ids, id=context["q"])[0]["total"])
+    words = [] if is_id else context["q"].split()
     phrase = r"[\s\xa0]+".join(map(re.escape, words))  # a line may end inside it
-    if words:
-        given |= {"q": context["q"], "word": max(words, key=len)} | ({"phrase": phrase} if words[1:] else {})
+    if is_id:
+        where, given = f"{where} and {HAS_ID}", {**given, "id": context["q"]}
+    elif words:
+        given |= {"word": max(words, key=len)} | ({"phrase": phrase} if words[1:] else {})
         in_text = "contains(lower(text), lower($word))" + " and regexp_matches(text, $phrase, 'i')" * (len(words) > 1)
-        where += f" and ({in_text} or report_id = $q or patient_id = $q)"
+        where += f" and report_key in (select report_key from reports where {in_text})"
     query = f"""
-        with matches as materialized (select report_key, report_time from reports where {where}),
-        shown as materialized (
-            from reports where report_key in (select report_key from matches order by {NEWEST} {context.page})
-        )
-        select report_key, patient_key, report_id, patient_id, institution, report_time, modality, exam,
-            text, (select count(*) from matches) as total
-        from shown order by {NEWEST}
+        with matches as materialized (select rowid as number, report_key, report_time from report_index where {where})
+        select *, (select count(*) from matches) as total from report_index
+        where rowid in (select number from matches order by {NEWEST} {context.page}) order by {NEWEST}
     """
-    reports = context.warehouse.rows(query, **given, **about)
+    reports = warehouse.kept(query, **given)
     if not reports and context.number("skip"):
         return RedirectResponse(context.link(skip=None), 303)
-    findings = context.warehouse.rows(
-        f"from report_findings where report_key in $keys and {'is_present' if finding == 'true' else finding}"
-        " order by concept, laterality",
-        keys=[report["report_key"] for report in reports] or [""],
-        **about,
+    if reports:
+        context.audit("searched", *((report["patient_key"], report["report_key"]) for report in reports))
+    return context.show(
+        "search",
+        reports=_with_evidence(context, reports, phrase),
+        total=reports[0]["total"] if reports else 0,
+        is_id=is_id,
+        certainties=("any", *LEVELS),
+        changes=CHANGES,
+        categories=warehouse.choices(CATEGORIES, "category"),
     )
+
+
+def _wanted_findings(context: RequestContext) -> tuple[str, dict[str, Any]]:
+    """The condition that one finding must meet as a whole. It is empty when the filters ask for none."""
+    is_level = context["certainty"] not in ("present", "any")
+    where, given = context.matching("concept", "organ", "change", *["certainty"] * is_level)
+    if context["category"]:
+        where, given = f"{where} and {CATEGORY} = $category", {**given, "category": context["category"]}
+    for name, sign in (("from_mm", ">="), ("to_mm", "<=")):
+        if context[name]:
+            if not re.fullmatch(r"[0-9]*[.,]?[0-9]+", context[name]):
+                raise HTTPException(400, "A size is a number of millimetres, such as 6 or 7.5.")
+            where, given = (
+                f"{where} and size_mm {sign} ${name}",
+                {**given, name: float(context[name].replace(",", "."))},
+            )
+    return (where + " and is_present" * (context["certainty"] in ("", "present")) if given else ""), given
+
+
+def _matching(context: RequestContext, wanted: str, tables: dict[str, str] | None = None) -> str:
+    """SQL for the findings that meet that condition, in all reports or in those tables."""
+
+    def source(name: str) -> str:
+        return tables[name] if tables else context.warehouse.index.whole(name)
+
+    rows = f"from {source('findings')}"
+    if context["concept"]:  # a diagnosis that is offered for a finding has a row only there
+        rows += f" union all by name from {source('report_findings')}"
+    if context["category"]:  # a category may be the whole exam's
+        rows += f"""
+            union all by name
+            select report_key, sentence_no, system as category_system, category, true as is_present
+            from {source("assessments")}
+        """
+    return f"(from ({rows}) where {wanted})"
+
+
+def _with_evidence(context: RequestContext, reports: list[Row], phrase: str) -> list[Row]:
+    """Each report with its findings, and the sentence for which it was found."""
+    rows, tables = context.warehouse.rows, context.warehouse.index.tables_of(reports)
+    findings, sentences, matches = defaultdict(list), defaultdict(list), defaultdict(list)
+    for row in rows(f"from {tables['findings']} order by size_mm desc nulls last, sentence_no, finding_key"):
+        findings[row["report_key"]].append(row)
+    wanted, about = _wanted_findings(context)
+    if wanted:
+        for row in rows(
+            f"select report_key, finding_key, sentence_no from {_matching(context, wanted, tables)}", **about
+        ):
+            matches[row["report_key"]].append(row)
+    if wanted or phrase:
+        for row in rows(f"select report_key, sentence_no, text from {tables['sentences']} where text != '' order by 2"):
+            sentences[row["report_key"]].append(row)
+    shown = []
     for report in reports:
-        report["findings"] = [row for row in findings if row["report_key"] == report["report_key"]]
-        report["snippet"] = _snippet(report["text"] or "", phrase)
-    total = reports[0]["total"] if reports else 0
-    return context.show("search", reports=reports, total=total, certainties=("present", *LEVELS), changes=CHANGES)
+        key = report["report_key"]
+        keys = {row["finding_key"] for row in matches[key]}
+        chips = [row for row in findings[key] if (row["finding_key"] in keys if keys - {None} else row["is_present"])]
+        numbers = [row["sentence_no"] for row in (chips if keys - {None} else matches[key])]
+        shown.append({**report, "findings": with_names(chips), **_evidence(sentences[key], phrase, numbers)})
+    return shown
 
 
-def _snippet(text: str, phrase: str) -> list[Piece]:
-    """Without the words that its ends have cut."""
-    match = re.search(phrase, text, re.IGNORECASE)
-    if not match or not phrase:
-        return []
-    before, after = text[: match.start()][-AROUND:], text[match.end() :][:AROUND]
-    before = re.sub(r"^\S*", "…", before) if len(before) >= AROUND else before
-    after = re.sub(r"\s*\S*$", " …", after, count=1) if len(after) >= AROUND else after
-    return pieces(before + match[0] + after, [Span(len(before), len(before) + len(match[0]), "match")])
+def _evidence(sentences: list[Row], phrase: str, numbers: list[int]) -> Row:
+    # A phrase that runs on into the next sentence is shown by its first words.
+    words = phrase.split(r"[\s\xa0]+") if phrase else []
+    for size in range(len(words), 0, -1):
+        pattern = re.compile(r"[\s\xa0]+".join(words[:size]), re.IGNORECASE)
+        for sentence in sorted(sentences, key=lambda row: row["sentence_no"] not in numbers):
+            if match := pattern.search(sentence["text"]):
+                return {"sentence_no": sentence["sentence_no"], "sentence": _around(sentence["text"], *match.span())}
+    for sentence in sentences:
+        if [sentence["sentence_no"]] == numbers[:1]:
+            return {"sentence_no": sentence["sentence_no"], "sentence": _around(sentence["text"], 0, 0)}
+    return {}
+
+
+def _around(text: str, start: int, end: int) -> list[Piece]:
+    """A sentence with its match marked. A very long one is cut between words."""
+    before, after = text[:start], text[end:]
+    before = re.sub(r"^\S*", "…", before[-AROUND:]) if len(before) > AROUND else before
+    after = re.sub(r"\s*\S*$", " …", after[: 2 * AROUND], count=1) if len(after) > 2 * AROUND else after
+    return pieces(before + text[start:end] + after, [Span(len(before), len(before) + end - start, "match")])

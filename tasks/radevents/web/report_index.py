@@ -1,0 +1,80 @@
+"""Find a few reports' rows without reading all of history.
+
+The temporary table `report_index` has what lists show of each report, and the shard that it lies in. Every extracted
+table has a file per shard, so a page reads only those files. A read-only copy has no list of its files, and reads its
+views.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from radevents.lake.database import literal, parquet
+from radevents.lake.dbt_catalog import dbt_models
+from radevents.lake.dbt_sources import PER_REPORT
+from radevents.lake.manifest import read_manifest
+from radevents.lake.schemas import SUPERSEDED
+from radevents.lake.views import current_rows, warehouse_views
+
+if TYPE_CHECKING:
+    from radevents.web.warehouse import Row, Warehouse
+
+INDEX = """
+    create temp table report_index as
+    select
+        report_key, patient_key, reports.institution, report_id, patient_id, report_time, updated_time, status,
+        modality, exam, setting, report_type, names.radiologist, {shards} as shards
+    from reports
+    left join radiologist_names as names
+        on reports.institution = names.institution and reports.radiologist = names.written_name
+    {joined}
+"""
+# A corrected report lies in several shards, and the views hide all but its last version.
+SHARDS = "left join (select report_key, list(file_index::int) as shards from {files} group by all) using (report_key)"
+
+
+class ReportIndex:
+    """The index of one published version."""
+
+    def __init__(self, warehouse: "Warehouse") -> None:
+        self.warehouse, self._home = warehouse, warehouse.home
+        manifest = None if warehouse.is_read_only else read_manifest(self._home)
+        self._shards = manifest.paths(self._home, "reports") if manifest else []
+        self._manifest = manifest if self._shards else None
+        joined = SHARDS.format(files=parquet(self._shards)) if self._shards else ""
+        warehouse.execute(INDEX.format(shards="shards" if joined else "[]::int[]", joined=joined))
+        self._whole = self._views(None)
+
+    def find(self, where: str, **given: object) -> list["Row"]:
+        """The index's rows that meet a condition, newest first."""
+        query = f"from report_index where {where} order by report_time desc nulls last, report_key"
+        return self.warehouse.rows(query, **given)
+
+    def tables_of(self, reports: Sequence["Row"]) -> dict[str, str]:
+        """SQL for those reports' rows of each table, given their rows of the index. No mart adds its columns."""
+        keys = ", ".join(literal(report["report_key"]) for report in reports) or "null"
+        views = self._views({self._shards[number].name for report in reports for number in report["shards"] or ()})
+        return {name: f"(from {rows} where report_key in ({keys}))" for name, rows in views.items()}
+
+    def whole(self, table: str) -> str:
+        """SQL for all rows of an extracted table, without the cost of the columns that marts add."""
+        return self._whole[table]
+
+    def track_keys(self) -> str:
+        """SQL for rows that have patient_key, finding_key and track_key."""
+        if not self._manifest:
+            return "findings"
+        mart = dbt_models(self._manifest.view_settings)["finding_track_keys"]
+        return f"({current_rows(self._home, self._manifest, mart.table)})"
+
+    def _views(self, shards: set[str] | None) -> dict[str, str]:
+        if not self._manifest:
+            return {name: name for name in PER_REPORT}
+        files = {
+            table: [name for name in names if shards is None or name.rpartition("/")[2] in shards]
+            for table, names in self._manifest.files.items()
+            if table in PER_REPORT
+        }
+        files[SUPERSEDED.name] = self._manifest.files.get(SUPERSEDED.name, [])
+        views = warehouse_views(self._home, replace(self._manifest, files=files))
+        return {name: f"({query})" for name, (_, query) in views.items() if name in PER_REPORT}
