@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 
 import radevents
+from browsing import opened
 from conftest import Site
 from radevents.ingest.contract import key_of
 from radevents.labels.store import LabelStore
@@ -115,3 +116,14 @@ def test_ids_that_were_stored_as_floats_keep_their_keys(tmp_path):
         shown = connection.sql("select report_id, patient_id, report_key, patient_key from current_reports order by 1")
         old, new = shown.fetchall()
     assert (old, new[:2]) == (("123.0", "123.0", *keys.values()), ("7", "7"))
+
+
+def test_the_workbench_shows_a_released_home_and_snapshot_before_any_run(browser, tmp_path):
+    site, _ = unpack(tmp_path)
+    for folder in (site.home, site.home / "snapshots" / "cohort"):
+        with opened(browser, folder) as page:
+            page.goto("/search?concept=nodule")
+            patient = page.locator("a[href^='/patients']").first.get_attribute("href")
+            page.locator("td.exam a").first.click()
+            assert "Nodule" in page.locator("#findings").inner_text()
+            assert all(page.goto(path).ok for path in (patient, "/quality", "/review"))

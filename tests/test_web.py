@@ -1,6 +1,7 @@
 """The workbench, in Chromium."""
 
 import csv
+import re
 import shutil
 import socket
 import subprocess
@@ -15,13 +16,20 @@ from browsing import TOKEN, opened, press
 from conftest import Site
 from radevents.labels.store import HELD_OUT_FOLD, LabelStore
 from radevents.lake.home import Home
-from radevents.lake.journal import Journal
 from radevents.training.registry import Registry
+from radevents.web.finding_names import with_names
 
 PAGES = {"/": "Overview", "/worklist": "Worklist", "/search": "Search", "/review": "Review", "/try": "Try it"}
+PAGES |= {"/quality": "Quality", "/review/answers": "My answers"}
+ADVICE = "IMPRESSION: 8 mm right lung nodule. Recommend chest CT in 3 months."
 MARKUP = "<script>document.title = 'ran'</script><img src=x> &amp; {{ 7 * 7 }} \N{LUNGS}"
 MARKED = f"""FINDINGS: {MARKUP} seen. No pneumothorax.
 IMPRESSION: 9 mm lung nodule. Recommend chest CT <i>now</i> in 3 months."""
+LONG_TREES = (
+    "Notwithstanding considerable respiratory motion throughout the acquisition there is a small left pleural "
+    "effusion, mild bilateral basilar atelectasis, an enlarged heart, a calcified right apical granuloma, and no "
+    "pneumothorax"
+)
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +71,9 @@ def test_another_host_or_origin_is_refused(page):
         ("/review?task=none&report=none", 400),
         ("/review?skip=999999&queue=pna&saved=x", 200),
         ("/search?q=it's%20100%25&skip=-1&concept='", 200),
+        ("/search?from_mm=big", 400),
+        ("/search?q=%5E&to_mm=7,5&category='&organ='&radiologist='", 200),
+        ("/quality?radiologist='&skip=99", 200),
         ("/worklist?view=none&skip=99999999999999999999&criticality='", 200),
         ("/?split=month&institution='&period=0", 200),
     ],
@@ -84,7 +95,24 @@ def test_the_overview_agrees_with_the_warehouse(page, demo):
         f"{rate:.0%}",
     ]
     expect(page.locator("svg.chart")).to_have_count(4)
-    expect(page.locator("h3:text-is('Rejects of all runs') + ul")).to_contain_text("Text is empty")
+    [(file, row)] = demo.sql("select source_file, row from rejects")
+    expect(page.locator("main .card").first).to_contain_text(f"{file}, row {row}Text is empty")
+    for figure in page.locator(".figures > *, h2:has(+ svg), th.title").all_inner_texts():
+        assert re.search(r"\w{3} 20\d\d", figure), figure
+
+
+def test_the_quality_page_agrees_with_the_warehouse(page, demo):
+    [(name, reports, advising)] = demo.sql(
+        "select radiologist, reports, reports_with_recommendation from radiologist_stats order by reports desc limit 1"
+    )
+    [(met, cases)] = demo.sql("select sum(numerator), sum(denominator) from quality_measures where measure = '364'")
+    page.goto("/quality")
+    expect(page.locator(".measure").first).to_contain_text(f"{met} of {cases} reports")
+    page.get_by_role("link", name=name).click()
+    expect(page.locator("tbody tr")).to_have_count(1)
+    expect(page.locator("tbody tr")).to_contain_text(f"{advising} of {reports} (")
+    page.get_by_role("link", name=str(reports), exact=True).click()
+    expect(page.locator(".head p")).to_contain_text(f"{reports} reports")
 
 
 def test_the_worklist_is_in_order_of_urgency_and_exports_what_it_shows(page, demo):
@@ -112,18 +140,46 @@ def test_the_worklist_is_in_order_of_urgency_and_exports_what_it_shows(page, dem
     [
         ("q=NODULE", "text ilike '%nodule%'"),
         ("concept=pneumothorax&certainty=certainly_negative", "concept = 'pneumothorax' and certainty like 'cer%neg%'"),
-        ("concept=pleural_effusion&certainty=present", "concept = 'pleural_effusion' and is_present"),
+        ("concept=pneumonia", "concept = 'pneumonia' and is_present"),
         ("q=smoker.%20%20comparison:", r"regexp_matches(text, 'smoker\.\s+comparison:', 'i')"),
         ("q=nodule&skip=4000", "text ilike '%nodule%'"),
         ("q=lobe&change=increased", "text ilike '%lobe%' and change = 'increased'"),
+        ("organ=lung&from_mm=6&to_mm=8.5", "organ = 'lung' and size_mm between 6 and 8.5 and is_present"),
+        (
+            "category=BI-RADS 3",
+            "report_key in (select report_key from assessments where system || category = 'BI-RADS3')",
+        ),
+        ("q=43826", "patient_id = '0043826'"),
+        ("q=hg2600845", "report_id = 'HG2600845'"),
     ],
 )
 def test_search_finds_what_sql_finds(page, demo, query, condition):
     page.goto(f"/search?{query}")
-    found = {link.get_attribute("href") for link in page.locator("td.exam a").all()}
-    joined = "reports left join report_findings using (report_key)"
+    found = {link.get_attribute("href").partition("#")[0] for link in page.locator("td.exam a").all()}
+    joined = "reports left join (from findings union all by name from report_findings) using (report_key)"
     assert found
     assert found == {f"/reports/{key}" for (key,) in demo.sql(f"select report_key from {joined} where {condition}")}
+
+
+def test_search_shows_the_sentence_and_opens_the_report_at_it(page):
+    page.goto("/search?q=hg2600845&organ=lung&to_mm=5")
+    expect(page.locator("tbody .chip")).to_have_text(["Solid nodule · left upper lobe, lung, 4 mm"])
+    page.locator("tbody q", has_text="Left upper lobe, solid, 4 mm").click()
+    expect(page.locator(":target + *")).to_have_text("Left upper lobe")
+    expect(page.locator(".head p")).to_contain_text(re.compile(r"20\d\d, \d\d:\d\d"))
+    expect(page.locator("#findings")).to_contain_text("right lower lobe, lung")
+    expect(page.locator("aside")).to_contain_text("Concordant")
+    assert "Fleischner Society" in "".join(page.locator(".prose .boilerplate").all_text_contents())
+
+
+def test_every_page_fits_a_phone(page, demo):
+    [(report, patient)] = demo.sql("select report_key, patient_key from critical_findings order by all limit 1")
+    with page.context.new_page() as phone:
+        phone.set_viewport_size({"width": 360, "height": 740})
+        for path in (*PAGES, f"/patients/{patient}", f"/reports/{report}"):
+            phone.goto(path)
+            assert phone.evaluate("document.documentElement.scrollWidth") == 360, path
+        expect(phone.locator(".critical .badge").first).to_have_text(re.compile("Communicated|No documented call"))
 
 
 def test_a_report_shows_its_evidence(page, demo):
@@ -142,11 +198,12 @@ def test_a_report_shows_its_evidence(page, demo):
 
 
 def test_a_patient_has_a_timeline(page, demo):
-    [(key, sizes)] = demo.sql(
-        "select patient_key, count(size_mm) from finding_timelines group by 1 order by 2 desc limit 1"
+    [(key, sizes, tracks)] = demo.sql(
+        "select patient_key, count(*), count(distinct track_key) from findings where size_mm > 0 and is_present"
+        " group by 1 order by 2 desc limit 1"
     )
     page.goto(f"/patients/{key}")
-    expect(page.locator(".chart circle")).to_have_count(sizes)
+    assert (page.locator(".chart circle").count(), page.locator(".chart polyline").count()) == (sizes, tracks)
     expect(page.locator(".timeline > li")).to_have_count(len(demo.sql(f"from reports where patient_key = '{key}'")))
     [(key, sentence)] = demo.sql("select patient_key, text from asthma_evidence order by all limit 1")
     page.goto(f"/patients/{key}")
@@ -162,7 +219,25 @@ def test_a_pasted_report_is_extracted_and_not_stored(page, demo):
     expect(page.locator("aside")).to_contain_text("3 months")
     expect(page.locator(".prose .cue.negation")).to_have_text("No")
     expect(page.get_by_label("Report text")).to_have_value(f"</textarea>{MARKED}")
+    page.get_by_label("Report text").fill(LONG_TREES)
+    with page.expect_navigation():
+        page.get_by_role("button", name="Extract").click()
+    assert set(" ".join(page.locator(".arcs g text:not(.type)").all_text_contents()).replace(",", "").split()) <= {
+        "…",
+        *re.findall(r"[\w-]+", LONG_TREES),
+    }
+    assert page.locator(".tree").evaluate_all("trees => trees.map(tree => tree.scrollWidth - tree.clientWidth)") == [0]
     assert before == {path: path.stat().st_mtime_ns for path in demo.home.rglob("*") if path.is_file()}
+
+
+def test_findings_that_would_read_alike_are_numbered():
+    nodule = {"concept": "nodule", "organ": "lung", "site": None, "laterality": "right", "composition": None}
+    named = with_names([nodule, nodule, {**nodule, "site": "right_upper_lobe"}])
+    assert [(row["name"], row["place"]) for row in named] == [
+        ("Nodule (1 of 2)", "right lung"),
+        ("Nodule (2 of 2)", "right lung"),
+        ("Nodule", "right upper lobe, lung"),
+    ]
 
 
 def test_an_empty_home_has_every_page(browser, site):
@@ -196,7 +271,15 @@ def test_decisions_corrections_and_new_reports_go_through_a_run(browser, demo, t
     site = Site(tmp_path)
     shutil.copytree(demo.home, site.home)
     home = Home(site.home)
+    refused = [site.write(name, [{"unknown": name}]) for name in ("mended.csv", "broken.csv")]
+    rows = [
+        {"report_id": name, "patient_id": name, "exam": "CT chest", "report_time": "2026-01-02", "text": ADVICE}
+        for name in ("added_to", "moved", "changed", "withdrawn")
+    ]
+    assert site.run(*refused, site.write("first.csv", [*rows, {**rows[0], "report_id": "empty", "text": ""}])) == 1
+    keys = dict(site.sql("select report_id, report_key from reports"))
     with opened(browser, site.home) as page:
+        expect(page.locator("#rejects")).to_contain_text(re.compile("broken.csv.*mended.csv.*first.csv, row 6", re.S))
         page.goto("/worklist")
         item = page.locator("tbody tr").first.get_attribute("id")
         row = page.locator(f"[id='{item}']")
@@ -222,8 +305,23 @@ def test_decisions_corrections_and_new_reports_go_through_a_run(browser, demo, t
         assert [accepted.report["report_key"], accepted.value, accepted.annotator] == [*least_certain, "Åda"]
         assert [(label.report["report_key"], label.value) for label in labels] == corrected
 
+        for row in rows:
+            page.goto(f"/reports/{keys[row['report_id']]}")
+            page.locator("#recommendations summary", has_text="Correct").click()
+            page.get_by_role("button", name="Neither").click()
+            expect(page.locator("#recommendations")).to_contain_text("Corrected by Åda: Neither")
+        given = [label.id for label in LabelStore(home).history["recommendation"]]
+        Registry(LabelStore(home)).record("recommendation", "trained", version=1, label_ids=given, tried="")
+
+        revisions = [
+            {"status": "addendum", "text": "The nodule is solid.", "updated_time": "2026-01-06 14:05"},
+            {"status": "corrected", "text": f"FINDINGS: Emphysema.\n{ADVICE}"},
+            {"status": "corrected", "text": ADVICE.replace("3 months", "6 months")},
+            {"status": "withdrawn"},
+        ]
+        revised = site.write("mended.csv", [{**row, **change} for row, change in zip(rows, revisions, strict=True)])
         sent = {"report_id": "<u>1</u>", "patient_id": "<u>2</u>", "exam": "<u>CT chest</u>", "text": MARKED}
-        assert site.run(site.write("new.csv", [{**sent, "report_time": "2026-01-05"}])) == 0
+        assert site.run(revised, site.write("new.csv", [{**sent, "report_time": "2026-01-05"}])) == 0
         decided = f"select status, decided_by, decision_reason from follow_ups where follow_up_key = '{item}'"
         assert site.sql(decided) == [("dismissed", "Åda", "=Seen <b>elsewhere</b>")]
         [challenger] = Registry(LabelStore(home)).versions("pna")
@@ -232,6 +330,25 @@ def test_decisions_corrections_and_new_reports_go_through_a_run(browser, demo, t
         assert set(challenger["label_ids"]) & {label.id for label in labels}
         page.goto("/")
         expect(page.locator("main")).to_contain_text("version 1")
+        expect(page.locator("#rejects")).to_contain_text("broken.csv")
+        expect(page.locator("#rejects")).not_to_contain_text("mended.csv")
+
+        # Labels have followed their sentences or lapsed, and one that is given again is still one.
+        store, texts = LabelStore(home), dict(site.sql("select report_id, text from reports"))
+        assert {label.report["report_id"]: (label.text, label.words) for label in store.current("recommendation")} == {
+            name: (texts[name], "Recommend chest CT in 3 months.") for name in ("added_to", "moved")
+        }
+        assert [label.id for label in Registry(store).labels("recommendation", 1)] == given[:3]
+        assert set(Registry(store).versions("recommendation")[-1]["label_ids"]) <= set(given[:2])
+        page.goto(f"/reports/{keys['added_to']}")
+        expect(page.locator(".head")).to_contain_text("Addendum 6 Jan 2026, 14:05")
+        page.goto(f"/reports/{keys['moved']}")
+        page.locator("#recommendations summary", has_text="Correct").click()
+        page.get_by_role("button", name="No follow-up is needed").click()
+        expect(page.locator("#recommendations")).to_contain_text("Corrected by Åda: No follow-up is needed")
+        assert sorted(label.value for label in LabelStore(home).current("recommendation")) == ["no_follow_up", "other"]
+        page.goto("/review/answers")
+        expect(page.locator("tbody tr", has_text="Recommend chest CT in 3 months")).to_have_count(2)
 
         # The same server shows the new warehouse, and the new report's markup as text.
         [(report, patient)] = site.sql("select report_key, patient_key from reports where report_id = '<u>1</u>'")
@@ -241,22 +358,8 @@ def test_decisions_corrections_and_new_reports_go_through_a_run(browser, demo, t
             assert not page.locator("main :is(script, img, u), q i, .prose i").count()
         assert "\n".join(page.locator(".prose").all_text_contents()) == MARKED
         expect(page.locator(".prose .cue.negation")).to_have_text("No")
-        page.get_by_text("Not advice?").click()
+        page.goto(f"/review?task=recommendation&report={report}&start={MARKED.index('Recommend')}")
         assert page.locator(".prose").text_content() == MARKED
-        press(page, "3")
-        press(page, "u")
-        press(page, "2")
-        [label] = LabelStore(home).current("recommendation")
-        assert (label.words[:18], label.value) == ("Recommend chest CT", "no_follow_up")
-
-        # As refinement leaves it.
-        [*_, record] = Journal(home, "labels").read()
-        Journal(home, "disagreements").append([{**record, "predicted": "recommendation", "probability": 0.9}])
-        page.goto("/review?queue=disagreements")
-        press(page, "Enter")
-        expect(page.locator("main")).to_contain_text("Nothing to review")
-        [label] = LabelStore(home).current("recommendation")
-        assert (label.value, label.is_adjudication) == ("recommendation", True)
 
 
 def test_serve_prints_an_address_that_works_and_refuses_a_busy_port(page, demo, capsys):

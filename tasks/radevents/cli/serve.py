@@ -8,14 +8,14 @@ from threading import Thread
 from radevents.errors import UsageError, describe
 from radevents.lake.home import Home
 from radevents.web.accounts import Accounts
-from radevents.web.app import build_server
+from radevents.web.app import build_server, keep_prepared
 from radevents.web.warehouse import Reader
 
 
 def main(options: Namespace) -> int:
     """Serve the workbench on loopback until the user stops it."""
     reader, token = Reader(Home.at(options.home)), secrets.token_urlsafe(24)
-    warehouse = reader.current()
+    reader.current()  # a home that cannot be read is refused at once
     try:
         listener = socket.create_server(("127.0.0.1", options.port))
     except (OSError, OverflowError) as error:
@@ -28,6 +28,6 @@ def main(options: Namespace) -> int:
     else:
         print(f"The workbench is at http://127.0.0.1:{options.port}/?token={token}")
         print("Whoever has this address can read the reports. Ctrl-C stops it.", flush=True)
-    Thread(target=warehouse.prepare, daemon=True).start()
+    Thread(target=keep_prepared, args=(reader,), daemon=True).start()
     server.run([listener])
     return 0

@@ -2,7 +2,9 @@
 
 import os
 import sys
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import uvicorn
@@ -21,8 +23,10 @@ from radevents.web.access import Access
 from radevents.web.pages import overview, patient, quality, report, review, search, worklist, worklist_actions
 from radevents.web.rendering import render
 from radevents.web.request_context import RequestContext
-from radevents.web.warehouse import Reader
+from radevents.web.review_queues import ReviewQueues
+from radevents.web.warehouse import Reader, Warehouse
 
+WATCH_SECONDS = 10
 Page = Callable[[RequestContext], Response]
 PAGES: list[tuple[str, str, Page]] = [
     ("GET", "/", overview.show),
@@ -60,6 +64,25 @@ def build_server(reader: Reader, token: str) -> uvicorn.Server:
     # An access log would hold the token, and what people search for.
     config = uvicorn.Config(app, access_log=False, log_level="error", ws="none", proxy_headers=False, lifespan="off")
     return uvicorn.Server(config)
+
+
+def prepare(warehouse: Warehouse) -> None:
+    """Do now what the first pages over this version would otherwise wait for."""
+    warehouse.index.find("false")
+    warehouse.items.rows("false", {})
+    if not warehouse.is_read_only:
+        warehouse.gathered(ReviewQueues).prepare()
+    warehouse.extract(["Small left effusion. Recommend CT in 3 months."])
+
+
+def keep_prepared(reader: Reader) -> None:
+    """Prepare each version as it is published. Never returns."""
+    prepared = None
+    while True:
+        with suppress(Exception):  # the page that needs it will say what is wrong
+            if (warehouse := reader.current()) is not prepared:
+                prepare(prepared := warehouse)
+        time.sleep(WATCH_SECONDS)
 
 
 def _route(reader: Reader, method: str, path: str, page: Page) -> Route:

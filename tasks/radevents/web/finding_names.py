@@ -12,7 +12,7 @@ def place(finding: Row) -> str:
     site, organ, side = (words(finding[column]) for column in ("site", "organ", "laterality"))
     finest = site or organ
     finest = finest if side in finest.split() else f"{side} {finest}".strip()
-    return f"{finest}, {organ}" if site and organ not in site else finest
+    return f"{finest}, {organ}" if site and organ.rpartition(" ")[2] not in site else finest
 
 
 def with_names(findings: Sequence[Row]) -> list[Row]:

@@ -23,7 +23,8 @@ INDEX = """
     create temp table report_index as
     select
         report_key, patient_key, reports.institution, report_id, patient_id, report_time, updated_time, status,
-        modality, exam, setting, report_type, names.radiologist, {shards} as shards
+        modality, exam, setting, report_type, names.radiologist, {shards} as shards,
+        {report_number} as report_number, {patient_number} as patient_number
     from reports
     left join radiologist_names as names
         on reports.institution = names.institution and reports.radiologist = names.written_name
@@ -33,16 +34,22 @@ INDEX = """
 SHARDS = "left join (select report_key, list(file_index::int) as shards from {files} group by all) using (report_key)"
 
 
+def record_number(value: str) -> str:
+    """SQL for an id without its letter case, its leading zeros, and its authority (as in 777^^^SOUTH)."""
+    return f"ltrim(lower(split_part({value}, '^', 1)), '0')"
+
+
 class ReportIndex:
     """The index of one published version."""
 
     def __init__(self, warehouse: "Warehouse") -> None:
         self.warehouse, self._home = warehouse, warehouse.home
         manifest = None if warehouse.is_read_only else read_manifest(self._home)
-        self._shards = manifest.paths(self._home, "reports") if manifest else []
+        self._shards = manifest.paths(self._home, "reports") if manifest and warehouse.has_findings else []
         self._manifest = manifest if self._shards else None
         joined = SHARDS.format(files=parquet(self._shards)) if self._shards else ""
-        warehouse.execute(INDEX.format(shards="shards" if joined else "[]::int[]", joined=joined))
+        numbers = {f"{name}_number": record_number(f"{name}_id") for name in ("report", "patient")}
+        warehouse.execute(INDEX.format(shards="shards" if joined else "[]::int[]", joined=joined, **numbers))
         self._whole = self._views(None)
 
     def find(self, where: str, **given: object) -> list["Row"]:

@@ -141,6 +141,12 @@ class ReviewQueues:
         trail = self._trails[reviewer.id, queue]
         return next(reversed(trail[: trail.index(place)] if place in trail else trail), None)
 
+    def prepare(self) -> None:
+        """Rank each queue and place its labels, so that no reviewer waits for that."""
+        for queue in self.names:
+            with self.lock:
+                next((place for place, is_done in self._ranked(queue, Reviewer("", "", False)) if not is_done), None)
+
     def _ranked(self, queue: str, reviewer: Reviewer) -> Iterator[tuple[Place, bool]]:
         """Each item, and whether it is done. Sentences are looked up as they are reached."""
         if queue == DISAGREEMENTS:

@@ -1,7 +1,6 @@
 """The published warehouse or snapshot, opened again whenever a run has replaced it."""
 
 import os
-from contextlib import suppress
 from functools import lru_cache
 from threading import Lock, RLock
 from typing import Any, TypeVar
@@ -17,6 +16,17 @@ from radevents.web.report_index import ReportIndex
 Row = dict[str, Any]
 Gathered = TypeVar("Gathered")
 KEPT_QUERIES = 256
+# Release 0.1.0 wrote no table of findings, so there its mentions stand in.
+FINDINGS_OF_EVENTS = """
+    create or replace temp view findings as {blank} union all by name
+    select
+        concat_ws('-', report_key, sentence_no, event_no) as finding_key, report_key, patient_key, report_time,
+        sentence_no, attr, concept, laterality, size_mm, certainty, change, is_present
+    from events where concept is not null
+    qualify row_number() over (
+        partition by report_key, concept, laterality, size_mm order by not is_present, sentence_no, event_no
+    ) = 1
+"""
 
 
 class Warehouse:
@@ -41,6 +51,10 @@ class Warehouse:
             if set(table.columns) - set(present.get(name, ())):
                 stored = f' union all by name from "{database}".main.{name}' if name in present else ""
                 self._connection.execute(f"create temp view {name} as {stored_rows(table.columns, [])}{stored}")
+        self.has_findings = "findings" in present
+        if not self.has_findings:
+            blank = stored_rows(published_tables()["findings"].columns, [])
+            self._connection.execute(FINDINGS_OF_EVENTS.format(blank=blank))
 
     def table(self, query: str, **given: Any) -> pa.Table:
         """Each value given is a $parameter, or if it is an Arrow table, a table."""
@@ -88,13 +102,6 @@ class Warehouse:
             if not self._models and not self.is_read_only:
                 self._models = models_of(self.home)
             return {name: table.to_pylist() for name, table in extract_reports(reports, {}, self._models).items()}
-
-    def prepare(self) -> None:
-        """Do now what the first pages would otherwise wait for."""
-        with suppress(Exception):  # the page that needs them will say what is wrong
-            self.gathered(ReportIndex)
-            self.items.rows("false", {})
-            self.extract(["Small left effusion. Recommend CT in 3 months."])
 
 
 class Reader:

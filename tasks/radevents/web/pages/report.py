@@ -12,7 +12,7 @@ from starlette.responses import Response
 from radevents.extractors.sections import BOILERPLATE
 from radevents.ingest.contract import key_of
 from radevents.web.accounts import REVIEW
-from radevents.web.arcs import tree
+from radevents.web.arcs import trees
 from radevents.web.finding_names import with_names
 from radevents.web.highlights import Piece, Span, pieces
 from radevents.web.pages.review import saved_answer
@@ -99,7 +99,7 @@ def _laid_out(tables: dict[str, list[Row]]) -> dict[str, Any]:
         "report": tables["reports"][0],
         "sections": _sections(tables, sentences),
         "sentences": {row["sentence_no"]: row for row in sentences},
-        "trees": [drawn for row in sentences if (drawn := tree(row, entities[row["sentence_no"]]))],
+        "trees": [lines for row in sentences if (lines := trees(row, entities[row["sentence_no"]]))],
         "findings": [{**row, "mention": mention_of(row, tables)} for row in findings],
         "recommendations": sorted(tables["recommendations"], key=lambda row: row["sentence_no"]),
         "labels": sorted(tables["report_labels"], key=lambda row: row["task"]),

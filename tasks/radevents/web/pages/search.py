@@ -10,18 +10,15 @@ from starlette.responses import RedirectResponse, Response
 from radevents.extractors.events import CHANGES, LEVELS
 from radevents.web.finding_names import with_names
 from radevents.web.highlights import Piece, Span, pieces
+from radevents.web.report_index import record_number
 from radevents.web.request_context import RequestContext
 from radevents.web.warehouse import Row
 
 NEWEST = "report_time desc nulls last, report_key"
-# A patient of a second authority has an id such as 777^^^SOUTH.
-HAS_ID = """
-    ltrim(lower($id), '0') in (
-        ltrim(lower(report_id), '0'), ltrim(lower(patient_id), '0'), ltrim(lower(split_part(patient_id, '^', 1)), '0')
-    )
-"""
+HAS_ID = f"{record_number('$id')} in (report_number, patient_number)"
 CATEGORY = "concat_ws(' ', category_system, category)"
 CATEGORIES = "(select distinct concat_ws(' ', system, category) as category from assessments)"
+LONGEST_PHRASE = 50
 AROUND = 120  # letters on each side of a match, in a very long sentence
 
 
@@ -37,11 +34,12 @@ def show(context: RequestContext) -> Response:
     ids = f"select count(*) as total from report_index where {HAS_ID}"
     is_id = bool(context["q"] and not context["in_text"] and warehouse.kept(ids, id=context["q"])[0]["total"])
     words = [] if is_id else context["q"].split()
-    phrase = r"[\s\xa0]+".join(map(re.escape, words))  # a line may end inside it
+    if len(words) > LONGEST_PHRASE:
+        raise HTTPException(400, f"Search for a phrase of at most {LONGEST_PHRASE} words.")
     if is_id:
         where, given = f"{where} and {HAS_ID}", {**given, "id": context["q"]}
     elif words:
-        given |= {"word": max(words, key=len)} | ({"phrase": phrase} if words[1:] else {})
+        given |= {"word": max(words, key=len)} | ({"phrase": _phrase(words)} if words[1:] else {})
         in_text = "contains(lower(text), lower($word))" + " and regexp_matches(text, $phrase, 'i')" * (len(words) > 1)
         where += f" and report_key in (select report_key from reports where {in_text})"
     query = f"""
@@ -56,13 +54,17 @@ def show(context: RequestContext) -> Response:
         context.audit("searched", *((report["patient_key"], report["report_key"]) for report in reports))
     return context.show(
         "search",
-        reports=_with_evidence(context, reports, phrase),
+        reports=_with_evidence(context, reports, words),
         total=reports[0]["total"] if reports else 0,
         is_id=is_id,
         certainties=("any", *LEVELS),
         changes=CHANGES,
         categories=warehouse.choices(CATEGORIES, "category"),
     )
+
+
+def _phrase(words: list[str]) -> str:
+    return r"[\s\xa0]+".join(map(re.escape, words))  # a line may end inside it
 
 
 def _wanted_findings(context: RequestContext) -> tuple[str, dict[str, Any]]:
@@ -100,7 +102,7 @@ def _matching(context: RequestContext, wanted: str, tables: dict[str, str] | Non
     return f"(from ({rows}) where {wanted})"
 
 
-def _with_evidence(context: RequestContext, reports: list[Row], phrase: str) -> list[Row]:
+def _with_evidence(context: RequestContext, reports: list[Row], words: list[str]) -> list[Row]:
     """Each report with its findings, and the sentence for which it was found."""
     rows, tables = context.warehouse.rows, context.warehouse.index.tables_of(reports)
     findings, sentences, matches = defaultdict(list), defaultdict(list), defaultdict(list)
@@ -112,7 +114,7 @@ def _with_evidence(context: RequestContext, reports: list[Row], phrase: str) -> 
             f"select report_key, finding_key, sentence_no from {_matching(context, wanted, tables)}", **about
         ):
             matches[row["report_key"]].append(row)
-    if wanted or phrase:
+    if wanted or words:
         for row in rows(f"select report_key, sentence_no, text from {tables['sentences']} where text != '' order by 2"):
             sentences[row["report_key"]].append(row)
     shown = []
@@ -121,15 +123,14 @@ def _with_evidence(context: RequestContext, reports: list[Row], phrase: str) -> 
         keys = {row["finding_key"] for row in matches[key]}
         chips = [row for row in findings[key] if (row["finding_key"] in keys if keys - {None} else row["is_present"])]
         numbers = [row["sentence_no"] for row in (chips if keys - {None} else matches[key])]
-        shown.append({**report, "findings": with_names(chips), **_evidence(sentences[key], phrase, numbers)})
+        shown.append({**report, "findings": with_names(chips), **_evidence(sentences[key], words, numbers)})
     return shown
 
 
-def _evidence(sentences: list[Row], phrase: str, numbers: list[int]) -> Row:
+def _evidence(sentences: list[Row], words: list[str], numbers: list[int]) -> Row:
     # A phrase that runs on into the next sentence is shown by its first words.
-    words = phrase.split(r"[\s\xa0]+") if phrase else []
     for size in range(len(words), 0, -1):
-        pattern = re.compile(r"[\s\xa0]+".join(words[:size]), re.IGNORECASE)
+        pattern = re.compile(_phrase(words[:size]), re.IGNORECASE)
         for sentence in sorted(sentences, key=lambda row: row["sentence_no"] not in numbers):
             if match := pattern.search(sentence["text"]):
                 return {"sentence_no": sentence["sentence_no"], "sentence": _around(sentence["text"], *match.span())}
