@@ -18,6 +18,7 @@ from radevents.text.labels import Label
 from radevents.web import accounts
 
 PASSWORD = "correct horse battery"
+TWO_KEYS = "for (const key of '12') document.body.dispatchEvent(new KeyboardEvent('keydown', {key, bubbles: true}))"
 ROLES = {"Ada": "review", "Bo": "review", "Judge": "adjudicate"}
 
 
@@ -130,9 +131,7 @@ def test_a_reviewer_corrects_a_report_and_changes_their_answers(browser, home):
         page.goto("/review?queue=pna")
         item, form = asked(page), {"version": page.locator("[name=version]").input_value(), "seen": "0"}
         with page.expect_navigation():
-            page.evaluate(
-                "for (const key of '12') document.body.dispatchEvent(new KeyboardEvent('keydown', {key, bubbles: true}))"
-            )
+            page.evaluate(TWO_KEYS)
         assert "Your first answer stands: None" in page.request.post(item, form={**form, "value": "probable"}).text()
         assert [label.value for label in LabelStore(home).history["pna"]] == ["none"]
 

@@ -40,7 +40,7 @@ class ReviewQueues:
 
     def __init__(self, warehouse: Warehouse) -> None:
         self.warehouse, self.store, self.lock = warehouse, LabelStore(warehouse.home), RLock()
-        self._holds: dict[str, tuple[Place, float]] = {}
+        self._holds: dict[str, dict[str, tuple[Place, float]]] = defaultdict(dict)  # by queue and reviewer
         self._trails: dict[tuple[str, str], list[Place]] = defaultdict(list)
         self._starts: dict[tuple[str, int], int] = {}  # of the sentences that have been looked up
 
@@ -111,7 +111,7 @@ class ReviewQueues:
             is_shared = reviewer.reads_double and queue != DISAGREEMENTS
             held = {
                 place
-                for holder, (place, since) in self._holds.items()
+                for holder, (place, since) in self._holds[queue].items()
                 if holder != reviewer.id and time.monotonic() - since < HOLD_SECONDS and not is_shared
             }
             has_passed, first = after is None, None
@@ -131,7 +131,7 @@ class ReviewQueues:
     def visit(self, queue: str, reviewer: Reviewer, place: Place, is_latest: bool = False) -> None:
         """Note that a reviewer has an item open."""
         with self.lock:
-            self._holds[reviewer.id] = place, time.monotonic()
+            self._holds[queue][reviewer.id] = place, time.monotonic()
             trail = self._trails[reviewer.id, queue]
             if is_latest or place not in trail:
                 trail[:] = [*(other for other in trail if other != place), place]

@@ -18,7 +18,7 @@ Gathered = TypeVar("Gathered")
 KEPT_QUERIES = 256
 # Release 0.1.0 wrote no table of findings, so there its mentions stand in.
 FINDINGS_OF_EVENTS = """
-    create or replace temp view findings as {blank} union all by name
+    create or replace view memory.filled.findings as {blank} union all by name
     select
         concat_ws('-', report_key, sentence_no, event_no) as finding_key, report_key, patient_key, report_time,
         sentence_no, attr, concept, laterality, size_mm, certainty, change, is_present
@@ -47,10 +47,15 @@ class Warehouse:
         [(database,)] = self._connection.execute("select current_database()").fetchall()
         listed = "select table_name, list(column_name) from duckdb_columns() where database_name = ? group by all"
         present = dict(self._connection.execute(listed, [database]).fetchall())
+        # In a schema of their own, since the warehouse's views must still read each other as they were written.
+        self._connection.execute("create schema memory.filled")
         for name, table in published_tables().items():
             if set(table.columns) - set(present.get(name, ())):
                 stored = f' union all by name from "{database}".main.{name}' if name in present else ""
-                self._connection.execute(f"create temp view {name} as {stored_rows(table.columns, [])}{stored}")
+                self._connection.execute(
+                    f"create view memory.filled.{name} as {stored_rows(table.columns, [])}{stored}"
+                )
+        self._connection.execute(f"set search_path = 'memory.filled,{database}.main'")
         self.has_findings = "findings" in present
         if not self.has_findings:
             blank = stored_rows(published_tables()["findings"].columns, [])

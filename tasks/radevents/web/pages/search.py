@@ -24,15 +24,14 @@ AROUND = 120  # letters on each side of a match, in a very long sentence
 
 def show(context: RequestContext) -> Response:
     """One page of the reports that fit."""
-    warehouse = context.warehouse
+    warehouse, index = context.warehouse, context.warehouse.index
     where, given = context.matching("institution", "modality", "radiologist")
     wanted, about = _wanted_findings(context)
     if wanted:
         where += f" and report_key in (select report_key from {_matching(context, wanted)})"
         given |= about
     # A record number is looked for first, and then the text need not be read.
-    ids = f"select count(*) as total from report_index where {HAS_ID}"
-    is_id = bool(context["q"] and not context["in_text"] and warehouse.kept(ids, id=context["q"])[0]["total"])
+    is_id = bool(context["q"] and not context["in_text"] and index.find(HAS_ID, id=context["q"]))
     words = [] if is_id else context["q"].split()
     if len(words) > LONGEST_PHRASE:
         raise HTTPException(400, f"Search for a phrase of at most {LONGEST_PHRASE} words.")
