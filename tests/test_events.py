@@ -104,6 +104,61 @@ def test_side_and_size(text, expected):
     assert pick(rows(text), "laterality size_mm") == expected
 
 
+# A text, a word of its finding, and what the finding's row must hold. None stands for no row.
+WORDINGS = [
+    ("Two paternal aunts with lymphoma.", "lymphoma", {"experiencer": "other"}),
+    ("Carcinoma in his grandmother.", "Carcinoma", {"experiencer": "other"}),
+    ("Her twin has a meningioma.", "meningioma", {"experiencer": "other"}),
+    ("The other rider has a wrist fracture.", "fracture", {"experiencer": "other"}),
+    ("His wife was informed of the pneumothorax.", "pneumothorax", {"is_present": True}),
+    ("The lateral masses are well aligned.", "masses", None),
+    ("He is in the consolidation phase of treatment.", "consolidation", None),
+    ("Small (?) basal effusion.", "effusion", {"certainty": "possibly_positive"}),
+    ("Effusion? Yes, small.", "Effusion", {"certainty": "certainly_positive"}),
+    ("Colitis with or without abscess.", "abscess", {"certainty": "possibly_positive"}),
+    ("The kidney is not well seen owing to ascites.", "ascites", {"is_present": True}),
+    ("No bowel enters the hernia.", "hernia", {"is_present": True}),
+    ("The ascites has not gone away.", "ascites", {"is_present": True}),
+    ("No injury with the exception of a rib fracture.", "fracture", {"is_present": True}),
+    ("No int. carotid a. stenosis.", "stenosis", {"certainty": "certainly_negative"}),
+    ("No post. tibial v. thrombus.", "thrombus", {"certainty": "certainly_negative"}),
+    ("Cyst (ser. 2, im. no. 6) measures 8 mm.", "Cyst", {"is_present": True, "size_mm": 8}),
+    ("Probabel abcess.", "abcess", {"certainty": "probably_positive", "concept": "abscess"}),
+    ("Right lower lobe neumonia.", "neumonia", {"concept": "pneumonia"}),
+    ("Effusion .................... none", "Effusion", {"certainty": "certainly_negative"}),
+    ("Hemorrhage: [None.]\nEdema: [Mild.]", "Hemorrhage", {"certainty": "certainly_negative"}),
+    ("Ascites: _x_ yes  __ no", "Ascites", {"is_present": True}),
+    ("Ascites: __ yes  _x_ no", "Ascites", {"is_present": False}),
+    ("Compared to ___ there is an effusion, as on ___.", "effusion", {"is_present": True}),
+    ("Stenosis: 0%", "Stenosis", {"is_present": False}),
+    ("Distance from mass to skin: 0 mm", "mass", {"is_present": True}),
+    ("Pertinent negatives:\n- ascites\n- hernia", "hernia", {"certainty": "certainly_negative"}),
+    ("Risks explained to the patient:\n- hematoma\n- abscess", "abscess", {"temporality": "hypothetical"}),
+    ("DVT of the RUE.", "DVT", {"laterality": "right"}),
+    ("RIGHT KIDNEY:\n- 9 mm cyst", "cyst", {"laterality": "right"}),
+    ("A two-and-a-half centimeter cyst.", "cyst", {"size_mm": 25}),
+    ("A twenty-two millimeter nodule.", "nodule", {"size_mm": 22}),
+    ("A half-centimeter nodule.", "nodule", {"size_mm": 5}),
+    ("The mass and the cyst are 31 and 8 mm respectively.", "mass", {"size_mm": 31}),
+]
+
+
+@pytest.mark.parametrize(("text", "word", "expected"), WORDINGS)
+def test_wordings_that_mislead(text, word, expected):
+    events = [event for event in rows(text) if word in (event["attr"] or "")]
+    assert [{name: event[name] for name in expected or ()} for event in events] == [expected] * bool(expected)
+
+
+def test_a_category_is_not_taken_for_the_next_number_of_a_list():
+    assert pick(rows("IMPRESSION: 1. Benign, BI-RADS 2. Routine screening.", "assessments"), "category") == [("2",)]
+
+
+def test_assess_finds_its_spans_after_a_text_with_unticked_options():
+    texts = ["Edema: [ ] Yes, and severe [x] No", "No fever, but a cough."]
+    certainties = radevents.assess(texts, [0, 3], [5, 8])["certainty"].to_pylist()
+    assert certainties == ["certainly_negative"] * 2
+
+
 def test_entities_form_a_tree_with_named_arcs():
     assert pick(rows("No new nodule or mass.", "entities"), "text head_no relation attribute") == [
         ("No", None, None, None),

@@ -88,7 +88,10 @@ def assess_spans(texts: Sequence[str], starts: Sequence[int], ends: Sequence[int
     if not len(listed):
         return ASSESSMENT.schema.empty_table()
     batch.add(models["sections"].apply(batch))
-    return models["events"].assess(batch, mentions, language)
+    # Layout drops tokens, such as a footer's, so the spans are placed anew. One that is dropped takes the token before.
+    kept_firsts, kept_ends = batch.tokens.covering(distinct.indices.to_numpy(), firsts, lasts)
+    kept_ends = np.maximum(kept_ends, 1)
+    return models["events"].assess(batch, Ranges(np.minimum(kept_firsts, kept_ends - 1), kept_ends), language)
 
 
 def find_identifiers(texts: Sequence[str], language: str, also: Sequence[str]) -> pa.Table:

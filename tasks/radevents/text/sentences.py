@@ -16,10 +16,13 @@ from radevents.text.tokens import Gap, Shape, Tokens
 # The lexicon's classes, then what the splitter works out for itself: one bit each.
 CLASSES = (
     *("stop", "closer", "bullet", "marker_end", "colon", "abbreviation", "weak_abbreviation", "short_modifier"),
-    *("opener", "open_ended", "often_open_ended", "lead", "list_opener", "before_name"),
+    *("opener", "open_ended", "often_open_ended", "lead", "list_opener", "before_name", "numbered", "number_sign"),
 )
 STOP, CLOSER, BULLET, MARKER_END, COLON, ABBREVIATION, WEAK_ABBREVIATION, SHORT_MODIFIER = (1 << n for n in range(8))
-OPENER, OPEN_ENDED, OFTEN_OPEN_ENDED, LEAD, LIST_OPENER, BEFORE_NAME, LETTER = (1 << n for n in range(8, 15))
+OPENER, OPEN_ENDED, OFTEN_OPEN_ENDED, LEAD, LIST_OPENER, BEFORE_NAME, NUMBERED, NUMBER_SIGN = (
+    1 << n for n in range(8, 16)
+)
+LETTER = 1 << len(CLASSES)
 NARROWEST_WRAP, USUAL_WRAP = 35, 70
 LONGEST_LABEL = 8  # tokens
 
@@ -119,7 +122,8 @@ def _stops_before(flags: np.ndarray, shapes: np.ndarray, gaps: np.ndarray, at: i
     if shape == Shape.SYMBOL.value and flags[at] & (OPEN_ENDED | COLON) and not flags[at] & BULLET:
         return False
     if not flags[stop] & MARKER_END:  # "?" also stands before a doubted word
-        return not gaps[stop] or (gaps[at] > 0 and shape != Shape.LOWER.value)
+        is_inside = shape == Shape.LOWER.value and stop < at - 1  # "small (?) effusion"
+        return (not gaps[stop] and not is_inside) or (gaps[at] > 0 and shape != Shape.LOWER.value)
     if not gaps[at]:  # "apex.There", but neither "e.g" nor ".5 cm"
         is_shortened = word & (LETTER | ABBREVIATION) or (word & SHORT_MODIFIER and shape != Shape.TITLE.value)
         return not is_shortened and not (shape == Shape.NUMBER.value and gaps[stop])
@@ -127,6 +131,8 @@ def _stops_before(flags: np.ndarray, shapes: np.ndarray, gaps: np.ndarray, at: i
         return True
     if word & ABBREVIATION:
         return False
+    if word & NUMBER_SIGN and shape == Shape.NUMBER.value and gaps[at] < Gap.LINE.value:  # "image no. 4"
+        return stop - 2 >= start and shapes[stop - 2] == Shape.SYMBOL.value and not flags[stop - 2] & MARKER_END
     if word & LETTER and stop - 2 >= start and flags[stop - 2] & STOP:  # "p.m.", "Dr. A."
         is_aside = stop - 4 >= start and flags[stop - 4] & OPEN_ENDED  # ", e.g."
         return shape == Shape.TITLE.value and not gaps[stop - 1] and not is_aside
@@ -134,7 +140,8 @@ def _stops_before(flags: np.ndarray, shapes: np.ndarray, gaps: np.ndarray, at: i
         return flags[at] & OPENER > 0 or gaps[at] >= Gap.LINE.value  # "signed by T. Ames"
     if word & SHORT_MODIFIER:
         return shape == Shape.TITLE.value or flags[at] & OPENER > 0 or gaps[at] >= Gap.BLANK_LINE.value
-    if word & LETTER and shape == Shape.LOWER.value and shapes[stop - 1] != Shape.LOWER.value:  # "R. lung", "E. coli"
+    has_capitals = shapes[stop - 1] != Shape.LOWER.value or shapes[start] == Shape.TITLE.value
+    if word & LETTER and shape == Shape.LOWER.value and has_capitals:  # "R. lung", "E. coli", "No renal a. stenosis"
         return flags[at] & OPENER > 0
     return not word & WEAK_ABBREVIATION or shape in (Shape.TITLE.value, Shape.UPPER.value)
 
@@ -189,7 +196,8 @@ def _split(
         if gaps[at] == Gap.LINE.value:
             return line_ends_before(at, start, end)
         if item and values[at] == item + 1 and gaps[at] and not goes_on:  # the next item of a list that runs on
-            return _marker_length(flags, values, shapes, gaps, at, end) > 0
+            length = _marker_length(flags, values, shapes, gaps, at, end)
+            return length > 0 and not flags[at - 1] & NUMBERED and gaps[at + length] < Gap.LINE.value
         if gaps[at] == Gap.WIDE.value and shapes[at] != Shape.LOWER.value:  # lines that an export has joined
             is_whole = not goes_on and not flags[at - 1] & (COLON | STOP)
             is_new = shapes[at] == Shape.TITLE.value or flags[at] & OPENER > 0

@@ -18,7 +18,7 @@ from radevents.learn.classifier import Channel, Classifier, softmax
 
 LEVELS = SCALES["certainty"]
 NEGATING = ("no", "not", "not_seen")
-TRAILING = ("not_seen", "not_excluded", "resolved", "question_mark", "unlikely", "less_likely")
+TRAILING = ("not_seen", "not_excluded", "resolved", "question_mark", "unlikely", "less_likely", "zero")
 # The classes of cue that can stand behind each level.
 DECIDING = {
     "probably_positive": ("probable", "suggests"),
@@ -28,7 +28,7 @@ DECIDING = {
     ),
     "possibly_negative": ("less_likely", "rather_than"),
     "probably_negative": ("no_definite", "unlikely", "definite"),
-    "certainly_negative": (*NEGATING, "resolved", "resolution_of"),
+    "certainly_negative": (*NEGATING, "resolved", "resolution_of", "zero"),
 }
 SPECULATING = tuple(
     name

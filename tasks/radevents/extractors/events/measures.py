@@ -13,7 +13,7 @@ from typing import Any
 
 REACH = 90  # characters read on either side of a number, so that time stays linear in a sentence's length
 FRACTION = r"(?:\d{1,2}[ -])?(?:1/[234]|2/3|3/4)(?!\d)|\d{0,2} ?[¼½¾]"
-AND_A_HALF = " and a half"
+AND_A_HALF = "[ -]and[ -](?:a|one)[ -]half"
 DECIMAL = r"\d{1,3}(?:[.,]\d{1,2}|\.\d{3})?(?![.,]?\d)|\.\d{1,2}(?!\d)"
 
 
@@ -58,7 +58,9 @@ class Measures:
         self.short_axis, self.compiled = compiled(source["short_axis"]["label"]), compiled
         self.units, self.number_words = source["millimetres"], source["number_words"]
         unit = rf"[\s-]{{0,2}}({'|'.join(self.units)})s?(?![a-wyz]|[23]\b)"
-        spelled = rf"\b(?:{'|'.join(self.number_words)})(?:{AND_A_HALF})?(?=[ -](?:{'|'.join(self.units)}))"
+        tens = "|".join(f"{word}[ -]" for word, value in self.number_words.items() if value >= 20)
+        spelled = rf"\b(?<!and.a.)(?:{tens})?(?:{'|'.join(self.number_words)})(?:{AND_A_HALF})?"
+        spelled += rf"(?=[ -](?:{'|'.join(self.units)}))"
         self.number = re.compile(rf"(?<![\d.a-wyzåäö])({FRACTION}|{DECIMAL}|{spelled})(?:{unit})?", re.I)
 
     def read(self, text: str, header: str = "") -> list[Measurement]:
@@ -110,8 +112,9 @@ class Measures:
         return numbers
 
     def _value(self, written: str) -> float:
-        if (word := written.lower().removesuffix(AND_A_HALF)) in self.number_words:
-            return float(self.number_words[word] + 0.5 * (word != written.lower()))
+        if written[0].isalpha():  # "twenty-two", "one and a half"
+            words = re.split("[ -]", re.sub(AND_A_HALF, " half", written.lower()))
+            return float(sum(self.number_words.get(word, 0) for word in words))
         if written[-1] in "¼½¾":
             return float(written[:-1].strip() or 0) + unicodedata.numeric(written[-1])
         if "/" in written:

@@ -133,6 +133,7 @@ class Mentions:
             "is_alternative": self.traits["is_alternative"] > 0,
             "is_aside": self.traits["is_aside"] == 1,
             "is_looked_for": self.follows("time", "if", "looking_for", "to_exclude"),
+            "measures_zero": self._measures_zero(),
             "follows_the": self.traits["l.has_the"],
             "says_now": self.follows("time", "now", "known"),
             "says_past": self.scopes.holds(PAST_CUES, self.traits["l.limit"], self.spans.ends + 1)
@@ -143,6 +144,12 @@ class Mentions:
             "names_relative": self.follows("person", "relative"),
             "names_patient": self.follows("person", "patient"),
         }
+
+    def _measures_zero(self) -> np.ndarray:
+        """True of "Shift: 0 mm", and not of "Distance to tumor: 0 mm"."""
+        traits, among = self.traits, self.scopes.cues.among
+        is_its_value = among(traits["r.cue"], ["zero"]) & (traits["r.distance"] == 0) & traits["r.is_last"]
+        return is_its_value & (traits["l.links"] & self.scopes.cues.link_bits["place"] == 0)
 
     def _leaves_a_mark(self) -> np.ndarray:
         """By the mention's last word or the one before it, as in "granulomatous disease"."""

@@ -63,6 +63,7 @@ class Model:
             for name, table in EXTRACTOR.outputs.items()
         }
         events, tables["measurements"] = self.sizes.add_to(batch, tables["events"])
+        events = self.sides.add_from_headings(batch, events)
         events = tables["events"] = carry_back(batch, events, self.lexicon["referring"]["openings"])
         said = tables["sentence_cues"]
         is_uncertain = batch.sentences_in(said.filter(pc.equal(said["kind"], "speculation")))

@@ -64,10 +64,13 @@ class Scopes:
         self.breaks = ~self.is_inside
         self.breaks[sentences.firsts] = True
         classes, self.lengths = cues.find(tokens, self.breaks)
-        self.classes = np.where(self.lengths > 0, classes, 0)
+        self.classes = np.where((self.lengths > 0) & ~cues.among(classes, ["no_cue"]), classes, 0)
         mays = np.flatnonzero(tokens.equal_to("may"))
         is_dated = tokens.shapes[np.minimum(mays + 1, len(tokens) - 1)] == Shape.NUMBER
         self.classes[mays[is_dated | ((tokens.shapes[mays] == Shape.TITLE) & ~self.breaks[mays])]] = 0  # the month
+        noes = np.flatnonzero(tokens.equal_to("no")[:-2])
+        is_number_sign = tokens.equal_to(".")[noes + 1] & (tokens.shapes[noes + 2] == Shape.NUMBER)
+        self.classes[noes[is_number_sign & ~self.breaks[noes + 2]]] = 0  # "image no. 4"
         self.places = np.flatnonzero(self.classes)
 
     def around(self, mentions: Ranges) -> dict[str, np.ndarray]:

@@ -7,7 +7,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from radevents.extractors.batch import Batch
 from radevents.extractors.events import SIDES
 from radevents.extractors.events.analysis import Analysis
 from radevents.extractors.events.attributes import ALTERNATIVES
@@ -42,6 +45,15 @@ class Sides:
         tokens, sides = Tokens(texts), np.zeros(len(texts), np.int64)
         np.bitwise_or.at(sides, tokens.doc_index, self.of_tokens(tokens))
         return sides
+
+    def add_from_headings(self, batch: Batch, events: pa.Table) -> pa.Table:
+        """A finding with no side of its own takes its heading's, as under "LEFT KIDNEY". A diagnosis takes none."""
+        headings = batch.tables["sentences"]["heading"].fill_null("").combine_chunks().dictionary_encode()
+        sides = self.of_texts(headings.dictionary.to_pylist())[headings.indices.to_numpy()[batch.sentence_rows(events)]]
+        takes = pc.and_(events["attr"].is_valid(), pc.not_equal(events["kind"], "diagnosis")).to_numpy()
+        given = pa.array(SIDES).take(pa.array(sides - 1, mask=~takes | (sides == 0) | (sides == BILATERAL)))
+        column = pc.coalesce(events["laterality"], given)
+        return events.set_column(events.column_names.index("laterality"), "laterality", column)
 
     def _is_side_letter(self, tokens: Tokens, at: int) -> bool:
         """True of "R hip", and not of "2 L of oxygen", "L4", "L-spine", "R/O" or "Dr. R. Lee"."""

@@ -7,7 +7,9 @@ from typing import Any
 
 SHORTEST_CORRECTED = 7  # letters; among shorter words, too many are one slip apart
 YEARS = range(1900, 2100)  # all read as the first, so that one cue covers "in 2015"
+SHORTEST_WITH_LOOSE_ENDS = 8  # letters of a term whose first or last letter may slip
 VOWELS = frozenset("aeiouy")
+ALIKE_IN_SOUND = (VOWELS, frozenset("cks"), frozenset("mn"), frozenset("sz"))
 
 
 class Spelling:
@@ -16,14 +18,15 @@ class Spelling:
     def __init__(self, source: Mapping[str, Any], vocabulary: Iterable[str]) -> None:
         self.short_forms = {
             short: word
-            for part in ("contractions", "abbreviations")
+            for part in ("contractions", "abbreviations", "misspellings")
             for word, listed in source[part].items()
             for short in listed.split()
         }
         self.short_forms |= dict.fromkeys(map(str, YEARS), str(YEARS[0]))
         terms = {word for word in vocabulary if len(word) >= SHORTEST_CORRECTED and word.isalpha()}
         self.correct = terms | set(source["not_misspelt"]["words"].split())
-        # A slip leaves the first and the last letter alone, and the length within one.
+        self.slips_at_an_end = {slip: term for term in sorted(terms) for slip in slips_at_an_end(term)}
+        # Any other slip leaves the first and the last letter alone, and the length within one.
         self.terms_like: dict[tuple[str, str, int], list[str]] = defaultdict(list)
         for term in sorted(terms):
             self.terms_like[term[0], term[-1], len(term)].append(term)
@@ -36,13 +39,21 @@ class Spelling:
             return word
         lengths = len(word), len(word) + 1, len(word) - 1
         alike = (term for length in lengths for term in self.terms_like.get((word[0], word[-1], length), ()))
-        meant = next((term for term in alike if is_slip(word, term)), word)
+        meant = next((term for term in alike if is_slip(word, term)), self.slips_at_an_end.get(word, word))
         is_plural = meant == word and word.endswith("s") and not word.endswith("ss") and len(word) > SHORTEST_CORRECTED
         return self.plain(word[:-1]) + "s" if is_plural else meant
 
 
+def slips_at_an_end(term: str) -> list[str]:
+    """The first or last letter swapped, doubled or dropped, unless that makes a word: "(a)typical", "resolve(d)"."""
+    if len(term) < SHORTEST_WITH_LOOSE_ENDS:
+        return []
+    slips = [term[1] + term[0] + term[2:], term[:-2] + term[-1] + term[-2], term[0] + term, term + term[-1]]
+    return slips + [term[1:]] * (term[0] != "a") + [term[:-1]] * (term[-1] not in "dlrsty")
+
+
 def is_slip(written: str, meant: str) -> bool:
-    """One letter added or dropped, two swapped, or one vowel for another. Another consonant makes another word."""
+    """One letter added or dropped, two swapped, or one for another of like sound. Others make another word."""
     at = next((n for n, (one, other) in enumerate(zip(written, meant, strict=False)) if one != other), None)
     if at is None:
         return False
@@ -50,4 +61,5 @@ def is_slip(written: str, meant: str) -> bool:
         shorter, longer = sorted((written, meant), key=len)
         return shorter[at:] == longer[at + 1 :]
     is_swapped = written[at : at + 2] == meant[at : at + 2][::-1] and written[at + 2 :] == meant[at + 2 :]
-    return is_swapped or ({written[at], meant[at]} <= VOWELS and written[at + 1 :] == meant[at + 1 :])
+    sounds_alike = any({written[at], meant[at]} <= letters for letters in ALIKE_IN_SOUND)
+    return is_swapped or (sounds_alike and written[at + 1 :] == meant[at + 1 :])

@@ -1,4 +1,4 @@
-"""Read checkboxes: "[x]", "( )", a ballot box and the like, before or after their options.
+"""Read checkboxes: "[x]", "( )", "_x_", a ballot box and the like, before or after their options.
 
 A label with one ticked option is a field with that value, so "Effusion: [ ] Yes [x] No" is read as "Effusion: No". Any
 other option is a field of its own, which answers yes when it is ticked.
@@ -97,4 +97,27 @@ def _boxes(tokens: Tokens) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     is_filled = np.isin(kinds[at + 1], (blank, tick)) & (kinds[at + 2] == closing)
     lengths = np.select([kinds[at] >= empty_box, kinds[at + 1] == closing, is_filled], [1, 2, 3], 0)
     is_ticked = (kinds[at] == ticked_box) | ((lengths == 3) & (kinds[at + 1] == tick))
-    return at[lengths > 0], (at + lengths)[lengths > 0], is_ticked[lengths > 0]
+    boxes = np.stack([at, at + lengths, is_ticked])[:, lengths > 0]
+    boxes = np.concatenate([boxes, _blanks(tokens)], axis=1)
+    firsts, ends, ticks = boxes[:, np.argsort(boxes[0])]
+    return firsts, ends, ticks > 0
+
+
+def _blanks(tokens: Tokens) -> np.ndarray:
+    """The same of "_x_" and "___". Underscores also stand for what a de-identifier took out, so an empty blank counts
+    only on the line of a ticked one, or at the start of a line in a report that has one."""
+    is_blank = tokens.equal_to("_")
+    if not is_blank.any():
+        return np.zeros((3, 0), np.int64)
+    is_joined = tokens.gaps == Gap.NONE
+    is_tick = tokens.among(TICKS) & is_joined & np.roll(is_blank, 1) & np.roll(is_blank & is_joined, -1)
+    is_part = is_blank | is_tick
+    goes_on = is_part & is_joined & np.roll(is_part, 1)
+    firsts, ends = np.flatnonzero(is_part & ~goes_on), np.flatnonzero(is_part & ~np.roll(goes_on, -1)) + 1
+    is_apart = (ends - firsts > 1) & (~is_joined[firsts] | tokens.equal_to(":")[firsts - 1])
+    firsts, ends, ticks = firsts[is_apart], ends[is_apart], np.append(0, np.cumsum(is_tick))
+    is_ticked, lines = ticks[ends] > ticks[firsts], np.cumsum(tokens.gaps >= Gap.LINE)[firsts]
+    reports = tokens.doc_index[firsts]
+    is_box = np.isin(lines, lines[is_ticked])
+    is_box |= (tokens.gaps[firsts] >= Gap.LINE) & np.isin(reports, reports[is_ticked])
+    return np.stack([firsts, ends, is_ticked])[:, is_box]

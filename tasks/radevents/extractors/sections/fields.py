@@ -20,6 +20,8 @@ NO_ANSWER = -1
 WORD = re.compile(r"[^\W\d_]+(?:-de-sac)?|\d+")
 SPINAL_LEVEL = re.compile(r"\b[ctls]\d\d?(?:\s?[-/\u2013]\s?[ctls]?\d\d?)?\b")
 DASHES = frozenset("-\u2013\u2014=")
+LEADERS = frozenset("._\u2026")  # repeated, they lead from a name to its value
+OPENING, CLOSING = frozenset("[{("), frozenset("]})")
 
 
 class Kind(IntEnum):
@@ -59,7 +61,7 @@ class Answers(NamedTuple):
 
     firsts: np.ndarray
     values: np.ndarray  # in ANSWERS
-    is_last: np.ndarray  # whether its line or sentence ends with it
+    is_last: np.ndarray  # whether its line or sentence ends with it, or it follows its question
 
 
 class FieldReader:
@@ -77,23 +79,27 @@ class FieldReader:
         self.read_name = lru_cache(maxsize=4096)(self._read_name)
 
     def find_answers(self, tokens: Tokens) -> Answers:
-        """Those that could be a value: after a colon, question mark, dash, wide gap or line end."""
+        """Those that could be a value: after a colon, question mark, dash, dot leader, wide gap or line end."""
         is_line = np.append(tokens.gaps >= Gap.LINE, True)
         classes, lengths = self.answers.find(tokens, is_line[:-1])
         firsts = np.flatnonzero((lengths > 0) & (classes <= len(ANSWERS)))
         is_set_off = (
             (tokens.gaps[firsts] >= Gap.WIDE) & (tokens.shapes[firsts] != Shape.LOWER) & ~wrapped(tokens)[firsts]
         )
+        is_bracketed = tokens.among(OPENING)[firsts - 1] & tokens.equal_to(":")[np.maximum(firsts - 2, 0)]
+        is_set_off |= is_bracketed | follows_leader(tokens, firsts)
         firsts = firsts[is_set_off | tokens.among({":", "?", *DASHES})[firsts - 1]]
         ends, lengths = firsts + lengths[firsts], np.append(lengths, 0)
         for _ in range(2):  # "None seen today"
             ends = ends + lengths[ends] * ~is_line[ends]
-        signs = np.append(tokens.look_up({".": 1, ",": 2, ";": 2, "(": 2, **dict.fromkeys(DASHES, 3)}), 0)[ends]
+        sign_of = {**dict.fromkeys({".", *CLOSING}, 1), **dict.fromkeys(",;(", 2), **dict.fromkeys(DASHES, 3)}
+        signs = np.append(tokens.look_up(sign_of), 0)[ends]
         gaps, shapes = np.append(tokens.gaps, Gap.START)[ends], np.append(tokens.shapes, Shape.SYMBOL)[ends]
         # "No" at the end of a wrapped line is the start of "No effusion".
         goes_on = (gaps == Gap.LINE) & (shapes == Shape.LOWER) & (tokens.shapes[firsts] != Shape.LOWER)
         is_last = (signs == 1) | ((gaps >= Gap.WIDE) & ~goes_on)
         is_whole = is_last | (signs == 2) | ((signs == 3) & (gaps > Gap.NONE))
+        is_last |= tokens.equal_to("?")[firsts - 1] & (tokens.gaps[firsts] < Gap.LINE)  # "Effusion? Yes, small"
         return Answers(firsts[is_whole], classes[firsts[is_whole]] - 1, is_last[is_whole])
 
     def read(self, tokens: Tokens, sentences: Sentences, answers: Answers) -> Fields:
@@ -130,9 +136,9 @@ class FieldReader:
         kinds = traits[:, 0]
 
         place = np.minimum(np.searchsorted(answers.firsts, value_firsts), len(answers.firsts))
-        is_answered = (
-            (np.append(answers.firsts, -1)[place] == value_firsts) & (value_firsts < ends) & (value_firsts > 0)
-        )
+        skipped = np.append(answers.firsts, -1)[place] - value_firsts
+        is_answered = (skipped == 0) | ((skipped == 1) & np.append(tokens.among(OPENING), False)[value_firsts])
+        is_answered &= (value_firsts < ends) & (value_firsts > 0)
         is_question = tokens.among({":", "?"})[value_firsts - 1]  # "Is there an effusion? No"
         is_question &= ~tokens.among(self.words["denial"])[firsts]
         kinds[is_answered & is_question & (kinds == Kind.NONE)] = Kind.OTHER
@@ -171,6 +177,19 @@ class FieldReader:
         else:
             kind = Kind.SIDE
         return Name(kind, has_side, text.isupper() and any(len(word) > 3 for word in words))
+
+
+def follows_leader(tokens: Tokens, places: np.ndarray) -> np.ndarray:
+    """For each of some tokens, whether a row of dots or underscores leads to it on its line."""
+    is_leader = tokens.among(LEADERS)
+    return is_leader[places - 1] & is_leader[np.maximum(places - 2, 0)] & (tokens.gaps[places] < Gap.LINE)
+
+
+def excess_leaders(tokens: Tokens) -> np.ndarray:
+    """The tokens of each leader after its third, which would only make a name too long."""
+    at = np.flatnonzero(tokens.among(LEADERS) & (tokens.gaps < Gap.LINE))
+    at = at[3:][at[3:] - at[:-3] == 3]
+    return at[np.append(tokens.gaps, Gap.START)[at + 1] < Gap.LINE]
 
 
 def _trim(tokens: Tokens, firsts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

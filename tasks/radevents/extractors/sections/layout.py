@@ -12,9 +12,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from radevents.extractors.sections import ANSWERS, FIELD, ROLES, STATEMENT, TABLE_HEADER, TABLE_ROW
+from radevents.extractors.sections import ADMINISTRATIVE, ANSWERS, FIELD, ROLES, STATEMENT, TABLE_HEADER, TABLE_ROW
 from radevents.extractors.sections.checkboxes import find_checklists
-from radevents.extractors.sections.fields import LONGEST_HEADING, NO_ANSWER, Answers, FieldReader, Fields, Kind
+from radevents.extractors.sections.fields import (
+    LONGEST_HEADING,
+    NO_ANSWER,
+    Answers,
+    FieldReader,
+    Fields,
+    Kind,
+    excess_leaders,
+    follows_leader,
+)
 from radevents.extractors.sections.outline import NOTHING, Entry, read_outline
 from radevents.extractors.sections.page_breaks import PageBreakFinder
 from radevents.extractors.sections.tables import Rows, find_rows
@@ -55,6 +64,7 @@ class Layout:
             if is_in_sentence:
                 tokens.gaps[end] = Gap.SPACE
         options, blank_fields = _read_checklists(tokens, boundaries, is_dropped)
+        is_dropped[excess_leaders(tokens)] = True
         if is_dropped.any():
             renumbered = np.append(0, np.cumsum(~is_dropped))
             options[:, :3], blank_fields = renumbered[options[:, :3]], renumbered[blank_fields]
@@ -94,6 +104,9 @@ class Layout:
         """The layout columns of `sentences`, given each one's section number and the roles that are settled already."""
         tokens, roles = page.tokens, roles.copy()
         heading, parent, lead_in, item = context = np.full((4, len(roles)), NOTHING)
+        is_warning = self._holds(tokens, sentences.firsts, sentences.ends, "warning")
+        is_warning &= tokens.equal_to(":")[sentences.ends - 1] & (roles == ROLE_NUMBERS[ADMINISTRATIVE])
+        roles[is_warning] = ROLE_NUMBERS[STATEMENT]
         is_open = roles == ROLE_NUMBERS[STATEMENT]
         rows, is_row = _holders(sentences, page.rows.ends - 1)
         is_row[is_row] = is_open[rows[is_row]]
@@ -140,14 +153,14 @@ class Layout:
             "answer": pa.array(ANSWERS).take(pa.array(answers, mask=~is_field | (answers == NO_ANSWER))),
         }
 
+    def _holds(self, tokens: Tokens, firsts: np.ndarray, ends: np.ndarray, words: str) -> np.ndarray:
+        places = np.flatnonzero(tokens.among(self.fields.words[words]))
+        return np.searchsorted(places, firsts) < np.searchsorted(places, ends)
+
     def _entries(self, tokens: Tokens, sentences: Sentences, fields: Fields, which: np.ndarray) -> list[Entry]:
         firsts, ends, markers, leads = (column[which] for column in sentences)
         gaps, values = np.append(tokens.gaps, Gap.START), fields.value_firsts[which]
-
-        def holds(words: str) -> np.ndarray:
-            places = np.flatnonzero(tokens.among(self.fields.words[words]))
-            return np.searchsorted(places, firsts) < np.searchsorted(places, ends)
-
+        announces, has_verb = (self._holds(tokens, firsts, ends, words) for words in ("announcing", "verb"))
         is_answered, is_named = fields.answers[which] != NO_ANSWER, fields.kinds[which] > 0
         is_short_line = (gaps[leads] >= Gap.LINE) & (ends - firsts <= LONGEST_HEADING) & ~tokens.equal_to(".")[ends - 1]
         columns = (
@@ -155,7 +168,7 @@ class Layout:
             (values < ends) | is_answered,
             is_answered,
             ((gaps[values] >= Gap.LINE) | (values == ends)) & ~is_answered & (is_named | is_short_line),
-            *(tokens.equal_to(":")[ends - 1], holds("announcing"), holds("verb"), markers, tokens.columns_of(leads)),
+            *(tokens.equal_to(":")[ends - 1], announces, has_verb, markers, tokens.columns_of(leads)),
             *(gaps[leads] >= Gap.LINE, gaps[leads] > Gap.LINE),
         )
         return list(map(Entry._make, zip(*(column.tolist() for column in columns), strict=True)))
@@ -188,7 +201,7 @@ def _read_checklists(tokens: Tokens, boundaries: np.ndarray, is_dropped: np.ndar
 def _answers_to_join(tokens: Tokens, answers: Answers, boundaries: np.ndarray) -> np.ndarray:
     """An answer stays with its question, even after a question mark, a wide gap or a line end."""
     firsts = answers.firsts[answers.is_last]
-    is_asked = ~tokens.equal_to(".")[firsts - 1] & (tokens.gaps[firsts] <= Gap.LINE)
+    is_asked = (~tokens.equal_to(".")[firsts - 1] | follows_leader(tokens, firsts)) & (tokens.gaps[firsts] <= Gap.LINE)
     return firsts[is_asked & (boundaries[firsts] == Boundary.UNKNOWN)]
 
 
