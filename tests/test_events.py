@@ -117,6 +117,8 @@ WORDINGS = [
     ("Effusion? Yes, small.", "Effusion", {"certainty": "certainly_positive"}),
     ("Colitis with or without abscess.", "abscess", {"certainty": "possibly_positive"}),
     ("The kidney is not well seen owing to ascites.", "ascites", {"is_present": True}),
+    ("The tube has not reduced the effusion.", "effusion", {"is_present": True}),
+    ("The needle does not reach the abscess.", "abscess", {"is_present": True}),
     ("No bowel enters the hernia.", "hernia", {"is_present": True}),
     ("The ascites has not gone away.", "ascites", {"is_present": True}),
     ("No injury with the exception of a rib fracture.", "fracture", {"is_present": True}),

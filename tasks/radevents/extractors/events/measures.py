@@ -59,7 +59,7 @@ class Measures:
         self.units, self.number_words = source["millimetres"], source["number_words"]
         unit = rf"[\s-]{{0,2}}({'|'.join(self.units)})s?(?![a-wyz]|[23]\b)"
         tens = "|".join(f"{word}[ -]" for word, value in self.number_words.items() if value >= 20)
-        spelled = rf"\b(?<!and.a.)(?:{tens})?(?:{'|'.join(self.number_words)})(?:{AND_A_HALF})?"
+        spelled = rf"\b(?<!\d.and.a.)(?:{tens})?(?:{'|'.join(self.number_words)})(?:{AND_A_HALF})?"
         spelled += rf"(?=[ -](?:{'|'.join(self.units)}))"
         self.number = re.compile(rf"(?<![\d.a-wyzåäö])({FRACTION}|{DECIMAL}|{spelled})(?:{unit})?", re.I)
 

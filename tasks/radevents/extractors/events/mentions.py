@@ -134,6 +134,7 @@ class Mentions:
             "is_aside": self.traits["is_aside"] == 1,
             "is_looked_for": self.follows("time", "if", "looking_for", "to_exclude"),
             "measures_zero": self._measures_zero(),
+            "is_acted_on": self._is_acted_on(),
             "follows_the": self.traits["l.has_the"],
             "says_now": self.follows("time", "now", "known"),
             "says_past": self.scopes.holds(PAST_CUES, self.traits["l.limit"], self.spans.ends + 1)
@@ -144,6 +145,13 @@ class Mentions:
             "names_relative": self.follows("person", "relative"),
             "names_patient": self.follows("person", "patient"),
         }
+
+    def _is_acted_on(self) -> np.ndarray:
+        """True of the first finding after "not reach", and not of one that "and", "or" or a comma parts from it."""
+        traits, tokens = self.traits, self.scopes.tokens
+        is_acting = np.append(tokens.where(self.scopes.cues.acting.__contains__), False)[traits["l.place"] + 1]
+        is_parted = traits["l.has_or"] | traits["l.has_and"] | traits["l.has_comma"]
+        return self.scopes.cues.among(traits["l.cue"], ["not"]) & is_acting & ~is_parted
 
     def _measures_zero(self) -> np.ndarray:
         """True of "Shift: 0 mm", and not of "Distance to tumor: 0 mm"."""

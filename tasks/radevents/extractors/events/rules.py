@@ -26,6 +26,7 @@ LAYOUT_CONDITIONS = (
 MENTION_CONDITIONS = (
     *("has_resolved", "has_not_resolved", "is_alternative", "is_looked_for", "is_aside", "follows_the"),
     "measures_zero",
+    "is_acted_on",
     *("says_now", "says_past", "says_history", "leaves_a_mark", "names_patient", "names_relative", *LAYOUT_CONDITIONS),
 )
 OTHER_SENSES = ("always", "amounts", "amount_words")

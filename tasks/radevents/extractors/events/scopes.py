@@ -36,6 +36,7 @@ class Cues(Lexicon):
             {name: listed for part in self.phrases.values() for name, listed in part.items()}, spans_stops=True
         )
         self.lasting = frozenset(source.get("lasting", {}).get("words", "").split())
+        self.acting = frozenset(source.get("acting", {}).get("words", "").split())
         self.roles = np.array([-1, *(n for n, role in enumerate(ROLES) for _ in source[role])])
         self.link_bits = {name: 1 << n for n, name in enumerate(source["links"])}
         self.bits = np.array([self.link_bits.get(name, 0) for name in self.names])
