@@ -7,6 +7,19 @@ with steps as (
     where not steps.is_declined
 ),
 
+-- Where nothing has changed, each step is its own best match, and need not be compared with all the others.
+unchanged_reports as (
+    select report_key, true as is_unchanged
+    from steps
+    left join {{ source('published', 'follow_ups') }} as earlier using (report_key, step_key)
+    group by report_key
+    having bool_and(coalesce(
+        steps.text_key = earlier.text_key and steps.report_time is not distinct from earlier.report_time
+        and steps.patient_key is not distinct from earlier.patient_key,
+        false
+    ))
+),
+
 pairs as (
     select
         steps.step_key,
@@ -55,8 +68,13 @@ pairs as (
         end as correction,
         coalesce(earlier.advice_version, 1) + (correction is not null)::integer as advice_version,
         coalesce(correction, earlier.last_change) as last_change
-    from steps
-    inner join {{ source('published', 'follow_ups') }} as earlier using (report_key)
+    from (
+        select *, if(is_unchanged, step_key, '') as only_match from steps left join unchanged_reports using (report_key)
+    ) as steps
+    inner join (
+        select *, if(is_unchanged, step_key, '') as only_match
+        from {{ source('published', 'follow_ups') }} left join unchanged_reports using (report_key)
+    ) as earlier using (report_key, only_match)
     where
         if(
             is_corrected,

@@ -28,6 +28,11 @@ extracted as (
     where not is_declined
 ),
 
+-- Set apart, so that a report's text is searched only for the few steps that are missing.
+missing as materialized (
+    select * from earlier where follow_up_key not in (select follow_up_key from extracted)
+),
+
 -- A step that is open or decided outlives the model that found it. It goes when its words leave the report.
 no_longer_extracted as (
     select
@@ -41,11 +46,10 @@ no_longer_extracted as (
         false as is_amended,
         md5(reports.text) as text_key,
         false as is_still_extracted
-    from earlier
+    from missing
     inner join reports using (report_key)
     where
-        follow_up_key not in (select follow_up_key from extracted)
-        and (
+        (
             status in ('pending', 'due', 'overdue')
             or not is_still_extracted
             or follow_up_key in (select follow_up_key from {{ source('night', 'decisions') }})
