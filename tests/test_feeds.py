@@ -9,9 +9,12 @@ from datetime import date
 from io import StringIO
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 from conftest import Site
+from radevents.lake.home import Home
+from radevents.pipeline import erase
 from radevents.pipeline.patients import survivors
 
 FORGET = Path(__file__).parent / "faults" / "forget"
@@ -239,6 +242,14 @@ def test_a_run_and_its_rehearsal_say_what_was_not_read(home):
         assert "Not read: Room." in output
     assert "failed no_prose_is_left_unread" in home.alerts.getvalue()
     assert by_id(home, "tables", "scanner")["kept"] == "CT2"
+
+
+def test_asking_again_keeps_what_a_stopped_erasure_had_found(home, tmp_path):
+    copy = Home(shutil.copytree(home.home, tmp_path / "copy"))
+    first = erase.request(copy, "people", "dead")
+    for path in copy.published.glob("report_versions/*.parquet"):
+        pq.write_table(pq.read_table(path).slice(0, 0), path)
+    assert erase.request(copy, "people", "dead")["report_keys"] == first["report_keys"] != []
 
 
 def test_forget_follows_every_id_and_names_every_file(site, capsys):

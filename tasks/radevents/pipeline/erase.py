@@ -81,7 +81,11 @@ def request(home: Home, institution: str, patient_id: str) -> Request:
         "patient_keys": sorted({key for _, _, key in stored} | {key_of("patient", *pair) for pair in ids}),
         "source_files": sorted(files | unstored_files_holding(home, manifest, settings, forgotten, files)),
     }
-    with replacing(home.requests / f"{marks[0]}.json") as draft:
+    path = home.requests / f"{marks[0]}.json"
+    if path.exists():  # an erasure that was stopped has already removed the rows by which the rest was found
+        for name, values in json.loads(path.read_text(encoding="utf-8")).items():
+            wanted[name] = list(dict.fromkeys([*wanted.get(name, []), *values]))
+    with replacing(path) as draft:
         draft.write_text(json.dumps(wanted), encoding="utf-8")
     return wanted
 
