@@ -73,6 +73,7 @@ def test_extract_writes_what_the_warehouse_shows(demo, tmp_path):
     assert demo.command("extract", extract, "--institution", "valley_imaging", "--out", tmp_path) == 0
     for path in set(tmp_path.iterdir()) - {tmp_path / "rejects.parquet"}:
         own = "report_key in (select report_key from reports where institution = 'valley_imaging')"
+        own = own if "report_key" in pq.read_schema(path).names else "true"
         shown = f"select columns(lambda name: name != 'track_key') from {path.stem} where {own}"  # that needs history
         assert demo.sql(f"from '{path}' order by all") == demo.sql(f"{shown} order by all")
     assert len(pq.read_table(tmp_path / "recommendations.parquet")) > 3

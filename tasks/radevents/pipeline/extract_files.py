@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from radevents.errors import UnreadableFile, UsageError
+from radevents.extractors import reference_tables
 from radevents.extractors.all_tables import extract_tables
 from radevents.extractors.declaration import FAILURES
 from radevents.ingest.rows import CHUNK_ROWS
@@ -61,18 +62,19 @@ def extract_files(
         progress("Preparing models", 0, 1)
         models = models_of(home)
         progress("Preparing models", 1, 1)
-        empty = {**extract_tables(REPORTS.schema.empty_table(), models), "rejects": rejects}
-        targets = {name: out / f"{name}.parquet" for name in empty}
+        references = reference_tables({"codes": models["codes"].folder})
+        first_rows = {**extract_tables(REPORTS.schema.empty_table(), models), **references, "rejects": rejects}
+        targets = {name: out / f"{name}.parquet" for name in first_rows}
         if clash := next(
             (f for f in files for target in targets.values() if target.exists() and f.samefile(target)), None
         ):
             raise UsageError(f"{clash} would be overwritten: choose another folder for --out")
-        writers, counts = {}, {**dict.fromkeys(empty, 0), "rejects": len(rejects)}
-        for name, table in empty.items():
+        writers, counts = {}, {name: len(table) for name, table in first_rows.items()}
+        for name, table in first_rows.items():
             draft = stack.enter_context(replacing(targets[name]))
             draft.touch(0o600)
             writers[name] = stack.enter_context(pq.ParquetWriter(draft, table.schema, compression="zstd"))
-        writers["rejects"].write(rejects)
+            writers[name].write(table)
         [(total,)] = connection.execute("select count(*) from current_reports").fetchall()
         for reports in connection.sql(CURRENT).to_arrow_reader(CHUNK_ROWS):
             for name, table in extract_tables(pa.Table.from_batches([reports]), models).items():
