@@ -223,6 +223,7 @@ def test_swedish_reports_get_mentions_and_no_english_model():
         ("en", "She denies cough or [fever] but has pain.", ("certainly_negative", "current", "patient", "denies")),
         ("en", "She denies cough or fever but has [pain].", ("certainly_positive", "current", "patient", None)),
         ("en", "Her sister has [asthma].", ("certainly_positive", "current", "other", None)),
+        ("en", "[Wheezing] on exposure to dust.", ("certainly_positive", "current", "patient", None)),
         ("en", "Return if there is [bleeding].", ("certainly_positive", "hypothetical", "patient", None)),
         ("en", "History of [gout].", ("certainly_positive", "historical", "patient", None)),
         ("en", "PAST MEDICAL HISTORY: Asthma. [Gout].", ("certainly_positive", "historical", "patient", None)),
@@ -266,6 +267,7 @@ def test_a_tree_outside_the_schema_is_refused(line):
         parse_tree(line)
 
 
+@pytest.mark.slow
 def test_a_site_adds_terms_of_its_own(site):
     site.configure('events.terms = "ours.toml"')
     (site.home / "ours.toml").write_text('[concepts]\nblorp_sign = { en = "blorp_sign", sv = "blorptecken" }')
