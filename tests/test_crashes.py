@@ -7,6 +7,8 @@ import shutil
 import signal
 import sys
 
+import pytest
+
 from conftest import Site
 from radevents.cli import main
 from radevents.pipeline import nightly, publish
@@ -38,6 +40,7 @@ def exit_codes(*calls):
     return [process.join() or process.exitcode for process in processes]
 
 
+@pytest.mark.slow
 def test_whatever_stops_a_run_the_warehouse_stays_whole_and_the_next_finishes(site, tmp_path):
     site.write("home/inbox/a.csv", [{"report_id": n, "text": "Nodule. Recommend CT."} for n in range(3)])
     assert site.run("--date", "2026-05-31") == 0

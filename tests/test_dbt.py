@@ -90,6 +90,7 @@ def test_only_a_per_patient_mart_is_made_from_the_touched_patients_alone():
             assert "touched" not in sources_read(needed), model.name
 
 
+@pytest.mark.slow
 def test_a_new_mart_is_right_over_all_history_and_then_follows_the_touched_patients(site, tmp_path, monkeypatch):
     first = [report("a1", "a", 1), report("a2", "a", 2), report("b1", "b", 3), report("b2", "b", 4)]
     assert site.run(site.write("1.csv", [*first, report("c1", "c"), report("x", ""), report("y", "")])) == 0
@@ -184,6 +185,7 @@ def test_the_dbt_command_works_between_an_upgrade_and_the_next_run(modelled, sit
     assert site.command("dbt", "show", "--select", "advised_count") == 0
 
 
+@pytest.mark.slow
 def test_a_sites_failure_holds_back_nothing_else_and_forget_reaches_its_tables(modelled, site, capsys):
     shutil.copytree(modelled.home, site.home)
     broken = {

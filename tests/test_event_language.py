@@ -185,6 +185,7 @@ def test_a_span_outside_any_sentence_is_assessed():
     assert radevents.assess(["FINDINGS:"], [0], [8])["certainty"].to_pylist() == ["certainly_positive"]
 
 
+@pytest.mark.slow
 def test_promoted_labels_reach_the_tables_even_against_a_rule(site, monkeypatch):
     """This site calls both of "likely X or Y" probable, where a starter rule says possible."""
     causes = ["atelectasis", "pneumonia", "scarring", "edema", "aspiration", "contusion", "hemorrhage", "fibrosis"]

@@ -252,6 +252,7 @@ def test_asking_again_keeps_what_a_stopped_erasure_had_found(home, tmp_path):
     assert erase.request(copy, "people", "dead")["report_keys"] == first["report_keys"] != []
 
 
+@pytest.mark.slow
 def test_forget_follows_every_id_and_names_every_file(site, capsys):
     inbox = site.home / "inbox" / "north"
     shutil.copytree(FORGET, inbox)

@@ -149,6 +149,7 @@ def test_the_finding_may_stand_in_the_sentence_before():
     ]
 
 
+@pytest.mark.slow
 def test_items_move_with_the_runs_date_and_outlive_models_and_corrections(site):
     texts = {name: f"{name.title()} lung nodule. Recommend chest CT in 3 months." for name in ("left", "right")}
     rows = [

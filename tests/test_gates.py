@@ -3,6 +3,7 @@
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 
 from radevents.extractors import OUTPUTS
 from radevents.extractors.recommendations.model import Model
@@ -78,6 +79,7 @@ def test_the_output_gate_and_a_crash_keep_yesterdays_data(site, monkeypatch, cap
     ]
 
 
+@pytest.mark.slow
 def test_steps_can_be_retried_and_a_run_whose_parent_is_stale_does_not_commit(site):
     runs = [begin(Home(site.home), [site.write(f"{n}.csv", [{"report_id": n, "text": SECRET}])]) for n in "12"]
     for run, tries in zip(runs, (2, 1), strict=True):

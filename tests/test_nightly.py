@@ -58,6 +58,7 @@ def test_nights_add_up_to_one_run_of_everything(site, tmp_path):
     assert {**at_once.tables(), "corpus_folds": None} == {**site.tables(), "corpus_folds": None}
 
 
+@pytest.mark.slow
 def test_collections_and_folds_hold_as_the_corpus_grows(site):
     rows = [report(n, f"Finding {n}.", patient_id=str(n % 400), modality="MG" if n < 50 else "CT") for n in range(2300)]
     site.configure("shard_reports = 500")
@@ -72,6 +73,7 @@ def test_collections_and_folds_hold_as_the_corpus_grows(site):
     assert site.sql(pairs) == [(5, 400)]
 
 
+@pytest.mark.slow
 def test_patients_are_apart_until_the_settings_join_them(site):
     rows = [report(1, institution=name, patient_id=patient) for name, patient in zip("abcd", "1119", strict=True)]
     assert site.run(site.write("a.csv", rows)) == 0
@@ -84,6 +86,7 @@ def test_patients_are_apart_until_the_settings_join_them(site):
     assert site.sql("select count(distinct patient_key) from recommendations") == [(2,)]
 
 
+@pytest.mark.slow
 def test_new_rules_replace_the_old_only_when_history_is_whole(site):
     site.configure("shard_reports = 1")
     assert site.run(site.write("a.csv", [report(n, "Recommend MRI.") for n in range(2)])) == 0
@@ -100,6 +103,7 @@ def test_new_rules_replace_the_old_only_when_history_is_whole(site):
     assert all(path.stat().st_mtime_ns == written for path, written in sections.items())
 
 
+@pytest.mark.slow
 def test_old_files_go_after_seven_days_and_a_moved_home_is_mended(site):
     assert site.run(site.write("home/inbox/north/a.csv", [report(1)]).parent / "a.csv") == 0
     assert site.run() == 0

@@ -83,6 +83,7 @@ def test_a_forgotten_patient_is_in_no_file_and_stays_out(site, capsys):
     assert site.sql("select count(*) from rejects where reason like '%forgotten'") == [(5,)]
 
 
+@pytest.mark.slow
 def test_small_files_are_merged_under_a_reader_and_nothing_changes(site, monkeypatch):
     nights = [[{"report_id": n, "text": f"Nodule {night}. Recommend CT."} for n in (0, night)] for night in (1, 2)]
     for number, rows in enumerate(nights):

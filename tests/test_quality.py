@@ -214,6 +214,7 @@ def test_a_snapshot_has_the_tables_with_no_name_or_true_day(home):
     assert duckdb.sql(f"select reports from '{folder}/radiologist_stats.parquet' order by 1").fetchall() == [(1,), (4,)]
 
 
+@pytest.mark.slow
 def test_forget_reaches_every_table(home):
     [(key,)] = home.sql("select report_key from reports where report_id = 'R1'")
     assert all(home.sql(f"from {name} where report_key = '{key}'") for name in NEW_TABLES)

@@ -172,6 +172,7 @@ def test_brat_events_and_groups_become_links_and_survive_an_export(site):
     assert imported(site) == links
 
 
+@pytest.mark.slow
 def test_cross_validation_learns_links_that_beat_both_baselines(site, capsys):
     for number, note in enumerate(NOTES[:15]):
         write_brat(site.folder, str(number), note)

@@ -45,6 +45,7 @@ def rows_of(path):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.slow
 def test_good_labels_get_a_challenger_promoted_and_shuffled_ones_do_not(site, capsys):
     good = ["probable", "none"] * (SIZE // 2)
     shuffled = random.Random(0).sample(good, SIZE)
@@ -71,6 +72,7 @@ def test_good_labels_get_a_challenger_promoted_and_shuffled_ones_do_not(site, ca
     assert len(set(site.sql("from models")) - set(models)) == 1
 
 
+@pytest.mark.slow
 def test_shuffled_labels_do_not_replace_a_starter_model(site, capsys):
     path = site.write(
         "a.csv",
@@ -84,6 +86,7 @@ def test_shuffled_labels_do_not_replace_a_starter_model(site, capsys):
     assert "is not promoted" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_no_label_is_held_out_whose_patient_is_now_also_trained_on(site, capsys):
     assert teach(site, ["probable", "none"] * (SIZE // 2)) == 0
     site.write("home/links.csv", [{"institution": "default", "patient_id": n, "person_id": "x"} for n in range(SIZE)])
@@ -92,6 +95,7 @@ def test_no_label_is_held_out_whose_patient_is_now_also_trained_on(site, capsys)
     assert site.sql("select distinct held_out_labels, is_promoted from model_scores") == [(0, False)]
 
 
+@pytest.mark.slow
 def test_refinement_finds_the_wrong_label_and_takes_the_adjudication(site, capsys):
     site.configure('tasks.glimmer.labels = ["no", "yes"]')
     assert teach(site, ["no", "no", *["yes", "no"] * 20], "--annotator", "ada", task="glimmer") == 0
@@ -134,6 +138,7 @@ def test_a_label_that_does_not_fit_stops_the_import(site, capsys, row, cause):
 
 
 @pytest.mark.parametrize("task", TASKS)
+@pytest.mark.slow
 def test_every_model_learns_from_its_own_exported_marks(demo, tmp_path, task):
     site, kind = Site(tmp_path), TASKS[task].kind
     shutil.copytree(demo.home, site.home)

@@ -267,6 +267,7 @@ def test_a_copy_with_no_private_half_and_fewer_tables_is_read_only(browser, demo
     assert [path.name for path in tmp_path.iterdir()] == ["warehouse.duckdb"]
 
 
+@pytest.mark.slow
 def test_decisions_corrections_and_new_reports_go_through_a_run(browser, demo, tmp_path):
     site = Site(tmp_path)
     shutil.copytree(demo.home, site.home)
