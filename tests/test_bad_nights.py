@@ -25,6 +25,7 @@ def fail_on(monkeypatch, word):
     monkeypatch.setattr(Model, "apply", failing)
 
 
+@pytest.mark.slow
 def test_a_report_that_an_extractor_fails_on_is_rejected_alone(site, monkeypatch, capsys):
     fail_on(monkeypatch, "Zebulon")
     rows = [{"report_id": n, "patient_id": n, "text": f"{'Zebulon. ' * (n == 3)}{ADVICE}"} for n in range(7)]
@@ -48,6 +49,7 @@ def test_a_broken_model_blames_no_report(monkeypatch):
         radevents.extract([ADVICE])
 
 
+@pytest.mark.slow
 def test_a_home_survives_a_future_day_bad_settings_and_being_copied(site, capsys):
     row = {"report_id": 1, "patient_id": 1, "modality": "CT", "report_time": date.today(), "text": ADVICE}
     assert site.run(site.write("a.csv", [row]), "--date", "2962-04-02") == 2

@@ -205,6 +205,7 @@ def test_promoted_labels_reach_the_tables_even_against_a_rule(site, monkeypatch)
     assert site.sql("select distinct certainty from events where attr is not null") == [("probably_positive",)]
 
 
+@pytest.mark.slow
 def test_a_site_replaces_the_rules(site):
     site.configure('events.rules = "ours.toml"')
     (site.home / "ours.toml").write_text(

@@ -50,6 +50,7 @@ def test_the_input_gate_sets_damaged_batches_aside_and_publishes_the_rest(site, 
     assert site.sql("from rejects where institution = 'text_is_words'") == []
 
 
+@pytest.mark.slow
 def test_the_output_gate_and_a_crash_keep_yesterdays_data(site, monkeypatch, capsys):
     site.write("home/inbox/a.csv", [{"report_id": "1", "text": SECRET}])
     assert site.run() == 0
@@ -91,6 +92,7 @@ def test_steps_can_be_retried_and_a_run_whose_parent_is_stale_does_not_commit(si
     assert site.sql("select count(*) from runs") == [(2,)]
 
 
+@pytest.mark.slow
 def test_a_home_whose_versions_or_folds_are_damaged_publishes_no_change(site):
     assert site.run(site.write("a.csv", [{"report_id": "1", "text": SECRET}])) == 0
     [versions], [folds] = (site.home.glob(f"published/{table}/*") for table in ("report_versions", "corpus_folds"))

@@ -19,6 +19,7 @@ def report(number, text=ADVICE, **columns):
     return {"report_id": str(number), "patient_id": f"p{number}", "modality": "CT", "text": text, **columns}
 
 
+@pytest.mark.slow
 def test_nights_add_up_to_one_run_of_everything(site, tmp_path):
     first = site.write("first.csv", [report(1), report(2), report(3), report(4, ""), report(5)])
     second = site.write(

@@ -12,6 +12,7 @@ from radevents.lake.dbt_catalog import dbt_models
 from radevents.pipeline import compact
 
 
+@pytest.mark.slow
 def test_a_dry_run_stores_nothing_and_a_replay_needs_no_file(site, capsys):
     rows = [{"Accession": n, "status": status, "text": "Clear."} for n, status in enumerate(["F", "9", "9"])]
     rows += [{"Accession": 2, "status": "F", "text": "Newer."}, {"Accession": 4, "status": "9", "text": "Alone."}]

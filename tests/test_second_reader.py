@@ -152,6 +152,7 @@ def test_a_sites_labels_train_the_head_again(reader, upstream):
     assert after_training([], labels) == [0.5, 0.5]  # the adapter has seen the starter labels
 
 
+@pytest.mark.slow
 def test_a_home_keeps_its_second_reader_until_the_settings_turn_it_off(base, site, capsys):
     extract = site.write("reports.csv", [{"report_id": n, "text": t} for n, t in enumerate(starter_reports()[:150])])
     site.configure(f'second_reader.folder = "{base}"')

@@ -248,6 +248,7 @@ def test_an_empty_home_has_every_page(browser, site):
             expect(page.locator("h1")).to_have_text(heading)
 
 
+@pytest.mark.slow
 def test_a_copy_with_no_private_half_and_fewer_tables_is_read_only(browser, demo, tmp_path):
     with radevents.connect(demo.home) as source, duckdb.connect(tmp_path / "warehouse.duckdb") as copy:
         for name in ("reports", "runs", "follow_ups", "modality_stats", "sentences"):
