@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, count, repeat
+from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from radevents.learn.ranges import bounds_of, spread
 from radevents.learn.weights import load_weights, save_weights
+from radevents.learn.word_tables import WordTable
 
 WORD_BITS = 21  # three words fit one 64-bit key
 BLOCK = 64  # items that are scored together, so that their n-grams stay in the processor's cache
@@ -83,16 +84,10 @@ class Channel(NamedTuple):
         """Some of the items."""
         return self._replace(starts=self.starts[items], ends=self.ends[items])
 
-    def numbered(self, vocabulary: Mapping[str, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, int]:
+    def numbered(self, vocabulary: WordTable) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, int]:
         """As the compiled loops take it: with the vocabulary's number for each word, or 0."""
         starts, ends = (np.ascontiguousarray(part, np.int64) for part in (self.starts, self.ends))
-        ids, size = self.ids.astype(np.int32, copy=False), len(self.words)
-        if size > (ends - starts).sum():  # a few sentences of a large batch use few of its words
-            used, known = _used(ids, starts, ends, size), np.zeros(size, np.int64)
-            known[used] = list(map(vocabulary.get, map(self.words.__getitem__, used.tolist()), repeat(0)))
-        else:
-            known = np.fromiter(map(vocabulary.get, self.words, repeat(0)), np.int64, size)
-        return ids, known, starts, ends, self.longest
+        return self.ids.astype(np.int32, copy=False), vocabulary.of(self.words), starts, ends, self.longest
 
 
 Channels = Mapping[str, Channel]
@@ -133,7 +128,7 @@ class Classifier:
         vocabularies, keys, blocks = {}, {}, []
         for name, channel in channels.items():
             vocabularies[name] = {"": -1, **{word: n for n, word in enumerate(sorted(set(channel.words) - {""}), 1)}}
-            items, grams = _ngrams(*channel.numbered(vocabularies[name]))
+            items, grams = _ngrams(*channel.numbered(WordTable(vocabularies[name])))
             keys[name], columns = np.unique(grams, return_inverse=True)
             counts = sparse.csr_matrix((np.ones(len(items)), (items, columns)), (len(target), len(keys[name])))
             blocks.append(counts.sign())
@@ -179,11 +174,15 @@ class Classifier:
     def _slots(self) -> dict[str, np.ndarray]:
         return {name: _hash_table(keys) for name, keys in self.keys.items()}
 
+    @cached_property
+    def _tables(self) -> dict[str, WordTable]:
+        return {name: WordTable(vocabulary) for name, vocabulary in self.vocabularies.items()}
+
     def scores(self, channels: Channels) -> np.ndarray:
         """Log odds as [item, label], up to a constant for each item."""
         scores = np.tile(self.bias.astype(np.float32), (len(next(iter(channels.values())).starts), 1))
         for name, channel in channels.items():
-            numbered = channel.numbered(self.vocabularies[name])
+            numbered = channel.numbered(self._tables[name])
             _add_weights(scores, numbered, self._slots[name], self.keys[name], self.weights[name])
         return scores
 
@@ -224,15 +223,6 @@ def _balance(target: np.ndarray, negative: str | None, k: float | None) -> np.nd
 
 
 @numba.njit(cache=True)
-def _used(ids: np.ndarray, starts: np.ndarray, ends: np.ndarray, words: int) -> np.ndarray:
-    is_used = np.zeros(words, np.bool_)
-    for item in range(len(starts)):
-        for position in range(starts[item], ends[item]):
-            is_used[ids[position]] = True
-    return np.flatnonzero(is_used)
-
-
-@numba.njit(cache=True)
 def _ngrams(
     ids: np.ndarray, known: np.ndarray, starts: np.ndarray, ends: np.ndarray, longest: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -244,7 +234,7 @@ def _ngrams(
     for item in range(len(starts)):
         last = before_last = np.int64(0)
         for position in range(starts[item], ends[item]):
-            word = known[ids[position]] if len(known) else np.int64(ids[position])
+            word = np.int64(known[ids[position]]) if len(known) else np.int64(ids[position])
             if word < 0:
                 continue
             if word:

@@ -9,6 +9,7 @@ from typing import Any
 import numba
 import numpy as np
 
+from radevents.learn.word_tables import WordTable
 from radevents.text.tokens import Gap, Tokens
 
 
@@ -51,6 +52,7 @@ class Lexicon:
         self._classes = np.array([class_at.get(node, 0) for node in range(len(steps) + 1)], np.int32)
         known = [word for word in often_misspelt if word in self._words]
         self._words = {typo: self._words[word] for word in known for typo in misspellings(word)} | self._words
+        self._table = WordTable(self._words)
 
     @property
     def vocabulary(self) -> list[str]:
@@ -62,7 +64,7 @@ class Lexicon:
 
         No phrase crosses a break, which by default is a blank line.
         """
-        words, stop = tokens.look_up(self._words), self._words["."] if self._spans_stops else -1
+        words, stop = tokens.values_in(self._table), self._words["."] if self._spans_stops else -1
         breaks = tokens.gaps >= Gap.BLANK_LINE if breaks is None else breaks
         return _find(words, breaks, stop, self._first, self._steps, self._targets, self._classes)
 

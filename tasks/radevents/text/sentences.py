@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
+from radevents.learn.word_tables import WordTable
 from radevents.text.tokens import Gap, Shape, Tokens
 
 # The lexicon's classes, then what the splitter works out for itself: one bit each.
@@ -25,6 +26,7 @@ OPENER, OPEN_ENDED, OFTEN_OPEN_ENDED, LEAD, LIST_OPENER, BEFORE_NAME, NUMBERED, 
 LETTER = 1 << len(CLASSES)
 NARROWEST_WRAP, USUAL_WRAP = 35, 70
 LONGEST_LABEL = 8  # tokens
+ITEM_NUMBERS = WordTable({written: n for n in range(100) for written in (str(n), f"{n:02}")})
 
 
 class Boundary(IntEnum):
@@ -57,16 +59,16 @@ class SentenceSplitter:
     """Splits by the word classes of a lexicon."""
 
     def __init__(self, lexicon: Mapping[str, str]) -> None:
-        self._bits: dict[str, int] = {}
+        bits: dict[str, int] = {}
         for bit, name in enumerate(CLASSES):
             for word in lexicon[name].split():
-                self._bits[word] = self._bits.get(word, 0) | 1 << bit
+                bits[word] = bits.get(word, 0) | 1 << bit
+        self._bits = WordTable(bits)
 
     def split(self, tokens: Tokens, firsts: np.ndarray, ends: np.ndarray, boundaries: np.ndarray) -> Sentences:
         """Split ranges of tokens, such as the bodies of sections. Each token has a Boundary before it."""
-        bits = [self._bits.get(word, 0) | LETTER * (len(word) == 1 and word.isalpha()) for word in tokens.lower]
-        numbers = [int(word) if word.isdecimal() and len(word) < 3 else 0 for word in tokens.lower]
-        flags, values = np.array(bits, np.int32)[tokens.ids], np.array(numbers, np.int32)[tokens.ids]
+        flags, values = tokens.values_in(self._bits), tokens.values_in(ITEM_NUMBERS)
+        flags[(tokens.ends - tokens.starts == 1) & (tokens.shapes < Shape.NUMBER)] |= LETTER
         return Sentences(*_split(flags, values, tokens.shapes, tokens.gaps, wrapped(tokens), boundaries, firsts, ends))
 
 

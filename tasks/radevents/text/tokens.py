@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from radevents.learn.ranges import bounds_of, group_bounds, spread
+from radevents.learn.word_tables import Words, WordTable
 
 SPACE, NEWLINE, LETTER, DIGIT, SYMBOL = range(5)
 POINT, COMMA, APOSTROPHE, CURLY_APOSTROPHE, CR, LF = map(ord, ".,'\u2019\r\n")
@@ -48,6 +49,9 @@ class Shape(IntEnum):
     SYMBOL = 4
 
 
+_LOWER, _TITLE, _UPPER, _NUMBER, _SYMBOL = map(int, Shape)  # NumPy reads plain numbers several times faster
+
+
 class Tokens:
     """Token n is words[ids[n]], and lies in text doc_index[n] from starts[n] to ends[n]."""
 
@@ -56,8 +60,8 @@ class Tokens:
         joined = "".join(texts)
         readable = self._readable = "".join(map(_unescape, texts)) if _may_hold_escapes(joined) else joined
         points = self._points = np.frombuffer(readable.encode("utf-32-le", "surrogatepass"), np.uint32)
-        classes = np.zeros(int(points.max(initial=0)) + 1, np.uint8)
-        for point in [*range(min(128, len(classes))), *np.unique(points[points > 127]).tolist()]:
+        classes = np.resize(ASCII_CLASSES, int(points.max(initial=0)) + 1)
+        for point in np.unique(points[points > 127]).tolist():
             classes[point] = _character_class(chr(point))
         self._text_starts = bounds_of(np.array([len(text) for text in texts], np.int64))
         self._starts, self._ends, self.doc_index, self.gaps = _split(points, classes, self._text_starts)
@@ -74,23 +78,27 @@ class Tokens:
         return len(self.ids)
 
     @cached_property
-    def lower(self) -> list[str]:
+    def lower(self) -> Words:
         """Each word in lower case, with a plain apostrophe."""
-        return [word.lower().replace("\u2019", "'") for word in self.words]
+        return Words(" ".join(self.words).lower().replace("\u2019", "'").split(" ") if self.words else ())
 
     @cached_property
-    def forms(self) -> list[str]:
+    def forms(self) -> Words:
         """Each word in lower case, with all numbers alike."""
-        return [NUMERAL.sub("0", word) if word[0].isdigit() else word for word in self.lower]
+        return Words([NUMERAL.sub("0", word) if word[0].isdigit() else word for word in self.lower])
+
+    def stems(self, length: int) -> Words:
+        """The first letters of each of `forms`."""
+        return Words([form[:length] for form in self.forms])
 
     @cached_property
     def shapes(self) -> np.ndarray:
         """A Shape for each token."""
-        return np.array([_shape(word) for word in self.words], np.uint8).take(self.ids)
+        return np.fromiter(map(_shape, self.words), np.uint8, len(self.words)).take(self.ids)
 
-    def where(self, test: Callable[[str], bool]) -> np.ndarray:
+    def where(self, test: Callable[[str], object]) -> np.ndarray:
         """For each token, whether its lower case passes the test."""
-        return np.fromiter(map(test, self.lower), bool, len(self.words)).take(self.ids)
+        return np.fromiter(map(bool, map(test, self.lower)), bool, len(self.words)).take(self.ids)
 
     def equal_to(self, word: str) -> np.ndarray:
         """For each token, whether its lower case is this."""
@@ -114,17 +122,21 @@ class Tokens:
             self.ids
         )
 
+    def values_in(self, table: WordTable) -> np.ndarray:
+        """The same as `look_up`, and far quicker, for a table that is made once."""
+        return table.of(self.lower).take(self.ids)
+
     def respelled(self, spell: Callable[[str], str]) -> Self:
         """The same tokens, with each lower-case word read as another. Offsets and quotations stay as written."""
         view = copy.copy(self)
-        view.ids, view.lower, view.shapes = self.ids.copy(), list(map(spell, self.lower)), self.shapes
+        view.ids, view.lower, view.shapes = self.ids.copy(), Words(map(spell, self.lower)), self.shapes
         for derived in ("_lower_numbers", "forms"):
             vars(view).pop(derived, None)
         return view
 
     def mask(self, which: np.ndarray) -> None:
         """For training: let these tokens read as a de-identifier's placeholder."""
-        self.ids[which], self.words, self.lower = len(self.words), [*self.words, "XXXX"], [*self.lower, "xxxx"]
+        self.ids[which], self.words, self.lower = len(self.words), [*self.words, "XXXX"], Words([*self.lower, "xxxx"])
         for derived in ("_lower_numbers", "forms", "shapes"):
             vars(self).pop(derived, None)
 
@@ -188,9 +200,10 @@ def _unescape(text: str) -> str:
 
 
 def _shape(word: str) -> int:
-    if word[0].isalpha():
-        return Shape.LOWER if not word[0].isupper() else Shape.UPPER if word[1:].isupper() else Shape.TITLE
-    return Shape.NUMBER if word[0].isdigit() else Shape.SYMBOL
+    first = word[0]
+    if first.isalpha():
+        return _LOWER if not first.isupper() else _UPPER if word[1:].isupper() else _TITLE
+    return _NUMBER if first.isdigit() else _SYMBOL
 
 
 def _character_class(character: str) -> int:
@@ -200,6 +213,9 @@ def _character_class(character: str) -> int:
     if character.isspace() or category in ("Cc", "Cf"):
         return SPACE
     return DIGIT if category == "Nd" else LETTER if category[0] in "LM" else SYMBOL
+
+
+ASCII_CLASSES = np.array([_character_class(chr(point)) for point in range(128)], np.uint8)
 
 
 @numba.njit(cache=True)

@@ -23,7 +23,7 @@ Row = Mapping[str, Any]
 def find_assessments(batch: Batch, reader: CategoryReader, intervals: Mapping[str, Mapping[str, int]]) -> pa.Table:
     """Neither the order nor reference text gives a category. `intervals` has the days that each one sets."""
     tokens, table = batch.tokens, batch.tables["sentences"]
-    triggers = np.flatnonzero(tokens.where(lambda word: bool(reader.patterns["trigger"].fullmatch(word))))
+    triggers = np.flatnonzero(tokens.where(reader.patterns["trigger"].fullmatch))
     if not len(triggers) or not len(table):
         return ASSESSMENTS.empty
     # A section's header is read with its first sentence, as in "ASSESSMENT: 2".

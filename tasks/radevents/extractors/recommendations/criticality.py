@@ -20,13 +20,13 @@ def criticality_channels(features: Features, which: np.ndarray, templates: list[
     used, reports = np.unique(tokens.doc_index[advice.firsts], return_inverse=True)
     context = features.batch.reports.select(["setting", "modality", "diagnosis"]).take(used)
     orders = Tokens(_reasons_for_exams(features, used, context["diagnosis"].to_pylist()))
-    order_stems = [form[:STEM_LENGTH] for form in orders.forms]
+    stems, order_stems = tokens.stems(STEM_LENGTH), orders.stems(STEM_LENGTH)
     long_stems = [
         {stem for word in orders.ids[first:end].tolist() if len(stem := order_stems[word]) == STEM_LENGTH}
         for first, end in zip(orders.bounds[:-1], orders.bounds[1:], strict=True)
     ]
     shared = [
-        ["shared"] * any(features.stems[word] in long_stems[report] for word in tokens.ids[first:end].tolist())
+        ["shared"] * any(stems[word] in long_stems[report] for word in tokens.ids[first:end].tolist())
         for report, first, end in zip(reports, *both, strict=True)
     ]
     tests = Tokens([template.follow_up_test or "" for template in templates])
@@ -34,7 +34,7 @@ def criticality_channels(features: Features, which: np.ndarray, templates: list[
         "words": Channel(tokens.ids, tokens.forms, *advice, longest=2, weight=0.5),
         "cues": Channel(features.cue_starts, names, *advice, longest=2),
         "cue_pairs": features.cue_sets(both, pairs, weight=0.4),
-        "stems_around": Channel(tokens.ids, features.stems, *both, weight=0.6),
+        "stems_around": Channel(tokens.ids, stems, *both, weight=0.6),
         "cues_around": Channel(features.cue_starts, names, *both),
         "diagnosis": Channel(orders.ids, order_stems, orders.bounds[:-1], orders.bounds[1:], weight=0.3).take(reports),
         "diagnosis_shared": Channel.of_lists(shared),

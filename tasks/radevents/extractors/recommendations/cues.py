@@ -25,7 +25,7 @@ class Cues(Lexicon):
 
     def among(self, classes: set[str]) -> np.ndarray:
         """For each class number, whether it is one of these."""
-        return np.array([name in classes for name in self.names])
+        return np.fromiter(map(classes.__contains__, self.names), bool, len(self.names))
 
     def read(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
         """Each token's class in its context, and the same where only the first token of a phrase has one."""

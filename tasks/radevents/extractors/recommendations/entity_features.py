@@ -43,7 +43,7 @@ class TokenFeatures:
             return [str(pair // len(names)), f"{pair // len(names)} {names[pair % len(names)]}"]
 
         # Short words and punctuation are what open and close phrases.
-        is_short = np.array([len(form) <= 4 and form != "0" for form in forms], bool)[ids] & (cues == 0)
+        is_short = np.array([len(forms[word]) <= 4 and forms[word] != "0" for word in ids.tolist()], bool) & (cues == 0)
         before, after = self._nearest(cues > 0, cues, 1), self._nearest(cues > 0, cues, -1)
         is_first, is_last = at == self.bounds[self.holders], at == self.bounds[self.holders + 1] - 1
         return {

@@ -12,6 +12,7 @@ from radevents.extractors.recommendations.cues import Cues
 from radevents.extractors.sections import CATEGORIES, ORDER_SECTIONS
 from radevents.learn.classifier import Channel
 from radevents.learn.ranges import group_index, spread
+from radevents.learn.word_tables import Words
 from radevents.text.tokens import Shape
 
 STEM_LENGTH = 6
@@ -26,7 +27,6 @@ class Features:
     def __init__(self, batch: Batch, cues: Cues) -> None:
         self.batch, self.tokens, self.sentences, self.lexicon = batch, batch.tokens, batch.sentences, cues
         self.cues, self.cue_starts = cues.read(self.tokens)
-        self.stems = [form[:STEM_LENGTH] for form in self.tokens.forms]
         self.sections = pc.index_in(batch.tables["sentences"]["section"], pa.array(CATEGORIES)).to_numpy()
 
     def holds(self, ranges: Ranges, *classes: str) -> np.ndarray:
@@ -75,7 +75,7 @@ class Features:
             is_near[step:] |= is_cue[:-step] & is_same
             is_near[:-step] |= is_cue[step:] & is_same
         cues = np.where(is_cue, self.cue_starts[positions], 0)
-        symbols = [*(name.upper() for name in lexicon.names), *tokens.forms, "..."]
+        symbols = Words([*(name.upper() for name in lexicon.names), *tokens.forms, "..."])
         words = np.where(is_near, ids + len(lexicon.names), len(symbols) - 1)
         mixed = np.where(is_near & (self.cues[positions] > 0), self.cue_starts[positions], words)
         places, lengths = self.places[which], np.diff(bounds)

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from datetime import date
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,6 +44,7 @@ class Templates:
     def __init__(self, folder: Path) -> None:
         self.rules = read_rules(folder / "rules.toml")
         self.intervals = IntervalReader(read_toml(folder / "lexicon.toml")["intervals"])
+        self._topics_in = lru_cache(maxsize=4096)(self.rules.topics_in)
 
     def fill(
         self,
@@ -62,7 +63,7 @@ class Templates:
         contexts = tokens.read(np.where(before.firsts < before.ends, before.firsts, sentences.firsts), sentences.ends)
         is_imaging = ~features.holds(sentences, "procedure", "lab", "consult") | features.holds(sentences, "follow_up")
         is_imaging &= ~features.holds(sentences, "procedure")
-        templates, topics_in = [], cache(self.rules.topics_in)
+        templates, topics_in = [], self._topics_in
         for sentence, place, text, context, may_wait in zip(
             which.tolist(), places.tolist(), tokens.read(*sentences), contexts, is_imaging.tolist(), strict=True
         ):

@@ -43,14 +43,15 @@ class Encoder:
     def __init__(self, folder: Path) -> None:
         self.pieces, self.session = WordPieces(folder / TOKENIZER_FILE), _session(folder / ENCODER_FILE)
         # A sentence is asked about as a whole, and then word by word.
-        self._read = lru_cache(maxsize=64)(self._run)
+        self._read = lru_cache(maxsize=256)(self._run)
 
     def vectors(self, questions: Sequence[Question]) -> np.ndarray:
         """As [question, dimension]: the mean over the word pieces of each span."""
         means = []
         for words, first, end in questions:
             states, starts = self._read(words)
-            means.append(states[starts[first] : starts[end]].mean(axis=0))
+            pieces = states[starts[first] : starts[end]]
+            means.append(pieces[0] if len(pieces) == 1 else pieces.mean(axis=0))
         return np.array(means)
 
     def _run(self, words: Words) -> tuple[np.ndarray, np.ndarray]:

@@ -1,14 +1,15 @@
 """Ask the second reader about the sentences on which a linear model is in doubt, and add its log odds to that one's."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from radevents.extractors.batch import Ranges
-from radevents.extractors.second_reader.encoder import ENCODER_FILE, Encoder, Question, words_of
+from radevents.extractors.second_reader.encoder import ENCODER_FILE, Encoder, Question, Words, words_of
 from radevents.learn.classifier import softmax
 from radevents.learn.ranges import bounds_of, group_index
 from radevents.learn.tagger import Tagger
@@ -18,6 +19,7 @@ from radevents.text.tokens import Tokens
 WEIGHT = 0.5  # of the second reader's log odds, where the linear model's count once
 DOUBTFUL_FROM, DOUBTFUL_TO = 0.1, 0.95  # the linear model's probabilities of a recommendation
 NUDGE = 0.5  # in log odds for each word; spans are in doubt if so little, for or against marking it, would move them
+MOST_REMEMBERED = 10_000  # opinions, since advice is often a macro that comes in every shard
 SMALLEST = 1e-12  # probability, so that each has a logarithm
 
 
@@ -49,6 +51,7 @@ class SecondReader:
     def __init__(self, folder: Path) -> None:
         self.folder, self.is_in_use = folder, (folder / ENCODER_FILE).exists()
         self._heads: dict[str, Head] = {}
+        self._opinion = lru_cache(maxsize=MOST_REMEMBERED)(self._ask)
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -65,7 +68,7 @@ class SecondReader:
         revised = probabilities.copy()
         for row, words in zip(doubtful, words_of(tokens, sentences.take(doubtful)), strict=True):
             if words:
-                opinion = self._opinion("recommendation", classes, [Question(words, 0, len(words))])
+                opinion = self._opinion("recommendation", tuple(classes), words, is_by_word=False)
                 revised[row] = softmax(np.log(np.maximum(probabilities[row], SMALLEST)) + opinion)
         return revised
 
@@ -80,12 +83,13 @@ class SecondReader:
         doubtful, revised = np.unique(group_index(bounds)[fewer != more]), scores.copy()
         for first, words in zip(bounds[doubtful], words_of(tokens, sentences.take(doubtful)), strict=True):
             if words:
-                questions = [Question(words, place, place + 1) for place in range(len(words))]
-                revised[first : first + len(words)] += self._opinion(task, tagger.labels, questions)
+                revised[first : first + len(words)] += self._opinion(task, tuple(tagger.labels), words, is_by_word=True)
         return revised
 
-    def _opinion(self, task: str, classes: Sequence[str], questions: Sequence[Question]) -> np.ndarray:
+    def _ask(self, task: str, classes: Sequence[str], words: Words, is_by_word: bool) -> np.ndarray:
         """Of one sentence at a time, since the last digits of a matrix product depend on its number of rows."""
         if task not in self._heads:
             self._heads[task] = Head.load(self.folder, task)
+        bounds = range(len(words) + 1) if is_by_word else (0, len(words))
+        questions = [Question(words, first, end) for first, end in pairwise(bounds)]
         return WEIGHT * self._heads[task].log_odds(self.encoder.vectors(questions), classes)

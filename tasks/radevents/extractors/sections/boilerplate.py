@@ -139,10 +139,9 @@ def choose(probabilities: np.ndarray) -> np.ndarray:
 def _channels(cues: Lexicon, tokens: Tokens, sentences: Sentences) -> dict[str, Channel]:
     firsts, ends = sentences.firsts, sentences.ends
     classes, lengths = cues.find(tokens)
-    stems = [form[:STEM_LENGTH] for form in tokens.forms]
     return {
         "words": Channel(tokens.ids, tokens.forms, firsts, ends, longest=2, weight=0.7),
-        "stems": Channel(tokens.ids, stems, firsts, ends, weight=0.5),
+        "stems": Channel(tokens.ids, tokens.stems(STEM_LENGTH), firsts, ends, weight=0.5),
         "cues": Channel(np.where(lengths > 0, classes, 0), cues.names, firsts, ends, longest=3),
     }
 
