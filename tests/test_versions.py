@@ -78,6 +78,19 @@ def test_the_current_version(texts, number):
     assert texts[number] == CASES[number][1]
 
 
+def test_rows_that_stand_alone_are_the_same_with_and_without_another_report_s_versions():
+    texts = ["No effusion.", "ADDENDUM: Now 4 mm.", " \n** Addendum 2 **\nNow 5 mm. \n", "Tillägg: 4 mm.\r\n"]
+    rows = [
+        {"report_id": f"{status} {number}", "status": status, "updated_time": "2026-01-02", "text": text}
+        for status in ("preliminary", "final", "corrected", "addendum")
+        for number, text in enumerate(texts)
+        if status != "addendum" or number
+    ]
+    versions = [{**rows[0], "report_id": "twice"}, {**rows[0], "report_id": "twice", "status": "final"}]
+    alone, resolved = (radevents.extract(pa.Table.from_pylist(sent))["reports"] for sent in (rows, rows + versions))
+    assert alone.to_pylist() == resolved.to_pylist()[:-1]
+
+
 def test_with_times_the_order_of_arrival_and_repeats_change_nothing():
     chance, statuses = random.Random(0), ["preliminary", "final", "corrected", "addendum", "withdrawn"]
     histories = [

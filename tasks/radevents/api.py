@@ -24,7 +24,7 @@ from radevents.ingest.line_rows import join_lines
 from radevents.ingest.rows import CHUNK_ROWS
 from radevents.lake.database import open_database
 from radevents.pipeline.deliveries import DEFAULT_INSTITUTION
-from radevents.pipeline.versions import CURRENT, resolve_versions
+from radevents.pipeline.versions import CURRENT, needs_no_resolving, resolve_versions
 from radevents.settings import Settings, Source
 from radevents.tables import REPORTS, TEXT
 
@@ -131,9 +131,7 @@ def _as_table(reports: Any) -> pa.Table:
 
 def _current(arrivals: pa.Table) -> pa.Table:
     _refuse(arrivals)
-    is_plain = len(arrivals["report_key"].unique()) == len(arrivals)
-    is_plain &= arrivals["death_date"].null_count == len(arrivals)
-    if is_plain and {"preliminary", "final", "corrected"}.issuperset(arrivals["status"].unique().to_pylist()):
+    if needs_no_resolving(arrivals):
         return arrivals.select(list(REPORTS.columns))
     with tempfile.TemporaryDirectory() as scratch, open_database(Path(scratch)) as connection:
         connection.from_arrow(arrivals.append_column("file_no", pa.repeat(0, len(arrivals)))).create("sent")

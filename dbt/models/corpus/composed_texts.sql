@@ -111,7 +111,7 @@ marked as (
         report_key,
         string_agg(
             case
-                when regexp_matches(addenda.text, '(?i)^[\W\d]*(addend|tillägg)[^\n:]{0,80}[:\n]') then ''
+                when regexp_matches(addenda.text, '{{ var("addendum_heading") }}') then ''
                 -- With no report before it, this is the whole report, which has had an addendum.
                 when not has_report and version_no = first_no
                     and regexp_matches(addenda.text, '(?im)(^|\. )\W*(findings|impression|addendum)\s*:') then ''

@@ -27,13 +27,14 @@ from radevents.lake.database import WORKING
 from radevents.lake.dbt_sources import declare_sources
 from radevents.lake.home import replacing
 from radevents.lake.schemas import REPORT_VERSIONS
-from radevents.vocabulary import COLUMNS
+from radevents.vocabulary import COLUMNS, VOCABULARY
 
 DATABASE = "build"  # dbt builds in build.duckdb, in the folder that it is run in
 NO_TELEMETRY = {"DBT_SEND_ANONYMOUS_USAGE_STATS": "false"}
-COLUMN_LISTS = {
+CONTRACT_VARS = {
     "extract_columns": [name for name in (*COLUMNS, *READERS_CELLS) if name in ARRIVALS.columns],
     "version_columns": list(REPORT_VERSIONS.columns),
+    "addendum_heading": VOCABULARY["addenda"]["heading"],
 }
 Node = dict[str, Any]  # a model or test, as dbt's manifest.json has it
 
@@ -78,7 +79,7 @@ def _compiled_project(bundled: Path, cached: Path, variables: str) -> Project:
     paths = [path for part in ("models", "macros", "seeds", "tests") for path in sorted(bundled.glob(f"{part}/**/*.*"))]
     files = {path.relative_to(bundled).as_posix(): path.read_text(encoding="utf-8") for path in paths}
     settings = yaml.safe_load((bundled / "dbt_project.yml").read_text(encoding="utf-8"))
-    settings["vars"] |= {**COLUMN_LISTS, **json.loads(variables)}
+    settings["vars"] |= {**CONTRACT_VARS, **json.loads(variables)}
     files["dbt_project.yml"] = yaml.safe_dump(settings)
     marts_version = digest(part for file in files.items() for part in file)
     marts = [path.stem for path in paths if path.suffix == ".sql" and path.is_relative_to(bundled / "models/marts")]

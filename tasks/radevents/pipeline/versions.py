@@ -4,6 +4,7 @@ from pathlib import Path
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from radevents.lake.dbt_catalog import dbt_models, with_parents
 from radevents.lake.home import Home
@@ -15,8 +16,19 @@ from radevents.pipeline.corpus_sources import FAILED_CHECKS, define_views
 from radevents.pipeline.patients import patient_links
 from radevents.settings import Settings
 from radevents.tables import REPORTS
+from radevents.vocabulary import VOCABULARY
 
 CURRENT = f"select {', '.join(REPORTS.columns)} from current_reports order by first_arrival_no"
+
+
+def needs_no_resolving(arrivals: pa.Table) -> bool:
+    """Whether each row is a report as it stands, which spares the fifth of a second that planning the SQL takes."""
+    addenda = arrivals["text"].filter(pc.equal(arrivals["status"], "addendum"))
+    return (
+        len(arrivals["report_key"].unique()) == len(arrivals) == arrivals["death_date"].null_count
+        and {"preliminary", "final", "corrected", "addendum"}.issuperset(arrivals["status"].unique().to_pylist())
+        and all(pc.match_substring_regex(addenda, VOCABULARY["addenda"]["heading"]).to_pylist())
+    )
 
 
 def resolve_versions(connection: duckdb.DuckDBPyConnection, settings: Settings) -> None:
