@@ -172,7 +172,10 @@ def _classes_said(batch: Batch, lexicon: Lexicon, is_read: np.ndarray) -> list[f
     """For each report, the classes of the lexicon that occur in those of its sentences that are read."""
     classes, lengths = lexicon.find(batch.tokens)
     at = np.flatnonzero(lengths)
-    at = at[np.append(is_read, False)[batch.sentence_at(at)]]
+    # The words of a section's header lie in no sentence, and go with the one that follows them in their report.
+    sentences = np.searchsorted(batch.sentences.ends, at, "right")
+    reports = np.append(batch.tokens.doc_index[batch.sentences.firsts], -1)[sentences]
+    at = at[np.append(is_read, False)[sentences] & (reports == batch.tokens.doc_index[at])]
     is_said = np.zeros((len(batch.reports), len(lexicon.names)), bool)
     is_said[batch.tokens.doc_index[at], classes[at]] = True
     patterns, which = np.unique(is_said, axis=0, return_inverse=True)

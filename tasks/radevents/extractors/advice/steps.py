@@ -107,7 +107,7 @@ class StepReader:
         matching, sentence = self.matching, report.sentences[number]
         text = " ".join(sentence["text"][:LONGEST_SENTENCE].split())
         named, start = frozenset(matching.parts_in(text) - {"whole_body"}), sentence["start_char"]
-        subject = subjects.of(number, named, side_in(text), (start, start + len(text)))
+        subject = subjects.of(number, named, side_in(text), (start, start + len(sentence["text"])))
         concepts = {event["concept"] for event in report.events.get(number, ())} - {None, subject.concept}
         if subject.sentence_no != number and (concepts or matching.general.search(text)):
             subject = Subject(concept=min(concepts, default=None), parts=named, laterality=side_in(text))

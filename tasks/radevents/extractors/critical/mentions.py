@@ -90,7 +90,10 @@ class MentionFinder:
         """In the order of the text, without those that an event denies. What has resolved is kept."""
         spans, names = self._spans(concepts, terms)
         rows, sentences, tokens = self.event_at[spans.ends - 1], self.batch.sentence_at(spans.firsts), self.batch.tokens
-        kept = np.flatnonzero(self.reports.is_stated[sentences] & np.append(self.is_wanted, True)[rows])
+        # The words of a section's header, such as the "line" of "Bottom line:", lie in no sentence.
+        is_in_sentence = spans.firsts < np.append(self.batch.sentences.ends, 0)[sentences]
+        is_stated = is_in_sentence & np.append(self.reports.is_stated, False)[sentences]
+        kept = np.flatnonzero(is_stated & np.append(self.is_wanted, True)[rows])
         if not len(kept):
             return []
         spans, names, rows, sentences = spans.take(kept), names[kept], rows[kept], sentences[kept]
