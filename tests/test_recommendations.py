@@ -99,6 +99,8 @@ def test_only_english_radiology_is_searched(columns):
         ("outpatient", "US abdomen", "Recommend biopsy.", "biopsy + CT, PET-CT or MRI", (20, 30, 40)),
         (None, "CT neck", "Thyroid nodule. Recommend ultrasound.", "ultrasound", (120, 180, 240)),
         (None, "MRI brain", "Recommend follow-up in 6-12 months.", "MRI brain", (120, 365, 487)),
+        (None, "US OB", "GA 19 weeks 2 days. Recommend ultrasound at 32 weeks.", "ultrasound", (59, 89, 119)),
+        (None, "US OB", "Low placenta. Recommend ultrasound at 32 weeks.", "ultrasound", (20, 30, 40)),
         (None, None, "Recommend CT in a week.", "CT", (5, 7, 9)),
         (None, None, "Recommend annual CT for 5 years.", "CT", (243, 365, 487)),
         (None, None, "Recommend short interval follow-up.", None, (20, 30, 40)),

@@ -13,18 +13,12 @@ from radevents.extractors.advice.matching import Matching
 from radevents.extractors.advice.policy import StepRules
 from radevents.extractors.advice.report import Report, Row
 from radevents.extractors.advice.step import Subject, Timing
+from radevents.extractors.recommendations.gestation import advised_age, days_until
 from radevents.extractors.recommendations.intervals import IntervalReader, until_date
 from radevents.extractors.recommendations.rules import Case, Rules, stated_interval
 
 LIST_OF_TIMES = re.compile(r"(\d+)(?=(?:,|,? and) (?:\d+(?:,|,? and) )*\d+ (\w+))")
 NEXT_TIME = re.compile(r",(?! 20\d\d)|\band\b(?! a half)|\bthen\b")
-AT_WEEKS = re.compile(
-    r"\b(?:at|around|by|after|between)\s+(?:\w+\s+)?([1-4]\d)(?:\s*(?:-|to|and)\s*([1-4]\d))?[\s-]*(?:w|/40)", re.I
-)
-GESTATIONAL_AGE = re.compile(
-    r"(?<![\d.-])([1-4]?\d)[\s-]*(?:w(?:ee)?ks?|w|(?=\+\d))(?:[\s,+-]*(?:and\s+)?([0-6])(?!\d))?", re.I
-)
-NAMED_AGE = re.compile(r"\b(?:gestational age|gestation|e?ga|aua|pregnancy|fetus|foetus)\b", re.I)
 LONGEST_PHRASE = 200
 
 
@@ -118,13 +112,8 @@ class Timer:
         return [span for piece in pieces if (span := self.intervals.first([piece]))]
 
     def _gestational(self, report: Report, words: str) -> list[Timing]:
-        """In an obstetric report "at 32 weeks" is the age of the pregnancy, and counts from the age that it states."""
-        if not (target := AT_WEEKS.search(words)) or "fetus" not in self.matching.parts_in(report.row["exam"] or words):
+        if not (age := advised_age(words, report.row["exam"], self.intervals.obstetric)):
             return []
-        low, high = (7 * int(weeks) for weeks in (target[1], target[2] or target[1]))
-        texts = (sentence["text"] for sentence in report.sentences)
-        ages = (GESTATIONAL_AGE.search(text) for text in sorted(texts, key=lambda text: not NAMED_AGE.search(text)))
-        days = next((7 * int(age[1]) + int(age[2] or 0) for age in ages if age and 7 * int(age[1]) < low), None)
-        if days is None:
+        if not (days := days_until(age, (sentence["text"] for sentence in report.sentences))):
             return [Timing(self.rules.defaults["not_imaging"], "gestational_age_unknown")]
-        return [Timing(stated_interval(low - days, high - days), "gestational_age", (low - days) / 2)]
+        return [Timing(stated_interval(*days), "gestational_age", days[0] / 2)]

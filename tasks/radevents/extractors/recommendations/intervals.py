@@ -45,6 +45,7 @@ class IntervalReader:
             {word.replace("_", " "): float(value) for value, words in lexicon[part].items() for word in words.split()}
             for part in ("numbers", "units", "periods")
         )
+        self.obstetric = re.compile(lexicon["obstetric"], re.I)
         number = rf"(?:(?<![\d.])\d{{1,3}}(?:\.\d+)?|\b(?:{_any(self.numbers)})\b)"
         unit = rf"(?:{_any(self.units)})\b"
         link = _any(lexicon["range_words"].split())

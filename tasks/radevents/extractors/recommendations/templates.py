@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from radevents.extractors.batch import Ranges
+from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.recommendations import ENTITY_TYPES
 from radevents.extractors.recommendations.features import Features
+from radevents.extractors.recommendations.gestation import advised_age, days_until
 from radevents.extractors.recommendations.intervals import IntervalReader, until_date
 from radevents.extractors.recommendations.rules import ASSESSMENT_CATEGORY, STATED_TIME, Case, Interval, read_rules
 from radevents.extractors.recommendations.subjects import Assessment
@@ -76,9 +77,12 @@ class Templates:
             urgency, assessment = self.rules.urgency_in(text), category_of(sentence)
             about = (topics_in(text) or topics_in(context)) | topics_in(exam or "") | urgency | {report["body_region"]}
             case = Case(report["setting"], about, exam, test)
-            stated = self.intervals.first([*timed[sentence], *AFTER_IN.findall(text)]) or (
-                day and until_date(text, day)
-            )
+            stated: tuple[float, float] | None
+            if age := advised_age(text, exam, self.intervals.obstetric):
+                stated = days_until(age, _sentences_of(batch, used[place]))
+            else:
+                stated = self.intervals.first([*timed[sentence], *AFTER_IN.findall(text)])
+                stated = stated or (day and until_date(text, day))
             follow_up_test, test_rule = self.rules.test_for(case)
             category_days = assessment.interval_days if assessment else None
             interval, time_rule = self.rules.interval_for(case, stated, category_days, may_wait, bool(urgency))
@@ -89,6 +93,11 @@ class Templates:
                 Template(reason, test, timeframe, follow_up_test, day, interval, is_stated, rule, category)
             )
         return templates
+
+
+def _sentences_of(batch: Batch, report: int) -> list[str]:
+    first, end = np.searchsorted(batch.sentences.firsts, batch.tokens.bounds[report : report + 2])
+    return batch.tokens.read(*batch.sentences.take(np.arange(first, end)))
 
 
 def _phrases(
