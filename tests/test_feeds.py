@@ -86,6 +86,7 @@ NIGHTS = [
         + result(1, "undated", "1 R Old.", time="")
         + result(1, "order", "1 R Chest.", accession="ACC1")
         + mdm(1, "T02", "D1", "Text."),
+        "numbers/1.hl7": result(1, "first", "1 R One.", patient="h1^^^H^MR~e1^^^ALL^MR"),
         "people/1.hl7": "".join(
             result(1, n, "1 R Text.", patient=f"{n}^^^H^MR") for n in ("old", "dead", "revived", "7")
         )
@@ -124,6 +125,10 @@ NIGHTS = [
         + admission(5, "A08", "revived^^^H^MR", "|" * 27 + "N")
         + result(2, "south", "1 R Text.", patient="7^^^SOUTH^MR")
         + admission(4, "A03", "7^^^SOUTH^MR", DIED),
+        "numbers/2.hl7": result(2, "swapped", "1 R Two.", patient="e1^^^ALL^MR~h1^^^H^MR")
+        + result(2, "tonight", "1 R Three.", patient="h2^^^H^MR~e2^^^ALL^MR")
+        + result(2, "swapped_tonight", "1 R Four.", patient="e2^^^ALL^MR~h2^^^H^MR")
+        + result(2, "lists_another", "1 R Five.", patient="e3^^^ALL^MR~h1^^^H^MR"),
         "people/admissions.hl7": "".join(admission(2, "A01", f"{n}^^^H^MR") for n in range(10, 16)),
         "people/deaths.csv": "MRN,Date of Death\nlisted,2026-01-03",
         "fhir/2.ndjson": [
@@ -230,6 +235,12 @@ def test_merges_deaths_and_authorities(home):
         "south": ("7^^^SOUTH", day),
     }
     assert by_id(home, "people")["old"] == "Signed again."
+
+
+def test_two_record_numbers_in_either_order_are_one_patient(home):
+    patients = {"first": "h1", "swapped": "h1", "tonight": "h2", "swapped_tonight": "h2", "lists_another": "e3"}
+    assert by_id(home, "numbers", "patient_id") == patients
+    assert len(set(by_id(home, "numbers", "patient_key").values())) == 3
 
 
 def test_a_merge_that_is_turned_round_leaves_no_circle():

@@ -1,7 +1,8 @@
 """Which ids mean one person, and what the feeds have said of that person.
 
 Settings link ids across institutions. Within one, an id belongs to the first authority that gave it, and the same id
-from another authority is written in full, as 777^^^SOUTH. A merge gives a retired id's reports to the survivor. Merges,
+from another authority is written in full, as 777^^^SOUTH. Of two record numbers that come in either order, the
+one that came first counts. A merge gives a retired id's reports to the survivor. Merges,
 deaths and what Patient resources say are kept in the private table `patient_facts`.
 """
 
@@ -83,10 +84,15 @@ def _resolved_ids(connection: duckdb.DuckDBPyConnection, home: Home, parent: Man
     if not sent:
         return []
     stored = stored_rows(PATIENT_IDS, parent.paths(home, "patient_ids"))
-    earlier = f"""
+    connection.execute(f"create view earlier_ids as from ({stored}) where is_accepted; {SQL['swapped_ids']}")
+    swapped = {row[:2]: row[2] for row in connection.sql("from swapped_ids order by all").fetchall()}
+    earlier = """
         select distinct institution, long_patient_id, patient_id
-        from (select *, split_part(long_patient_id, '^^^', 1) as value from ({stored}))
-        semi join long_ids using (institution, value) where is_accepted
+        from (select *, split_part(long_patient_id, '^^^', 1) as value from earlier_ids)
+        semi join (
+            select institution, value from long_ids
+            union select institution, split_part(other_id, '^^^', 1) from swapped_ids
+        ) using (institution, value)
     """
     if any(WHOLE_FLOAT.fullmatch(long_id) for _, long_id in sent):  # release 0.1.0 stored 123.0 as it was written
         versions = stored_rows(REPORT_VERSIONS.columns, parent.paths(home, "report_versions"))
@@ -102,7 +108,9 @@ def _resolved_ids(connection: duckdb.DuckDBPyConnection, home: Home, parent: Man
         patient = PatientId.parse(long_id)
         if (institution, long_id) in known:
             continue
-        if not patient.authority:
+        if (other := (institution, swapped.get((institution, long_id)))) in known:
+            known[institution, long_id] = known[other]
+        elif not patient.authority:
             known[institution, long_id] = number[1] if (number := WHOLE_FLOAT.fullmatch(long_id)) else long_id
         else:
             known[institution, long_id] = (
