@@ -1,19 +1,21 @@
 """The reports that extractors work on together: tokenised once, with the tables made so far."""
 
 import gc
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from radevents.learn.distinct import distinct_rows
-from radevents.learn.ranges import rank_in_group, spread
+from radevents.learn.distinct import Coded, distinct_rows
+from radevents.learn.ranges import group_bounds, rank_in_group, spread
 from radevents.tables import ENTITIES, REPORTS, Table
 from radevents.text.markup import LabelledReport, Span
 from radevents.text.tokens import Tokens
+
+Derived = TypeVar("Derived")
 
 
 class Ranges(NamedTuple):
@@ -34,6 +36,7 @@ class Batch:
         self.reports = reports.combine_chunks()
         self.tokens = Tokens(reports["text"].fill_null("").to_pylist())
         self.tables: dict[str, pa.Table] = {}
+        self._derived: dict[tuple[int, str], tuple[pa.Table, Any]] = {}
 
     @classmethod
     def of_labelled(cls, labelled: Sequence[LabelledReport]) -> Self:
@@ -60,13 +63,24 @@ class Batch:
                 gc.enable()
         return self
 
-    def reports_where(self, column: str, value: str) -> np.ndarray:
-        """For each report, whether the column has that value."""
-        return pc.equal(self.reports[column], value).fill_null(False).to_numpy()
+    def _once(self, table: pa.Table, name: str, derive: Callable[[], Derived]) -> Derived:
+        """What is derived from a table is shared by all who ask for it, so nobody may change it."""
+        if (id(table), name) not in self._derived:
+            self._derived[id(table), name] = table, derive()  # the table is held, so that no other gets its id
+        return self._derived[id(table), name][1]
+
+    def coded(self, table: pa.Table, column: str) -> Coded:
+        """A column with few distinct values, as numbers."""
+        return self._once(table, f"codes of {column}", lambda: Coded.of(table[column]))
+
+    def reports_where(self, column: str, *values: str) -> np.ndarray:
+        """For each report, whether the column has one of these values."""
+        return self.coded(self.reports, column).among(values)
 
     def doc_index_of(self, table: pa.Table) -> np.ndarray:
         """For each row of a table, the place of its report in the batch."""
-        return pc.index_in(table["report_key"], self.reports["report_key"]).to_numpy()
+        keys = table["report_key"], self.reports["report_key"]
+        return self._once(table, "reports", lambda: pc.index_in(*keys).to_numpy())
 
     def ranges_of(self, table: pa.Table) -> Ranges:
         """For each row of a table, the tokens that its span covers."""
@@ -95,13 +109,37 @@ class Batch:
 
     def has_role(self, *roles: str) -> np.ndarray:
         """For each sentence, whether its role is one of these."""
-        return pc.is_in(self.tables["sentences"]["role"], pa.array(roles)).to_numpy()
+        return self.coded(self.tables["sentences"], "role").among(roles)
+
+    def in_sections(self, *sections: str) -> np.ndarray:
+        """For each sentence, whether its section is one of these."""
+        return self.coded(self.tables["sentences"], "section").among(sections)
+
+    @cached_property
+    def report_of_sentence(self) -> np.ndarray:
+        """For each sentence, the place of its report."""
+        return self.tokens.doc_index[self.sentences.firsts]
+
+    @cached_property
+    def sentence_bounds(self) -> np.ndarray:
+        """The place of each report's first sentence, and then the number of sentences."""
+        return group_bounds(self.report_of_sentence, len(self.reports))
+
+    @cached_property
+    def finding_of_event(self) -> np.ndarray:
+        """For each row of `events`, its row of `findings`, or -1."""
+        events, links, findings = (self.tables[name] for name in ("events", "finding_key", "findings"))
+        firsts = group_bounds(self.sentence_rows(events), len(self.sentences.firsts))
+        of_events, of_links = (firsts[self.sentence_rows(t)] + t["event_no"].to_numpy() for t in (events, links))
+        rows = np.full(len(events), -1)
+        rows[of_links] = pc.index_in(links["finding_key"], findings["finding_key"]).fill_null(-1).to_numpy()
+        return rows[of_events]
 
     @cached_property
     def is_unanswered(self) -> np.ndarray:
         """For each sentence, whether it is a box that is not ticked or a field that is left blank."""
         sentences = self.tables["sentences"]
-        is_negative = pc.is_in(sentences["answer"], pa.array(["no", "empty"])).to_numpy()
+        is_negative = self.coded(sentences, "answer").among(("no", "empty"))
         return is_negative & sentences["value_start"].is_null().to_numpy()
 
     @cached_property
@@ -136,8 +174,8 @@ class Batch:
 
     def sentence_rows(self, table: pa.Table) -> np.ndarray:
         """For each row of a table, the place of its sentence among the batch's."""
-        firsts = np.searchsorted(self.tokens.doc_index[self.sentences.firsts], self.doc_index_of(table))
-        return firsts + table["sentence_no"].to_numpy()
+        firsts, numbers = self.sentence_bounds, table["sentence_no"]
+        return self._once(table, "sentences", lambda: firsts[self.doc_index_of(table)] + numbers.to_numpy())
 
     def sentences_in(self, table: pa.Table) -> np.ndarray:
         """For each sentence, whether the table has a row of it."""
@@ -145,9 +183,15 @@ class Batch:
 
     def sentences_with(self, is_wanted: np.ndarray) -> np.ndarray:
         """For each sentence, whether any of its tokens is wanted."""
-        before = np.append(0, np.cumsum(is_wanted))
-        return before[self.sentences.ends] > before[self.sentences.firsts]
+        holders, has_one = self.sentence_holding(np.flatnonzero(is_wanted)), np.zeros(len(self.sentences.firsts), bool)
+        has_one[holders[holders >= 0]] = True
+        return has_one
 
     def sentence_at(self, tokens: np.ndarray) -> np.ndarray:
-        """For each of some tokens, the place of its sentence among the batch's."""
+        """For each of some tokens, the place of its sentence. One in no sentence gets the sentence before it."""
         return np.searchsorted(self.sentences.firsts, tokens, "right") - 1
+
+    def sentence_holding(self, tokens: np.ndarray) -> np.ndarray:
+        """The same, but -1 for a token in no sentence, such as a word of a section's header."""
+        sentences = self.sentence_at(tokens)
+        return np.where(tokens < np.append(self.sentences.ends, 0)[sentences], sentences, -1)

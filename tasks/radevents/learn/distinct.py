@@ -1,10 +1,31 @@
 """Do Python's work once for each distinct row."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Container
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
+
+
+class Coded(NamedTuple):
+    """A column with few distinct values. Row n has values[codes[n]], which may be None."""
+
+    codes: np.ndarray
+    values: list[Any]
+
+    @classmethod
+    def of(cls, column: pa.ChunkedArray) -> Self:
+        """From an Arrow column."""
+        encoded = column.combine_chunks().dictionary_encode(null_encoding="encode")
+        return cls(encoded.indices.to_numpy(), encoded.dictionary.to_pylist())
+
+    def among(self, wanted: Container[Any]) -> np.ndarray:
+        """For each row, whether it has one of these values."""
+        return np.array([value in wanted for value in self.values], bool).take(self.codes)
+
+    def at(self, row: int) -> Any:
+        """One row's value."""
+        return self.values[self.codes.item(row)]
 
 
 def each_distinct(compute: Callable[..., Any], *columns: pa.Array) -> tuple[list[Any], np.ndarray]:

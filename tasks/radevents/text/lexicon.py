@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from string import ascii_lowercase
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -25,6 +25,14 @@ def misspellings(word: str) -> set[str]:
     swapped = {head + tail[1:2] + tail[:1] + tail[2:] for head, tail in cuts}
     typed = {head + letter + tail[skip:] for head, tail in cuts for letter in ascii_lowercase for skip in (0, 1)}
     return (dropped | swapped | typed) - {word}
+
+
+class Phrases(NamedTuple):
+    """Ranges of tokens, each with its class as an index into a lexicon's names."""
+
+    firsts: np.ndarray
+    ends: np.ndarray
+    classes: np.ndarray
 
 
 class Lexicon:
@@ -60,17 +68,19 @@ class Lexicon:
         return list(self._words)
 
     def find(self, tokens: Tokens, breaks: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Each token's class as an index into names, and the length of the phrase that starts at it, or 0.
+        """Each token's class as an index into names, and the length of the phrase that starts at it, or 0."""
+        return _by_token(*self.phrases(tokens, breaks), len(tokens))
 
-        No phrase crosses a break, which by default is a blank line.
-        """
-        words, stop = tokens.values_in(self._table), self._words["."] if self._spans_stops else -1
-        breaks = tokens.gaps >= Gap.BLANK_LINE if breaks is None else breaks
-        return _find(words, breaks, stop, self._first, self._steps, self._targets, self._classes)
+    def phrases(self, tokens: Tokens, breaks: np.ndarray | None = None) -> Phrases:
+        """In the order of the text. No phrase crosses a break, which by default is a blank line."""
+        words, stop = self._table.of(tokens.lower), self._words["."] if self._spans_stops else -1
+        breaks = tokens.gaps >= Gap.BLANK_LINE.value if breaks is None else breaks
+        return Phrases(*_find(tokens.ids, words, breaks, stop, self._first, self._steps, self._targets, self._classes))
 
 
 @numba.njit(cache=True)
 def _find(
+    ids: np.ndarray,
     words: np.ndarray,
     breaks: np.ndarray,
     stop: int,
@@ -78,22 +88,37 @@ def _find(
     steps: np.ndarray,
     targets: np.ndarray,
     classes: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    kinds, lengths = np.zeros(len(words), np.int32), np.zeros(len(words), np.int32)
-    start = 0
-    while start < len(words):
-        node, at = first[words[start]], start + 1
-        best, lengths[start] = classes[node], classes[node] > 0
-        while node and at < len(words) and not breaks[at] and words[at]:
-            step = np.int64(node) << 32 | words[at]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    first_of_word, openers, opener_count = first[words], np.empty(len(ids) + 1, np.int32), 0
+    for token in range(len(ids)):  # with no branch, since few tokens can start a phrase
+        openers[opener_count] = token
+        opener_count += first_of_word[np.uint32(ids[token])] > 0
+    phrases, count, reached = np.empty((3, opener_count), np.int64), 0, 0
+    for start in openers[:opener_count]:
+        if start < reached:
+            continue
+        node, at = first_of_word[ids[start]], start + 1
+        best, end = classes[node], at
+        while at < len(ids) and not breaks[at] and (word := words[ids[at]]):
+            step = np.int64(node) << 32 | word
             place, at = np.searchsorted(steps, step), at + 1
             if place < len(steps) and steps[place] == step:
                 node = targets[place]
                 if classes[node]:
-                    best, lengths[start] = classes[node], at - start
-            elif words[at - 1] != stop:
+                    best, end = classes[node], at
+            elif word != stop:
                 break
-        for at in range(start, start + lengths[start]):
-            kinds[at] = best
-        start += max(1, lengths[start])
+        if best:
+            phrases[0, count], phrases[1, count], phrases[2, count] = start, end, best
+            count, reached = count + 1, end
+    return phrases[0, :count], phrases[1, :count], phrases[2, :count]
+
+
+@numba.njit(cache=True)
+def _by_token(firsts: np.ndarray, ends: np.ndarray, classes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    kinds, lengths = np.zeros(size, np.int32), np.zeros(size, np.int32)
+    for phrase in range(len(firsts)):
+        lengths[firsts[phrase]] = ends[phrase] - firsts[phrase]
+        for at in range(firsts[phrase], ends[phrase]):
+            kinds[at] = classes[phrase]
     return kinds, lengths

@@ -174,6 +174,11 @@ class Tokens:
         spans = zip(self._starts[firsts].tolist(), self._ends[ends - 1].tolist(), strict=True)
         return [self._readable[start:end] for start, end in spans]
 
+    def reader(self, firsts: np.ndarray, ends: np.ndarray) -> Callable[[int], str]:
+        """The same for one range at a time, by its place among these."""
+        start_of, end_of, text = self._starts[firsts].item, self._ends[ends - 1].item, self._readable
+        return lambda at: text[start_of(at) : end_of(at)]
+
     def column(self, firsts: np.ndarray, ends: np.ndarray) -> pa.Array:
         """The same as an Arrow array, with no Python object for each."""
         starts, stops = self._byte_spans

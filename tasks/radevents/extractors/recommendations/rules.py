@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from radevents.errors import UsageError
+from radevents.text.patterns import NamedPatterns, compile_pattern
 
 STATED_TIME, ASSESSMENT_CATEGORY = "stated_time", "assessment_category"  # the rules that come before a file's own
 SURVEILLANCE_AFTER = 30  # days: a category that sets more calls for imaging, and cannot put off a biopsy or a referral
@@ -71,19 +72,19 @@ class TimeRule(Rule):
 class Rules:
     """A file of rules, as rules.toml describes it."""
 
-    topics: dict[str, re.Pattern[str]]
-    urgency: dict[str, re.Pattern[str]]
+    topics: NamedPatterns
+    urgency: NamedPatterns
     tests: list[TestRule]
     timeframes: list[TimeRule]
     categories: dict[str, dict[str, int]]
 
     def topics_in(self, text: str) -> frozenset[str]:
         """The topics that the text names."""
-        return frozenset(name for name, pattern in self.topics.items() if pattern.search(text))
+        return frozenset(self.topics.names_in(text))
 
     def urgency_in(self, text: str) -> frozenset[str]:
         """The topics of timing that the advice names, such as "urgent"."""
-        return frozenset(name for name, pattern in self.urgency.items() if pattern.search(text))
+        return frozenset(self.urgency.names_in(text))
 
     def test_for(self, case: Case) -> tuple[str | None, str]:
         """The follow-up test, and the rule that gave it."""
@@ -117,7 +118,7 @@ def read_rules(path: Path) -> Rules:
     try:
         source = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         topics, urgency = (
-            {name: re.compile(pattern, re.I) for name, pattern in source.get(part, {}).items()}
+            NamedPatterns({name: compile_pattern(pattern, re.I) for name, pattern in source.get(part, {}).items()})
             for part in ("topics", "urgency")
         )
         rules = Rules(
