@@ -69,9 +69,9 @@ class Lexicon:
 
     def find(self, tokens: Tokens, breaks: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Each token's class as an index into names, and the length of the phrase that starts at it, or 0."""
-        return _by_token(*self.phrases(tokens, breaks), len(tokens))
+        return _by_token(*self.phrases_in(tokens, breaks), len(tokens))
 
-    def phrases(self, tokens: Tokens, breaks: np.ndarray | None = None) -> Phrases:
+    def phrases_in(self, tokens: Tokens, breaks: np.ndarray | None = None) -> Phrases:
         """In the order of the text. No phrase crosses a break, which by default is a blank line."""
         words, stop = self._table.of(tokens.lower), self._words["."] if self._spans_stops else -1
         breaks = tokens.gaps >= Gap.BLANK_LINE.value if breaks is None else breaks
@@ -99,7 +99,8 @@ def _find(
             continue
         node, at = first_of_word[ids[start]], start + 1
         best, end = classes[node], at
-        while at < len(ids) and not breaks[at] and (word := words[ids[at]]):
+        while at < len(ids) and not breaks[at] and words[ids[at]]:
+            word = words[ids[at]]
             step = np.int64(node) << 32 | word
             place, at = np.searchsorted(steps, step), at + 1
             if place < len(steps) and steps[place] == step:
