@@ -12,7 +12,7 @@ import tomllib
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import (
@@ -36,6 +36,8 @@ from radevents.tables import REPORTS
 from radevents.vocabulary import CODED, COLUMNS, VOCABULARY, allowed_codes, column_name
 
 TASK_NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
+FOLDER_KINDS = {"s3": "s3", "az": "azure", "abfs": "azure", "gs": "gcs", "gcs": "gcs", "sftp": "sftp"}
+SECRET_OPTION = re.compile(r"secret|passw|passphrase|token|connection_string|credential|(^|_)key(_id)?$", re.I)
 # What a value must be, by the type of pydantic's error.
 EXPECTED = {
     "string_type": "text in quotes",
@@ -108,6 +110,31 @@ def _folder(name: object, info: ValidationInfo) -> Path:
     return (info.context or Path()) / Path(name).expanduser()
 
 
+def _variable(name: str) -> str:
+    if not name.isidentifier():  # the message must not repeat what may be a password
+        raise ValueError("this must be the name of an environment variable, such as RIS_URL, and not its value")
+    return name
+
+
+def _remote_folder(url: str) -> str:
+    scheme, _, place = url.partition("://")
+    if scheme not in FOLDER_KINDS or not place.partition("/")[0]:
+        raise ValueError("write it as s3://bucket/path, az://container/path, gs://bucket/path or sftp://user@host/path")
+    if re.match(r".*:.*@" if scheme == "sftp" else r"[^/]*[:@]|.*\?.*=", place):
+        raise ValueError("it must hold no password or token: name their variables under options_env")
+    return url
+
+
+def _without_secrets(options: dict[str, Any]) -> dict[str, Any]:
+    for name, value in options.items():
+        if isinstance(value, dict):
+            _without_secrets(value)
+        elif (SECRET_OPTION.search(name) and value != "anon") or re.search(r"://[^/]*:[^/]*@", str(value)):
+            raise ValueError(f"'{name}' is a credential: put it in a variable, and name that under options_env")
+    return options
+
+
+Variable = Annotated[str, AfterValidator(_variable)]
 TimeZone = Annotated[str, AfterValidator(_time_zone)]
 File = Annotated[Path, BeforeValidator(_file)]
 Modality = Annotated[str, one_of(allowed_codes("modality"))]
@@ -127,7 +154,7 @@ class SettingsTable(BaseModel):
 
 
 class Source(SettingsTable):
-    """How one institution's files are read.
+    """How one institution's reports are read, and where they are pulled from if they do not come to the inbox.
 
     The inbox is read again when a source's repr changes, so a key with no bearing on reading a file has `repr=False`.
     """
@@ -144,6 +171,32 @@ class Source(SettingsTable):
     skip_checks: list[str] = []
     patient_ids: str | None = Field(default=None, repr=False)
     site_time_zone: str | None = Field(default=None, exclude=True)
+    query: str | None = Field(default=None, repr=False)
+    database_env: Variable | None = Field(default=None, repr=False)
+    connection_id: str | None = Field(default=None, repr=False)
+    changed_column: str | None = Field(default=None, repr=False)
+    look_back_hours: int = Field(default=24, ge=0, le=100_000, repr=False)
+    folder: Annotated[str, AfterValidator(_remote_folder)] | None = Field(default=None, repr=False)
+    options: Annotated[dict[str, Any], AfterValidator(_without_secrets)] = Field(default={}, repr=False)
+    options_env: dict[str, Variable] = Field(default={}, repr=False)
+    machine_identity: bool = Field(default=False, repr=False)
+    timeout_seconds: int = Field(default=600, ge=1, le=86_400, repr=False)
+
+    @model_validator(mode="after")
+    def _require_a_whole_connection(self) -> Self:
+        for_query = (self.query, self.changed_column, self.database_env or self.connection_id)
+        if any(for_query) and not all(for_query):
+            raise ValueError("a database needs query, changed_column, and database_env or connection_id")
+        if self.query and self.folder:
+            raise ValueError("a source has a query or a folder, and not both")
+        if (self.options or self.options_env or self.machine_identity) and not self.folder:
+            raise ValueError("options, options_env and machine_identity are for a folder, and there is none")
+        return self
+
+    @property
+    def pulls_from(self) -> str | None:
+        """What the nightly job pulls from: "query", "folder", or nothing."""
+        return "query" if self.query else "folder" if self.folder else None
 
     @field_validator("codes")
     @classmethod

@@ -19,7 +19,7 @@ several as (
 replaced_documents as (
     select distinct report_key, parent_document_id as document_id, true as is_replaced
     from several
-    where status = 'corrected' and parent_document_id != document_id
+    where status in ('final', 'corrected') and parent_document_id != document_id
 ),
 
 -- Withdrawing an addendum, or a document that another has replaced, leaves the report standing.

@@ -153,12 +153,13 @@ repeated as (
     qualify count(*) over (partition by file_no, institution, report_id) > 1 or report_id != sent_report_id
 ),
 
--- Rows of one file are of one version when no status, time or version number says that one of them is later.
+-- Rows of one file are of one version when no status, time, version number or predecessor says that one of them is later.
 grouped as (
     select
         *,
         (
             institution, report_id, status, updated_utc, document_version,
+            if(status = 'final' and parent_document_id != document_id, document_id, null),
             coalesce(patient_id, first_value(patient_id ignore nulls) over in_order),
             count(*) filter (status in ('corrected', 'withdrawn')) over (
                 partition by file_no, institution, report_id order by line range between unbounded preceding and 1 preceding

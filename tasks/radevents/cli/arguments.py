@@ -22,13 +22,15 @@ def build_parser() -> argparse.ArgumentParser:
     command = partial(_command, commands)
     command("demo", "fetch the second reader, and run the nightly job on fictional reports in a home of its own")
     command("init", "write an empty home with a commented radevents.toml")
-    run = command("run", "the nightly job, on the files named or else on the inbox")
+    run = command("run", "the nightly job, on the files named or else on the inbox and the sources")
     run.add_argument(
         "files", nargs="*", type=Path, metavar="FILE", help="tables, JSON, HL7, FHIR, archives, or folders"
     )
     run.add_argument("--date", type=_day, metavar="DAY", help="the day that the run is for (default: today)")
     run.add_argument("--workers", type=_positive, metavar="N", help="processes that extract (default: one per core)")
-    run.add_argument("--dry-run", action="store_true", help="show how the files would be read, and store nothing")
+    run.add_argument(
+        "--dry-run", action="store_true", help="show how files and sources would be read, and store nothing"
+    )
     run.add_argument("--replay", action="store_true", help="also read what was rejected again, by today's settings")
     forget = command("forget", "erase a patient from the home, and keep them out")
     forget.add_argument("--institution", required=True, metavar="NAME")

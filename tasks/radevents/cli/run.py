@@ -9,6 +9,7 @@ from radevents.cli.display import progress_bars
 from radevents.lake.database import open_warehouse
 from radevents.lake.home import Home
 from radevents.pipeline.nightly import run_nightly
+from radevents.settings import read_settings
 
 MOST_DEFAULT_WORKERS = 8
 UNREAD = """
@@ -44,7 +45,8 @@ def run_and_summarise(home: Home, **how: Any) -> int:
             f" {counts.rows_superseded:,} superseded, {counts.rows_rejected:,} rejected."
         )
     else:
-        print(f"Nothing is new in {home.inbox}.")
+        pulled = [name for name, source in read_settings(home.settings).sources.items() if source.pulls_from]
+        print(f"Nothing is new in {home.inbox}{' or at ' * bool(pulled)}{', '.join(pulled)}.")
     with open_warehouse(home) as connection:
         totals = "select (select count(*) from reports), (select count(*) from recommendations)"
         [(reports, recommendations)] = connection.execute(totals).fetchall()

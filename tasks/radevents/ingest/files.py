@@ -12,11 +12,12 @@ from radevents.ingest.bodies import ONLY_PDF
 from radevents.ingest.columnar import read_parquet
 from radevents.ingest.decoding import read_lines
 from radevents.ingest.delimited import HEADER_WITHIN_LINES, looks_like_table, read_delimited
+from radevents.ingest.dicom import MAPPING, is_dicom, read_dicom
 from radevents.ingest.hl7 import read_hl7
 from radevents.ingest.json_files import read_json
 from radevents.ingest.line_rows import join_lines
 from radevents.ingest.pieces import gather_pieces
-from radevents.ingest.rows import DOCUMENT_MAPPING, Record, Rows, as_rows
+from radevents.ingest.rows import DOCUMENT_MAPPING, Record, Rows, Unread, as_rows
 from radevents.ingest.workbooks import read_workbook
 from radevents.settings import Source
 from radevents.vocabulary import VOCABULARY, plain
@@ -31,9 +32,10 @@ READERS: dict[str, Reader] = {
 }
 ARCHIVES, DOCUMENTS = (".gz", ".zip"), (".txt", ".rtf", ".html", ".htm", ".pdf")
 GENERIC_NAMES = {plain(name) for name in VOCABULARY["documents"]["generic_names"].split()}
+UNFINISHED = (".tmp", ".part", ".partial", ".filepart", ".crdownload")
 DEEPEST_ARCHIVE = 3
 LARGEST_DOCUMENT = 20_000_000
-UNKNOWN = f"its name does not end in one of {', '.join([*READERS, *DOCUMENTS[:3], *ARCHIVES])}"
+UNKNOWN = f"its name does not end in one of {', '.join([*READERS, *DOCUMENTS[:3], '.dcm', *ARCHIVES])}"
 
 
 def reader_of(path: Path, source: Source) -> Reader | None:
@@ -58,16 +60,29 @@ def is_document(path: Path, source: Source) -> bool:
     return path.suffix.lower() in DOCUMENTS and reader_of(path, source) is None
 
 
+def is_one_report(path: Path, source: Source) -> bool:
+    """Whether the file is a document or a DICOM object. Those of one folder are read together."""
+    return is_dicom(path) or is_document(path, source)
+
+
+def is_passed_over(name: PurePath) -> bool:
+    """Whether a path within a folder is that of a hidden or unfinished file."""
+    return name.suffix.lower() in UNFINISHED or any(part[0] in ".~" and part != ".." for part in name.parts)
+
+
 def read_files(paths: Sequence[Path], source: Source, scratch: Path, inbox: str | None = None) -> Iterator[Rows]:
-    """One file, or any number of documents. Within the inbox, a document is known by its path from there."""
+    """One file, or any number of single reports. Within the inbox, a document is known by its path from there."""
 
     def known_as(path: Path) -> PurePath:
         return path.relative_to(inbox) if inbox and path.is_relative_to(inbox) else path
 
     try:
-        if len(paths) > 1 or is_document(paths[0], source):
-            documents = ((n, *_document(path, known_as(path), source)) for n, path in enumerate(paths, 1))
-            yield from as_rows(documents, DOCUMENT_MAPPING)
+        if len(paths) > 1 or is_one_report(paths[0], source):
+            dicom, unread = {n: path for n, path in enumerate(paths, 1) if is_dicom(path)}, Unread()
+            others = ((n, path) for n, path in enumerate(paths, 1) if n not in dicom)
+            yield from as_rows(((n, *_document(path, known_as(path), source)) for n, path in others), DOCUMENT_MAPPING)
+            reports = ((n, *read) for n, path in dicom.items() if (read := read_dicom(path, source, unread)))
+            yield from _dicom_rows(reports, unread)
         else:
             yield from _read(paths[0], known_as(paths[0]), source, scratch, [allowance(paths[0])] * 2, 0)
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
@@ -94,10 +109,13 @@ def _members(
 ) -> Iterator[Rows]:
     documents: list[tuple[int, Record, str | None]] = []
     namesakes: dict[str | None, list[tuple[PurePath, Record]]] = defaultdict(list)
+    dicom, unread = [], Unread()
     for number, (name, path) in enumerate(members, 1):
         folder = PurePath(name.replace("\\", "/")).parent
         known_as = archive / folder / path.name if name else archive
-        if is_document(path, source):
+        if is_dicom(path):
+            dicom += [(number, *read)] if (read := read_dicom(path, source, unread)) else []
+        elif is_document(path, source):
             record, problem = _document(path, known_as, source)
             documents.append((number, record, problem))
             namesakes[record["report_id"]].append((folder / path.stem, record))
@@ -115,6 +133,13 @@ def _members(
             for whole, record in group:
                 record["report_id"] = whole.as_posix()
     yield from as_rows(documents, DOCUMENT_MAPPING)
+    yield from _dicom_rows(dicom, unread)
+
+
+def _dicom_rows(reports: Iterable[tuple[int, Record, str | None]], unread: Unread) -> Iterator[Rows]:
+    yield from as_rows(reports, MAPPING, unread)
+    if unread:  # there may have been only images
+        yield Rows(unread=unread)
 
 
 def _document(path: Path, known_as: PurePath, source: Source) -> tuple[Record, str | None]:

@@ -28,6 +28,15 @@ class SiteTable(TypedDict):
     sql: str | None  # None for a table, whose rows are in a file
 
 
+class PullState(TypedDict):
+    """How far a source's query or folder has been read. The files `pulls.SOURCE` hold what its last pull saw."""
+
+    fingerprint: str  # of the settings and columns that it was read with
+    mark: str
+    run_id: str  # of the last pull that did not fail
+    has_failed: bool
+
+
 @dataclass
 class Manifest:
     """One version of a home. Version 0 is the empty home."""
@@ -40,6 +49,7 @@ class Manifest:
     models: dict[str, str] = field(default_factory=dict)  # extractor -> fingerprint
     next_models: dict[str, str] = field(default_factory=dict)  # those that history is being extracted with
     inbox: dict[str, str] = field(default_factory=dict)  # file -> its size, time and settings when it was read
+    pulls: dict[str, PullState] = field(default_factory=dict)  # by source
     view_settings: dict[str, int] = field(default_factory=dict)  # the dbt variables that the marts were built with
     marts_version: str = ""  # a hash of the dbt project that built them
     site_tables: dict[str, SiteTable] = field(default_factory=dict)

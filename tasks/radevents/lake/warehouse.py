@@ -15,7 +15,7 @@ from radevents.lake.manifest import Manifest, manifest_path, read_manifest, resu
 from radevents.lake.site_tables import site_views
 from radevents.lake.views import warehouse_views
 
-PRIVATE_TABLES = ("refused_rows", "identities", "patient_ids", "patient_facts")
+PRIVATE_TABLES = ("refused_rows", "identities", "patient_ids", "patient_facts", "pulls")
 KEPT_SECONDS = 7 * 24 * 3600
 
 

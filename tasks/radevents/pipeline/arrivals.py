@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import groupby, islice
 from pathlib import Path
@@ -46,37 +46,55 @@ def store_arrivals(
     target: Path,
     forgotten: Forgotten,
     read_before: dict[str, tuple[int, int]] | None = None,
+    scratch: Path | None = None,
 ) -> FileRead:
     """Returns how many rows the reader found and in which columns, or why the file is refused."""
     paths, source = [*map(Path, delivery.paths)], settings.source(delivery.institution)
     outcome = FileRead(delivery.replays or _file_key(delivery))
+
+    def read() -> Iterator[Rows]:
+        if delivery.replays:
+            yield from _refused_rows(delivery)
+            return
+        yield from read_files(paths, source, scratch or target.parent, delivery.inbox)
+        if _file_key(delivery) != outcome.key:
+            raise UnreadableFile("it changed while it was read")
+
+    store_rows(read, delivery, settings, target, forgotten, outcome, (read_before or {}).get(outcome.key, (None, None)))
+    return outcome
+
+
+def store_rows(
+    read: Callable[[], Iterable[Rows]],
+    delivery: Delivery,
+    settings: Settings,
+    target: Path,
+    forgotten: Forgotten,
+    outcome: FileRead,
+    first_read: tuple[int | None, int | None] = (None, None),
+) -> None:
+    """Write the rows that a reader gives, or none if it fails, and note in `outcome` what came of it."""
     unread = Unread()
     target.parent.mkdir(exist_ok=True)
 
-    def read() -> Iterator[Rows]:
+    def counted() -> Iterator[Rows]:
         count = 0
-        chunks = (
-            _refused_rows(delivery) if delivery.replays else read_files(paths, source, target.parent, delivery.inbox)
-        )
-        for rows in chunks:
+        for rows in read():
             count += len(rows.numbers)
             outcome.mapping |= rows.mapping
             yield rows
             unread.add(rows.unread)
         outcome.rows, outcome.unread = count, dict(unread)
 
-    parts = conform(read, delivery.institution, settings, forgotten=forgotten)
-    numbers = [pa.scalar(n, INT) for n in (delivery.number, *(read_before or {}).get(outcome.key, (None, None)))]
+    parts = conform(counted, delivery.institution, settings, forgotten=forgotten)
+    numbers = [pa.scalar(n, INT) for n in (delivery.number, *first_read)]
     schema = pa.schema([*ARRIVALS.schema, *(pa.field(name, INT) for name in NUMBERS)])
     numbered = (pa.table([*part.columns, *(pa.repeat(n, len(part)) for n in numbers)], schema=schema) for part in parts)
     try:
         write_parts(target, schema, numbered)
-        if not delivery.replays and _file_key(delivery) != outcome.key:
-            target.unlink()
-            raise UnreadableFile("it changed while it was read")
     except UnreadableFile as problem:
+        target.unlink(missing_ok=True)  # from an earlier try of the same task
         outcome.rows, outcome.problem = 0, str(problem)
-    return outcome
 
 
 def describe_unread(unread: Mapping[str, bool]) -> tuple[str, str]:

@@ -12,6 +12,7 @@ from radevents.pipeline import dbt
 from radevents.pipeline.corpus_sources import define_sources
 from radevents.pipeline.expectations import stop_if_failed
 from radevents.pipeline.patients import patient_links
+from radevents.pipeline.pulls import note_pulls
 from radevents.pipeline.run import Run, latest_day
 from radevents.pipeline.state import (
     Checks,
@@ -47,6 +48,7 @@ def execute(run: Run) -> None:
                 _store(run, connection, draft, model)
             _store_shards(run, connection, draft)
         _note_quarantined(run, draft)
+    note_pulls(run, draft)
     run.save(Corpus(draft, counts))
 
 
@@ -83,5 +85,5 @@ def _note_quarantined(run: Run, draft: Manifest) -> None:
         draft.quarantined.pop(key, None)
     failed = {check.file_no for check in run.failed_input_checks}
     for delivery in run.deliveries:
-        if delivery.number in failed and not delivery.replays:
+        if delivery.number in failed and delivery.paths and not delivery.replays:
             draft.quarantined[keys[delivery.number]] = [delivery.paths, delivery.name, delivery.institution]

@@ -21,7 +21,7 @@ def execute(run: Run) -> None:
         problem = run.load(FileRead, delivery.number).problem
         readable = Check("input", "file_is_readable", not problem, problem or "The file is an extract.")
         checks.append(replace(readable, institution=delivery.institution, file_no=delivery.number))
-        if not problem:
+        if not problem and run.arrivals(delivery).exists():  # a folder's own delivery has no rows
             paths.append(run.arrivals(delivery))
     with open_database(run.folder) as connection:
         connection.execute(f"create view arrivals as {stored_rows(NUMBERED, paths)}")

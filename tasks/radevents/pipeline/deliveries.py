@@ -12,21 +12,20 @@ import psutil
 
 from radevents.errors import UsageError
 from radevents.ingest.contract import key_of
-from radevents.ingest.files import is_document
+from radevents.ingest.files import is_one_report, is_passed_over
 from radevents.lake.home import Home
 from radevents.settings import Settings
 
 DEFAULT_INSTITUTION = "default"
-UNFINISHED = (".tmp", ".part", ".partial", ".filepart", ".crdownload")
 QUIET_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
 class Delivery:
-    """One file, or the documents of one folder. The order of their numbers is the order of arrival."""
+    """One file, the documents of one folder, or the rows of a query. Their numbers give the order of arrival."""
 
     number: int
-    paths: list[str]
+    paths: list[str]  # none for what was pulled, of which no copy is kept
     name: str
     institution: str
     replays: str | None = None  # the file_key whose refused rows it reads again
@@ -45,7 +44,7 @@ def named_deliveries(home: Home, paths: Sequence[Path], institution: str | None,
     files = [file.absolute() for path in paths for file in (_files_in(path) if path.is_dir() else [path])]
     if busy := being_written(files, wait=False):
         raise UsageError(f"{min(busy)} is still being written: run again when it is whole")
-    return _group(home, files, institution, settings)
+    return group_files(home.inbox, files, institution, settings)
 
 
 def inbox_deliveries(
@@ -54,7 +53,7 @@ def inbox_deliveries(
     """Those that are new or changed, every file's signature, and how many must wait as they are still being written."""
     signatures, new = {}, []
     for path in _files_in(home.inbox):
-        name, sender = path.relative_to(home.inbox).as_posix(), _sender(home, path, institution)
+        name, sender = path.relative_to(home.inbox).as_posix(), _sender(home.inbox, path, institution)
         # A file outside a source's folder may hold rows of any source.
         read_by = settings.sources if sender == DEFAULT_INSTITUTION else settings.source(sender)
         signatures[name] = key_of(f"{_state(path)} {read_by!r}")
@@ -63,12 +62,13 @@ def inbox_deliveries(
     busy = being_written(new, wait=True)
     for path in busy:
         del signatures[path.relative_to(home.inbox).as_posix()]
-    return _group(home, [path for path in new if path not in busy], institution, settings), signatures, len(busy)
+    whole = [path for path in new if path not in busy]
+    return group_files(home.inbox, whole, institution, settings), signatures, len(busy)
 
 
 def all_inbox_deliveries(home: Home, settings: Settings) -> list[Delivery]:
     """Every file in the inbox, new or not."""
-    return _group(home, _files_in(home.inbox), None, settings)
+    return group_files(home.inbox, _files_in(home.inbox), None, settings)
 
 
 def being_written(paths: Sequence[Path], wait: bool) -> set[Path]:
@@ -101,30 +101,27 @@ def _state(path: Path) -> tuple[int, int]:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    visible = (path for path in folder.rglob("*") if not any(n[0] in ".~" for n in path.relative_to(folder).parts))
-    files = (path for path in visible if path.is_file() and path.suffix.lower() not in UNFINISHED)
+    files = (path for path in folder.rglob("*") if not is_passed_over(path.relative_to(folder)) and path.is_file())
     return sorted(files, key=lambda path: (_state(path)[1], path))
 
 
-def _group(home: Home, files: Iterable[Path], institution: str | None, settings: Settings) -> list[Delivery]:
-    """A document's name is its report's id, so documents go by the name of their folder."""
+def group_files(inbox: Path, files: Iterable[Path], institution: str | None, settings: Settings) -> list[Delivery]:
+    """A delivery for each file. A document's name may be its report's id, so documents go by that of their folder."""
     groups: dict[tuple[Path, str], list[str]] = defaultdict(list)
     for path in files:
-        sender = _sender(home, path, institution)
-        group = groups[path.parent / "*" if is_document(path, settings.source(sender)) else path, sender]
+        sender = _sender(inbox, path, institution)
+        group = groups[path.parent / "*" if is_one_report(path, settings.source(sender)) else path, sender]
         if not group or group[-1] != str(path):
             group.append(str(path))
     deliveries = []
     for number, ((path, sender), paths) in enumerate(groups.items()):
-        base = (
-            home.inbox if path.is_relative_to(home.inbox) else path.parent.parent if path.name == "*" else path.parent
-        )
+        base = inbox if path.is_relative_to(inbox) else path.parent.parent if path.name == "*" else path.parent
         deliveries.append(
-            Delivery(number, paths, printable(path.relative_to(base).as_posix()), sender, inbox=str(home.inbox))
+            Delivery(number, paths, printable(path.relative_to(base).as_posix()), sender, inbox=str(inbox))
         )
     return deliveries
 
 
-def _sender(home: Home, path: Path, institution: str | None) -> str:
-    folders = path.relative_to(home.inbox).parts[:-1] if path.is_relative_to(home.inbox) else ()
+def _sender(inbox: Path, path: Path, institution: str | None) -> str:
+    folders = path.relative_to(inbox).parts[:-1] if path.is_relative_to(inbox) else ()
     return printable(institution or (folders[0] if folders else DEFAULT_INSTITUTION))

@@ -48,7 +48,7 @@ def publish(run: Run) -> RunSummary:
         record["files"],
         RowCounts(**{count.name: record[count.name] for count in fields(RowCounts)}),
         alerts=alerts,
-        waiting_files=plan.waiting_files if plan else 0,
+        waiting_files=run.waiting_files if plan else 0,
         site_failures=site_failures,
     )
 
@@ -68,7 +68,7 @@ def _commit(run: Run, current: Manifest) -> tuple[dict[str, Any], Manifest]:
         "run_date": plan.day,
         "started_at": plan.started_at,
         "finished_at": datetime.now(UTC).replace(tzinfo=None),
-        "files": len(plan.deliveries),
+        "files": len(run.deliveries),
         "rows_read": run.rows_read,
         **asdict(RowCounts()),
     }

@@ -16,7 +16,7 @@ from radevents.lake.home import Home, replacing
 from radevents.lake.manifest import Manifest, read_manifest
 from radevents.lake.parquet import read_table
 from radevents.pipeline.deliveries import Delivery, inbox_deliveries, named_deliveries
-from radevents.pipeline.state import Check, Checks, Erasure, Failure, FileRead, Plan
+from radevents.pipeline.state import Check, Checks, Erasure, Failure, FileRead, Plan, Pull
 from radevents.settings import Settings, read_settings
 
 Record = TypeVar("Record")
@@ -53,8 +53,22 @@ class Run:
 
     @property
     def deliveries(self) -> list[Delivery]:
-        """The files to read, in their order of arrival."""
-        return self.plan.deliveries
+        """The files to read, and what has been pulled so far. A replay gives way to a pull of the same rows."""
+        pulls = self.pulls.values()
+        pulled = [delivery for pull in pulls for delivery in pull.deliveries]
+        keys = {self.load(FileRead, delivery.number).key for delivery in pulled if self.plan.is_replay}
+        names = {delivery.name for pull in pulls if pull.is_afresh for delivery in pull.deliveries}
+        return [*(d for d in self.plan.deliveries if d.replays not in keys and d.name not in names), *pulled]
+
+    @property
+    def pulls(self) -> dict[str, Pull]:
+        """What each source's query or folder has given so far."""
+        return {name: pull for place, name in enumerate(self.plan.pulls) if (pull := self.find(Pull, place))}
+
+    @property
+    def waiting_files(self) -> int:
+        """How many files are still being written, and so left for the next run."""
+        return self.plan.waiting_files + sum(pull.waiting_files for pull in self.pulls.values())
 
     @property
     def rows_read(self) -> int:
@@ -128,7 +142,7 @@ def begin(
     reads_inbox: bool = True,
     scratch: Path | None = None,
 ) -> Run:
-    """Settle what a run will read: the files named, else what is new in the inbox."""
+    """Settle what a run will read: the files named, else what is new in the inbox and at the sources."""
     from radevents.lake.warehouse import create_home
 
     if day and day > latest_day():
@@ -149,11 +163,13 @@ def begin(
     deliveries, inbox, waiting = named_deliveries(home, files, institution, settings), parent.inbox, 0
     if not scratch:
         create_home(home)
+    pulls = []
     if reads_inbox and not files:
+        pulls = [name for name, source in settings.sources.items() if source.pulls_from]
         deliveries, inbox, waiting = inbox_deliveries(home, parent.inbox, institution, settings)
     if replay:
         deliveries = [replace(d, number=n) for n, d in enumerate([*_replays(home, parent, deliveries), *deliveries])]
-    run.save(Plan(parent.version, day, started, deliveries, inbox, waiting))
+    run.save(Plan(parent.version, day, started, deliveries, inbox, waiting, pulls, replay))
     return run
 
 

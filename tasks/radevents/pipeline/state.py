@@ -43,6 +43,8 @@ class Plan:
     deliveries: list[Delivery]
     inbox: dict[str, str]  # the manifest's `inbox`, once these deliveries are read
     waiting_files: int  # those that are still being written
+    pulls: list[str] = field(default_factory=list)  # the sources whose query or folder is to be asked
+    is_replay: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,17 @@ class FileRead:
     mapping: dict[str, str] = field(default_factory=dict)  # our column -> the file's
     unread: dict[str, bool] = field(default_factory=dict)  # what was not read -> whether it holds prose
     problem: str | None = None  # why the whole file is refused
+
+
+@dataclass(frozen=True)
+class Pull:
+    """What came of asking one source's query or folder. It is saved under the source's place in the plan's `pulls`."""
+
+    deliveries: list[Delivery] = field(default_factory=list)
+    fingerprint: str | None = None  # None when the source failed, and so has no new position
+    mark: str = ""
+    is_afresh: bool = False  # all the rows of a query were read
+    waiting_files: int = 0
 
 
 @dataclass(frozen=True)

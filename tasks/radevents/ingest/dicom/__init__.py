@@ -1,0 +1,213 @@
+"""DICOM Structured Reports, through pydicom.
+
+Each file is one record. `codes.toml` says which objects are reports and where each column is looked for, and `content`
+makes the text. Images and other objects are told by their first bytes, and passed over. A document that names a
+predecessor from the same study is a later version of that one's report.
+"""
+
+import io
+import logging
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from radevents.errors import UnreadableRow
+from radevents.ingest.bodies import ONLY_PDF
+from radevents.ingest.decoding import encoding_of
+from radevents.ingest.dicom.codes import CODES, code_of, meaning_of
+from radevents.ingest.dicom.content import text_of
+from radevents.ingest.headers import kept_as_json
+from radevents.ingest.parts import section_named
+from radevents.ingest.patient_ids import PatientId, id_cells
+from radevents.ingest.rows import Record, Unread
+from radevents.settings import Source
+from radevents.vocabulary import column_name
+
+ENDINGS = (".dcm", ".dicom", ".sr")
+OPENING_BYTES = 16_384
+PREAMBLE, MAGIC = 128, b"DICM"
+LARGEST, LARGEST_DEFLATED = 20_000_000, 250_000  # pydicom inflates a file whole, to up to a thousand times its size
+UNDEFINED_LENGTH = 0xFFFFFFFF
+KEYWORD = re.compile(r"[A-Z][a-z]+[A-Z]\w*(\.\w+)*")
+MOMENT = re.compile(r"(\d{8})(\d*)(\.\d+)?([-+]\d{4})?")
+DAMAGED = "it is not a whole DICOM file"
+NO_REPORTS = "DICOM images and other objects that are no reports"
+MAPPING = {
+    **{column: " ".join(places.split()) for column, places in CODES["places"].items()},
+    "report_time": "StudyDate StudyTime",
+    "updated_time": "VerificationDateTime ContentDate ContentTime",
+    "status": "PreliminaryFlag CompletionFlag VerificationFlag",
+    "text": "ContentSequence",
+}
+
+
+def is_dicom(path: Path) -> bool:
+    """By its name's ending or its first bytes, since an archive names its files by UID or by number."""
+    try:
+        with path.open("rb") as file:
+            return path.suffix.lower() in ENDINGS or file.read(PREAMBLE + len(MAGIC))[PREAMBLE:] == MAGIC
+    except OSError:
+        return False
+
+
+def holds_no_report(opening: bytes) -> bool:
+    """Whether a file's first bytes show that it is a DICOM image, or another object that is passed over."""
+    if opening[PREAMBLE : PREAMBLE + len(MAGIC)] != MAGIC:
+        return False
+    from pydicom.filereader import read_dataset
+
+    try:
+        with _quietly():
+            meta = io.BytesIO(opening[PREAMBLE + len(MAGIC) :])
+            kind = read_dataset(meta, False, True, stop_when=lambda tag, *_: tag > 0x00020002).MediaStorageSOPClassUID
+    except UnreadableRow:
+        return False
+    return bool(
+        kind.is_valid and meta.tell() < len(opening) - PREAMBLE - len(MAGIC) and kind not in CODES["sop_classes"]
+    )
+
+
+def read_dicom(path: Path, source: Source, unread: Unread) -> tuple[Record, str | None] | None:
+    """A report's cells, and why they are refused. None for an object that is no report."""
+    from pydicom.filereader import read_file_meta_info, read_partial
+
+    record: Record = {}
+    with path.open("rb") as file:
+        try:
+            if holds_no_report(file.read(OPENING_BYTES)):
+                unread[NO_REPORTS] = False
+                return None
+            with _quietly():
+                file.seek(0)
+                has_meta = file.read(PREAMBLE + len(MAGIC))[PREAMBLE:] == MAGIC
+                syntax = read_file_meta_info(path).get("TransferSyntaxUID") if has_meta else None
+                largest = LARGEST_DEFLATED if syntax and syntax.is_deflated else LARGEST
+                if path.stat().st_size > largest:
+                    raise UnreadableRow(f"the file is larger than {largest:,} bytes")
+                file.seek(0)
+                document = read_partial(file, force=True)
+                is_cut = any(map(_is_cut, document.elements()))
+                kind = CODES["sop_classes"].get(document.SOPClassUID)
+                if not kind or code_of(document, "ConceptNameCodeSequence") in CODES["titles"]["dose"]:
+                    if is_cut and has_meta:
+                        raise UnreadableRow(DAMAGED)
+                    unread[NO_REPORTS] = False
+                    return None
+                record = _cells(document, source)
+                if is_cut:
+                    raise UnreadableRow(DAMAGED)
+                record["text"] = text_of(document, unread) if kind == "sr" else _encapsulated(document)
+        except UnreadableRow as problem:
+            return record, str(problem)
+    return record, None
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """pydicom's warnings quote values, and damage makes it raise errors of every kind."""
+    logging.getLogger("pydicom").disabled = True
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except UnreadableRow:
+        raise
+    except Exception:
+        raise UnreadableRow(DAMAGED) from None
+
+
+def _is_cut(element: Any) -> bool:
+    """pydicom reads what there is of an element, and says nothing of the rest."""
+    return element.is_raw and element.length not in (UNDEFINED_LENGTH, len(element.value or b""))
+
+
+def _cells(document: Any, source: Source) -> Record:
+    mapped = {column: place for column, place in source.columns.items() if KEYWORD.fullmatch(place)}
+    record: Record = {
+        "report_time": _moment(document, f"{document.get('StudyDate') or ''}{document.get('StudyTime') or ''}"),
+        "updated_time": _updated(document),
+        "status": _status(document),
+    }
+    for column, places in (CODES["places"] | mapped).items():
+        record[column] = next((value for place in places.split() for value in _values(document, place)), None)
+    for item in document.get("ContentSequence") or ():
+        concept = code_of(item, "ConceptNameCodeSequence")
+        if concept == CODES["concepts"]["language"]:
+            record.setdefault("language", code_of(item, "ConceptCodeSequence"))
+        elif concept == CODES["concepts"]["procedure"]:
+            record["exam"] = record["exam"] or meaning_of(item, "ConceptCodeSequence")
+    if "patient_id" not in mapped:
+        holders = (one for one in (document, *document.get("OtherPatientIDsSequence", ())) if one.get("PatientID"))
+        ids = [PatientId(str(one.PatientID), str(one.get("IssuerOfPatientID") or "").upper()) for one in holders]
+        preferred = (one for one in ids if one.authority == (source.id_authority or "").upper() and one.authority)
+        record |= id_cells(next(preferred, ids[0] if ids else None), ids)
+    if kept := [name for name in source.keep_columns if KEYWORD.fullmatch(name)]:
+        record["kept_columns"] = kept_as_json({column_name(name): " ".join(_values(document, name)) for name in kept})
+    return record | _identity(document, record["report_id"])
+
+
+def _identity(document: Any, report_id: str | None) -> Record:
+    """One accession number may cover several studies, and a study may have documents of several kinds."""
+    title, study = code_of(document, "ConceptNameCodeSequence"), document.get("StudyInstanceUID")
+    record: Record = {"document_id": f"DICOM/{document.SOPInstanceUID}"}
+    # A predecessor from another study is an earlier exam's report, which this one quotes.
+    predecessors = [
+        uid
+        for earlier in document.get("PredecessorDocumentsSequence", ())
+        if earlier.get("StudyInstanceUID") == study
+        for uid in _values(earlier, "ReferencedSeriesSequence.ReferencedSOPSequence.ReferencedSOPInstanceUID")
+    ]
+    if predecessors:
+        record["parent_document_id"] = f"DICOM/{predecessors[-1]}"
+    if report_id and title in CODES["titles"]["measurements"]:
+        record["report_id"] = f"{report_id}/{document.SOPInstanceUID}"
+    elif report_id and study:
+        is_sequel = predecessors or section_named(meaning_of(document, "ConceptNameCodeSequence")) == "addendum"
+        record["long_report_id"] = f"{report_id}/{study}" + ("" if is_sequel or not title else f"/{title}")
+    return record
+
+
+def _values(dataset: Any, place: str) -> Iterator[str]:
+    """Those at a keyword, or at a path of keywords through sequences."""
+    from pydicom.multival import MultiValue
+    from pydicom.valuerep import PersonName
+
+    keyword, _, rest = place.partition(".")
+    value = dataset.get(keyword)
+    for one in value if isinstance(value, MultiValue) or (rest and value) else [value]:
+        if rest:
+            yield from _values(one, rest) if one else ()
+        elif isinstance(one, PersonName):
+            yield from filter(None, [" ".join(filter(None, (one.given_name, one.middle_name, one.family_name)))])
+        elif one and (keyword, one) != ("ModalitiesInStudy", "SR"):
+            yield str(one)
+
+
+def _status(document: Any) -> str:
+    """A report is final when it says so, or when it is complete and someone has verified it."""
+    if flag := document.get("PreliminaryFlag"):
+        return str(flag)
+    is_open = document.get("CompletionFlag") == "PARTIAL" or document.get("VerificationFlag") == "UNVERIFIED"
+    return "preliminary" if is_open else "final"
+
+
+def _updated(document: Any) -> str | None:
+    written = f"{document.get('ContentDate') or ''}{document.get('ContentTime') or ''}"
+    return _moment(document, max([written, *_values(document, "VerifyingObserverSequence.VerificationDateTime")]))
+
+
+def _moment(document: Any, written: str) -> str | None:
+    """A time may stop at any unit. One with no offset has the document's."""
+    if not (moment := MOMENT.fullmatch(written.replace(":", "").strip())):
+        return written or None
+    day, clock, fraction, offset = moment.groups("")
+    return f"{day}{clock:0<6}{fraction}{offset or document.get('TimezoneOffsetFromUTC') or ''}" if clock else day
+
+
+def _encapsulated(document: Any) -> str:
+    if "pdf" in str(document.get("MIMETypeOfEncapsulatedDocument")).lower():
+        raise UnreadableRow(ONLY_PDF)
+    body = document.EncapsulatedDocument.rstrip(b"\0")
+    return str(body.decode(encoding_of(body) or "utf-8", "replace"))

@@ -1,0 +1,187 @@
+"""DICOM Structured Reports."""
+
+import io
+import zipfile
+from datetime import date, datetime
+
+import pyarrow.parquet as pq
+import pytest
+from pydicom import dcmwrite, uid
+
+from conftest import read
+from radevents.ingest.forgotten import Forgotten
+from radevents.lake.database import open_database
+from radevents.pipeline.arrivals import store_arrivals
+from radevents.pipeline.deliveries import group_files
+from radevents.pipeline.versions import resolve_versions
+from radevents.settings import Settings
+from structured_reports import coded, container, dataset, following, image, item, number, report, saved, text
+
+NODULE = coded(
+    "Finding",
+    "Nodule",
+    coded("Finding Site", "Right upper lobe", relation="HAS CONCEPT MOD"),
+    number("Diameter", "7.000", "mm", relation="HAS PROPERTIES"),
+    item("IMAGE", "Source", relation="INFERRED FROM"),
+)
+WHOLE = (
+    coded("Language", "English", value="en-US", concept="121049", relation="HAS CONCEPT MOD"),
+    item("PNAME", "Person Observer Name", PersonName="Ray^Ann", relation="HAS OBS CONTEXT"),
+    container("History", text("History", "Cough.")),
+    container("Findings", container("Lungs", NODULE, coded("Pneumothorax", "Absent")), text("Heart", "Normal.")),
+    container("Comparison"),
+    container("Impressions", text("Impression", "1. New nodule.\r\n2. Recommend chest CT in 6 months.")),
+)
+
+
+def one(folder, document, name="1.2.840.1", settings=""):
+    [row] = read(folder, document if isinstance(document, bytes) else saved(document), name, settings)
+    return row
+
+
+@pytest.mark.parametrize(
+    ("kind", "syntax", "name"),
+    [
+        (uid.BasicTextSRStorage, uid.ImplicitVRLittleEndian, "SR000001"),
+        (uid.EnhancedSRStorage, uid.ExplicitVRLittleEndian, "1.2.840.99.1"),
+        (uid.ComprehensiveSRStorage, uid.DeflatedExplicitVRLittleEndian, "report.DCM"),
+        (uid.ComprehensiveSRStorage, uid.ExplicitVRBigEndian, "report.txt"),
+    ],
+)
+def test_the_tree_becomes_text(tmp_path, kind, syntax, name):
+    assert one(tmp_path, saved(report(*WHOLE, SOPClassUID=kind), syntax), name)["text"] == (
+        "HISTORY:\nCough.\n\nFINDINGS:\nLungs:\nNodule, Finding Site: Right upper lobe, Diameter: 7 mm.\n"
+        "Pneumothorax: Absent.\n\nHeart: Normal.\n\nIMPRESSIONS:\n1. New nodule.\n2. Recommend chest CT in 6 months."
+    )
+
+
+@pytest.mark.parametrize(
+    ("items", "expected"),
+    [
+        ([text("Findings", "Clear."), text("Impression", "Normal.")], "Findings: Clear.\nImpression: Normal."),
+        ([text("Report", "FINDINGS: Clear.")], "FINDINGS: Clear."),
+        ([container("Findings", text("Text", "FINDINGS: Clear."))], "FINDINGS: Clear."),
+        ([number("Ratio", "0.50", "{ratio}"), number("Count", "3", "1")], "Ratio: 0.5.\nCount: 3."),
+        ([text("Finding", "A cyst.", number("Size", "2", "cm"))], "Finding: A cyst.\nSize: 2 cm."),
+        (
+            [container("", text("A", "A mass of"), number("B", "3", "cm"), text("C", "."), continuity="CONTINUOUS")],
+            "A mass of 3 cm.",
+        ),
+    ],
+)
+def test_items(tmp_path, items, expected):
+    assert one(tmp_path, report(*items))["text"] == expected
+
+
+def test_the_columns(tmp_path):
+    signed = dataset(VerifyingObserverName="Ray^Ann^^Dr", VerificationDateTime="202601051215-0500")
+    document = report(
+        StudyDescription="CT CHEST",
+        IssuerOfPatientID="North",
+        OtherPatientIDsSequence=[dataset(PatientID="55", IssuerOfPatientID="REGION")],
+        PatientName="Doe^Jo",
+        PatientBirthDate="19600301",
+        PatientSex="F",
+        ReferringPhysicianName="Lee^Kim",
+        StationName="CT2",
+        StudyID="S9",
+        TimezoneOffsetFromUTC="+0000",
+        VerifyingObserverSequence=[signed],
+    )
+    row = one(tmp_path, document, settings='time_zone = "Europe/Stockholm"')
+    expected = {
+        **{"report_id": "A1", "patient_id": "007", "long_patient_id": "007^^^NORTH", "patient_name": "Jo Doe"},
+        **{"modality": "CT", "exam": "CT CHEST", "sex": "F", "age_years": 65, "birth_day": date(1960, 3, 1)},
+        **{"report_time": datetime(2026, 1, 5, 10, 30), "updated_time": datetime(2026, 1, 5, 18, 15)},
+        **{"radiologist": "Ann Ray", "ordering_provider": "Kim Lee", "status": "final", "reason": None},
+    }
+    assert {name: row[name] for name in expected} == expected
+    settings = '[sources.north]\nid_authority = "region"\ncolumns.report_id = "StudyID"\nkeep_columns = ["StationName"]'
+    row = one(tmp_path, document, settings=settings)
+    assert (row["report_id"], row["patient_id"], row["kept_columns"]) == ("S9", "55", '{"stationname": "CT2"}')
+    assert one(tmp_path, report(AccessionNumber=""))["report_id"] == "1.2.3"
+
+
+@pytest.mark.parametrize(
+    ("flags", "status"),
+    [
+        ({"VerificationFlag": "UNVERIFIED"}, "preliminary"),
+        ({"CompletionFlag": "PARTIAL"}, "preliminary"),
+        ({"PreliminaryFlag": "PRELIMINARY"}, "preliminary"),
+        ({"PreliminaryFlag": "FINAL", "VerificationFlag": "UNVERIFIED"}, "final"),
+        ({"title": ("Addendum", "55107-7")}, "addendum"),
+    ],
+)
+def test_flags(tmp_path, flags, status):
+    assert one(tmp_path, report(**flags))["status"] == status
+
+
+@pytest.mark.parametrize(
+    ("characters", "words"),
+    [("ISO_IR 100", "Förtätning 5 µm."), ("ISO_IR 192", "Nodule ≥ 6 mm."), (["", "ISO 2022 IR 87"], "Nodule 結節.")],
+)
+def test_character_sets_reach_nested_items(tmp_path, characters, words):
+    document = report(container("", container("", text("Text", words))), SpecificCharacterSet=characters)
+    assert one(tmp_path, document)["text"] == words
+
+
+@pytest.mark.parametrize("is_undefined", [False, True])
+def test_a_file_that_is_cut_anywhere_is_never_read_as_a_shorter_report(tmp_path, is_undefined):
+    document = report(text("Findings", "Clear."), text("Impression", "Recommend CT."))
+    document["ContentSequence"].is_undefined_length = is_undefined
+    whole = saved(document)
+    assert one(tmp_path, whole)["reason"] is None
+    assert all(one(tmp_path, whole[:length], "a.dcm")["reason"] for length in range(0, len(whole), 7))
+
+
+def test_other_forms(tmp_path, recwarn):
+    dcmwrite(bare := io.BytesIO(), report(), implicit_vr=True, little_endian=True)
+    assert one(tmp_path, bare.getvalue(), "bare.dcm")["text"] == "Finding: No acute disease."
+    assert one(tmp_path, b"Zebulon has a nodule.", "a.dcm")["reason"] == "it is not a whole DICOM file"
+    pdf = report(SOPClassUID=uid.EncapsulatedPDFStorage, MIMETypeOfEncapsulatedDocument="application/pdf")
+    assert "only as a PDF" in one(tmp_path, pdf)["reason"]
+    cda = b"<ClinicalDocument><structuredBody><text>No mass.</text></structuredBody></ClinicalDocument>"
+    assert one(tmp_path, report(SOPClassUID=uid.EncapsulatedCDAStorage, EncapsulatedDocument=cda))["text"] == "No mass."
+    assert one(tmp_path, saved(report(SpecificCharacterSet="ISO_IR 192")).replace(b"No a", b"\xff\xfe a"))["text"]
+    assert not recwarn
+
+
+def test_a_study_folder_with_images_versions_and_other_documents(tmp_path):
+    def version(number, words, **keywords):
+        return report(text("Text", words), SOPInstanceUID=f"1.2.3.{number}", **keywords)
+
+    files = {
+        "IM1": image(),
+        "SR3": saved(version(3, "Amended.", PredecessorDocumentsSequence=following("1.2.3.2"), title=("Report", "2"))),
+        "SR2": saved(version(2, "Signed.", PredecessorDocumentsSequence=following("1.2.3.1"))),
+        "SR1": saved(version(1, "Draft.", VerificationFlag="UNVERIFIED")),
+        "SR4": saved(version(4, "Called.", ContentTime="12", title=("Addendum", "55107-7"))),
+        "SR5": saved(version(5, "Dose.", ContentTime="13", title=("X-Ray Radiation Dose Report", "113701"))),
+        "SR6": saved(version(6, "Sizes.", ContentTime="14", title=("Imaging Measurement Report", "126000"))),
+        "SR7": saved(
+            version(
+                7,
+                "Later.",
+                AccessionNumber="A2",
+                StudyInstanceUID="9",
+                PredecessorDocumentsSequence=following("1.2.3.3"),
+            )
+        ),
+    }
+    (folder := tmp_path / "north").mkdir()
+    with zipfile.ZipFile(tmp_path / "study.zip", "w") as archive:
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
+            archive.writestr(f"DICOM/{name}", content)
+    for paths in ([folder / name for name in files], [tmp_path / "study.zip"]):
+        [delivery] = group_files(tmp_path, paths, "north", Settings())
+        outcome = store_arrivals(delivery, Settings(), tmp_path / "rows.parquet", Forgotten())
+        assert (outcome.rows, outcome.unread) == (6, {"DICOM images and other objects that are no reports": False})
+        with open_database(tmp_path) as connection:
+            connection.from_arrow(pq.read_table(tmp_path / "rows.parquet")).create("sent")
+            resolve_versions(connection, Settings())
+            assert connection.sql("select report_id, text from current_reports order by 1").fetchall() == [
+                ("A1", "Amended.\n\nADDENDUM:\nCalled."),
+                ("A1/1.2.3.6", "Sizes."),
+                ("A2", "Later."),
+            ]
