@@ -1,10 +1,13 @@
-"""Real servers on loopback for the tests of sources: MariaDB, and OpenSSH for SFTP."""
+"""Real servers on loopback for the tests of sources."""
 
 import getpass
+import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
+import tempfile
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -23,8 +26,8 @@ def free_port():
 
 
 @contextmanager
-def serving(command, port):
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+def serving(command, port, stop=signal.SIGKILL, **how):
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **how) as server:
         try:
             while server.poll() is None:
                 with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
@@ -33,7 +36,7 @@ def serving(command, port):
             assert server.poll() is None, f"{command[0]} did not start"
             yield
         finally:
-            server.kill()
+            server.send_signal(stop)
 
 
 @contextmanager
@@ -64,3 +67,38 @@ def sftp_server(folder):
     with serving([server, "-D", "-e", "-f", folder / "config"], port):
         options = {"key_filename": str(folder / "user"), "known_hosts": str(folder / "known_hosts")}
         yield f"sftp://{getpass.getuser()}@127.0.0.1:{port}", options
+
+
+@contextmanager
+def postgres_server():
+    """Gives the URL of an empty database."""
+    programs = Path(
+        max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default="") or program("initdb", "postgresql")
+    )
+    port, account = free_port(), {"user": "postgres"} if os.geteuid() == 0 else {}  # it refuses to run as root
+    with tempfile.TemporaryDirectory() as folder:
+        if account:
+            shutil.chown(folder, **account)
+        initdb = [programs, "-NA", "trust", "-U", "reader", "-E", "UTF8", folder]
+        subprocess.run(initdb, check=True, capture_output=True, cwd="/", **account)
+        server = [programs.with_name("postgres"), "-FD", folder, "-h", "127.0.0.1", "-p", str(port), "-k", ""]
+        with serving(server, port, stop=signal.SIGQUIT, cwd="/", **account):
+            while subprocess.run([programs.with_name("pg_isready"), "-qh", "127.0.0.1", "-p", str(port)]).returncode:
+                time.sleep(0.1)
+            yield f"postgresql://reader@127.0.0.1:{port}/postgres"
+
+
+@contextmanager
+def s3_server(folder):
+    """Gives the options with which to reach it."""
+    weed = shutil.which("weed") or pytest.skip("this test needs SeaweedFS's `weed` on PATH, as from conda-forge")
+    credentials = [{"accessKey": "dummy", "secretKey": "Zebulon"}]
+    identity = {"name": "test", "credentials": credentials, "actions": ["Admin", "Read", "List", "Write"]}
+    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    ports = {
+        f"{part}.port{kind}": free_port() for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
+    }
+    command = [weed, "server", "-ip=127.0.0.1", f"-dir={folder}", "-s3", f"-s3.config={folder / 's3.json'}"]
+    command += ["-master.telemetry=false", "-master.peers=none", "-s3.port.iceberg=0", "-volume.max=100"]
+    with serving([*command, *(f"-{name}={port}" for name, port in ports.items())], ports["s3.port"], cwd=folder):
+        yield {"endpoint_url": f"http://127.0.0.1:{ports['s3.port']}", "key": "dummy", "secret": "Zebulon"}

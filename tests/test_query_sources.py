@@ -15,7 +15,7 @@ from radevents.ingest.contract import conform
 from radevents.ingest.remote import Position, database, marks
 from radevents.ingest.remote.queries import QueryPull
 from radevents.settings import Settings, Source, read_settings
-from source_servers import free_port, mariadb_server
+from source_servers import free_port, mariadb_server, postgres_server
 
 slow = pytest.mark.slow
 RESULTS = "create table results (accession varchar(20), mrn varchar(20), report_text text, status varchar(20), {})"
@@ -57,6 +57,12 @@ class Ris:
 @pytest.fixture(scope="module")
 def mariadb_url(tmp_path_factory):
     with mariadb_server(tmp_path_factory.mktemp("mariadb")) as url:
+        yield url
+
+
+@pytest.fixture(scope="module")
+def postgres_url():
+    with postgres_server() as url:
         yield url
 
 
@@ -281,7 +287,7 @@ def test_postgres_streams_only_reads_and_sees_a_late_commit(postgres_url, monkey
     with pytest.raises(UnreadableFile, match="no answer within"):
         ris.pull("select *, pg_sleep(30) from results", timeout_seconds=1)
     with pytest.raises(UnreadableFile, match="InvalidTextRepresentation") as refusal:
-        ris.pull("select *, report_text::int from results".replace("::int", "::int as n"))
+        ris.pull("select *, report_text::int as n from results")
     assert "disease" not in str(refusal.value) and "Clear" not in str(refusal.value)
 
 
