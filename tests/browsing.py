@@ -8,16 +8,16 @@ from playwright.sync_api import expect
 
 from radevents.lake.home import Home
 from radevents.web.app import build_server
-from radevents.web.warehouse import Reader
+from radevents.web.reader import Reader
 
 TOKEN = "the-token"
 expect.set_options(timeout=30_000)  # for a busy machine
 
 
 @contextmanager
-def opened(browser, home):
+def opened(browser, home, reader=None):
     """A page that has the token. No page may load from elsewhere, fail, or break its own content policy."""
-    listener, server = socket.create_server(("127.0.0.1", 0)), build_server(Reader(Home(home)), TOKEN)
+    listener, server = socket.create_server(("127.0.0.1", 0)), build_server(reader or Reader(Home(home)), TOKEN)
     address, problems = f"http://127.0.0.1:{listener.getsockname()[1]}", []
     thread = Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()

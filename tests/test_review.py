@@ -9,12 +9,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
+import radevents
 from browsing import opened, press
+from conftest import Site
+from radevents.labels.finding_details import finding_spans
 from radevents.labels.following import follow_span, follow_whole
 from radevents.labels.store import LabelStore
 from radevents.lake.home import Home
 from radevents.lake.journal import Journal
 from radevents.text.labels import Label
+from radevents.training.challenge import challenge_all
+from radevents.training.registry import Registry
 from radevents.web import accounts
 
 PASSWORD = "correct horse battery"
@@ -49,6 +54,18 @@ def sign_in(browser, home, monkeypatch):
 
 def asked(page):
     return page.locator(".answer").get_attribute("action")
+
+
+def open_report(page):
+    page.goto("/search?q=HG2600845")
+    page.locator("td.exam a").click()
+
+
+def correct(page, place):
+    """Open the form of the finding at that place."""
+    finding = page.locator("#findings .entry", has=page.locator(".finding", has_text=place))
+    finding.locator("summary").click()
+    return finding
 
 
 def counting(home, task="recommendation"):
@@ -101,11 +118,94 @@ def test_double_reading_is_blind_and_ends_in_adjudication(home, sign_in):
     assert asked(bo) == asked(ada) != item
     expect(bo.locator(".tabs b")).to_have_text("1")
 
+    # On a report too, each sees the other's answer only after giving their own.
+    for page in (ada, bo):
+        open_report(page)
+    correct(ada, "left upper lobe").get_by_role("button", name="Bilateral").click()
+    expect(ada.locator("#findings")).to_contain_text("Corrected by Ada: Side bilateral")
+    bo.reload()
+    expect(bo.locator("main")).not_to_contain_text("Ada")
+    expect(bo.locator("[aria-pressed=true]", has_text="Bilateral")).to_have_count(0)
+    finding = correct(bo, "left upper lobe")
+    item = finding.get_by_role("button", name="Left").get_attribute("formaction")
+    for queue in ("", "&queue=disagreements"):
+        assert "Ada" not in bo.request.get(item + queue).text()
+    finding.get_by_role("button", name="Left").click()
+    expect(finding.locator(".corrected")).to_have_text(
+        ["Corrected by Ada: Side bilateral", "Confirmed by Bo: Side left"]
+    )
+
+
+def test_with_the_token_only_its_author_changes_an_adjudication(browser, home):
+    with opened(browser, home.root) as page:
+        page.goto("/review")
+        item = asked(page)
+
+        def answer(name, button):
+            page.get_by_label("Your name").fill(name)
+            page.get_by_role("button", name=button).click()
+
+        answer("Ada", "Neither")
+        [label] = LabelStore(home).current("recommendation")
+        Journal(home, "disagreements").append([{**asdict(label), "predicted": "recommendation", "probability": 0.9}])
+        page.goto("/review?queue=disagreements")
+        answer("Judge", "No follow-up")
+        page.goto(item)
+        answer("Bo", "Neither")
+        expect(page.locator("main")).to_contain_text("only Judge can change their adjudication")
+        assert counting(home) == [("Judge", "no_follow_up")]
+        page.goto(item)
+        answer("judge", "Neither")
+        assert counting(home) == [("judge", "other")]
+        answer("Bo", "Neither")  # the queue's next item
+        page.goto(item)
+        expect(page.locator(".answer button[value]:enabled")).to_have_count(0)
+
+
+def test_a_findings_size_side_and_organ_are_corrected_and_used_as_labels(browser, home, tmp_path, capsys):
+    site = Site(tmp_path)
+    with opened(browser, home.root) as page:
+        open_report(page)
+        finding = correct(page, "left upper lobe")
+        finding.get_by_label("Your name").fill("Ada")
+        finding.get_by_role("spinbutton", name="Size").fill("7.50")
+        press(page, "Enter")
+        expect(finding.locator(".corrected")).to_have_text("Corrected by Ada: Size 7.5 mm")
+        correct(page, "left upper lobe").get_by_role("combobox", name="Organ").select_option("lymph_node")
+        finding.get_by_role("button", name="Save organ").click()
+        expect(finding).to_contain_text("Corrected by Ada: Organ lymph node")
+        correct(page, "right lower lobe").get_by_role("button", name="Save size").click()
+        expect(page.locator("#findings .corrected", has_text="Confirmed by Ada: Size")).to_have_count(1)
+
+        page.goto("/review/answers")
+        page.locator("tr", has_text="7.5 mm").get_by_text("Change").click()
+        page.get_by_label("Your answer").fill("")
+        press(page, "Enter")
+        expect(page.get_by_role("status")).to_contain_text("Saved: Not stated")
+
+    table = tmp_path / "sizes.csv"
+    assert site.command("labels", "export", "--task", "finding_size", "--out", table) == 0
+    table.write_text(table.read_text().replace("not_stated", "0.4 cm"))
+    for annotator, agreeing in ((None, 1), ("Bo", 2)):
+        assert not annotator or site.command("labels", "import", table, "--annotator", annotator) == 0
+        assert site.command("evaluate", "finding_size") == 0
+        assert f"agrees with {agreeing} of 2 labels" in capsys.readouterr().out
+    assert site.command("labels", "agreement", "--task", "finding_size") == 0
+    assert site.command("experiment", "finding_organ", "--out", tmp_path / "experiment") == 2
+    assert "read by rules" in capsys.readouterr().err
+    assert not challenge_all(LabelStore(home)) and not Registry(LabelStore(home)).champion_labels()
+
+
+def test_findings_that_share_a_mention_are_labelled_apart():
+    text = "Solid nodules in the right lower lobe, 14 mm, and left upper lobe, 9 mm. No left or right effusion."
+    tables = {name: table.to_pylist() for name, table in radevents.extract([text]).items()}
+    starts = [start for start, _ in finding_spans(tables).values()]
+    assert len(set(starts)) == len(tables["findings"]) >= 3
+
 
 def test_a_reviewer_corrects_a_report_and_changes_their_answers(browser, home):
     with opened(browser, home.root) as page:
-        page.goto("/search?q=HG2600845")
-        page.locator("td.exam a").click()
+        open_report(page)
         report = page.url
         page.get_by_text("Mark a missed recommendation").click()
         page.locator("details[open] [name=who]").first.fill("Ada")

@@ -72,6 +72,8 @@ def test_another_host_or_origin_is_refused(page):
         ("/review?skip=999999&queue=pna&saved=x", 200),
         ("/search?q=it's%20100%25&skip=-1&concept='", 200),
         ("/search?from_mm=big", 400),
+        ("/search?q=%00%C2%A0%F0%9F%AB%81&concept=nodule", 200),
+        ("/search?q=" + "a+" * 51, 400),
         ("/search?q=%5E&to_mm=7,5&category='&organ='&radiologist='", 200),
         ("/quality?radiologist='&skip=99", 200),
         ("/worklist?view=none&skip=99999999999999999999&criticality='", 200),
@@ -148,6 +150,10 @@ def test_the_worklist_is_in_order_of_urgency_and_exports_what_it_shows(page, dem
         (
             "category=BI-RADS 3",
             "report_key in (select report_key from assessments where system || category = 'BI-RADS3')",
+        ),
+        (
+            "q=ight%20lower%20LO&institution=st_brigid",
+            "text ilike '%ight lower lo%' and reports.institution = 'st_brigid'",
         ),
         ("q=43826", "patient_id = '0043826'"),
         ("q=hg2600845", "report_id = 'HG2600845'"),
@@ -274,6 +280,7 @@ def test_decisions_corrections_and_new_reports_go_through_a_run(browser, demo, t
     shutil.copytree(demo.home, site.home)
     home = Home(site.home)
     refused = [site.write(name, [{"unknown": name}]) for name in ("mended.csv", "broken.csv")]
+    refused += [site.write("unmapped.csv", [{"report_id": "unmapped", "wording": "Clear lungs."}])]
     rows = [
         {"report_id": name, "patient_id": name, "exam": "CT chest", "report_time": "2026-01-02", "text": ADVICE}
         for name in ("added_to", "moved", "changed", "withdrawn")
@@ -323,6 +330,9 @@ def test_decisions_corrections_and_new_reports_go_through_a_run(browser, demo, t
         ]
         revised = site.write("mended.csv", [{**row, **change} for row, change in zip(rows, revisions, strict=True)])
         sent = {"report_id": "<u>1</u>", "patient_id": "<u>2</u>", "exam": "<u>CT chest</u>", "text": MARKED}
+        site.configure('[sources.default]\ncolumns = { text = "wording" }')
+        assert site.run(refused[-1]) == 0
+        site.configure("")
         assert site.run(revised, site.write("new.csv", [{**sent, "report_time": "2026-01-05"}])) == 0
         decided = f"select status, decided_by, decision_reason from follow_ups where follow_up_key = '{item}'"
         assert site.sql(decided) == [("dismissed", "Åda", "=Seen <b>elsewhere</b>")]
@@ -332,8 +342,18 @@ def test_decisions_corrections_and_new_reports_go_through_a_run(browser, demo, t
         assert set(challenger["label_ids"]) & {label.id for label in labels}
         page.goto("/")
         expect(page.locator("main")).to_contain_text("version 1")
+
+        # A file of the same name may be the next night's, so a person says whether the refused one is dealt with.
+        listed = page.locator("#rejects li")
+        expect(listed.filter(has_text="broken.csv")).not_to_contain_text("with other content")
+        expect(listed.filter(has_text="mended.csv")).to_contain_text("with other content, was loaded")
+        expect(listed.filter(has_text="unmapped.csv")).to_have_count(0)
+        listed.filter(has_text="mended.csv").get_by_text("Mark as dealt with").click()
+        page.locator("#rejects details[open] [name=reason]").fill("Sent again")
+        press(page, "Enter")
         expect(page.locator("#rejects")).to_contain_text("broken.csv")
         expect(page.locator("#rejects")).not_to_contain_text("mended.csv")
+        expect(page.locator("#cleared")).to_contain_text(re.compile("mended.csv.*Åda.*Sent again"))
 
         # Labels have followed their sentences or lapsed, and one that is given again is still one.
         store, texts = LabelStore(home), dict(site.sql("select report_id, text from reports"))

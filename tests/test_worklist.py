@@ -2,7 +2,7 @@
 
 import io
 import time
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 import openpyxl
 import pytest
@@ -139,6 +139,12 @@ def test_a_day_at_the_worklist(browser, home):
 
         act(page, "005510", "Close", reason=" ")
         expect(page.locator(".decide[open] [name=reason]:invalid")).to_have_count(1)
+        page.locator(".decide[open] button", has_text="Snooze").click()
+        expect(page.locator(".decide[open] [name=until]:invalid")).to_be_focused()
+        page.reload()
+        page.get_by_text("Act on ticked").click()
+        page.locator("#ticked button", has_text="Assign").click()
+        expect(page.get_by_label("Tick all")).to_be_focused()
         page.reload()
         last = rows.nth(14).locator("td a").first.inner_text()
         rows.nth(14).scroll_into_view_if_needed()
@@ -164,6 +170,10 @@ def test_a_day_at_the_worklist(browser, home):
         assert [exported[name] for name in ("patient_id", "note", "patient_name", "department")] == [
             (value, "s") for value in ("005505", "=Left a message", "Zoë Quilleeeeey", "Chest clinic")
         ]
+
+        assert exported["history"][0].splitlines() == rows.locator(".history li").all_inner_texts()
+        assert exported["snoozed_until"][0].date() == date.today() + timedelta(9)
+        assert (exported["report_time"][0], exported["size_mm"][0]) == (datetime(2025, 1, 5), 8)
 
         page.goto("/worklist?view=near_fit")
         act(page, "005502", "Confirm")

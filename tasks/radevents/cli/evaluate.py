@@ -2,6 +2,7 @@
 
 import json
 from argparse import Namespace
+from collections import Counter
 from typing import Any
 
 from radevents.cli.display import percent, show_rows
@@ -9,8 +10,10 @@ from radevents.cli.evaluate_links import link_results, show_link_results
 from radevents.cli.labels import open_label_store
 from radevents.errors import UsageError
 from radevents.labels.comparing import arcs, attachment, tallies, tally
+from radevents.labels.finding_details import DetailTask, published_values
 from radevents.lake.home import Home
 from radevents.learn.scoring import Tally
+from radevents.text.labels import Label
 from radevents.training.trials import Outcome, Trials
 
 
@@ -18,6 +21,9 @@ def main(options: Namespace) -> int:
     """Score a task on its labels, by cross-validation or with the model in use."""
     label_store = open_label_store(Home.at(options.home))
     task = label_store.task(options.task)
+    if isinstance(task, DetailTask):
+        _score_warehouse(Home.at(options.home), task, label_store.current(task.name), options.format)
+        return 0
     trials, labels = Trials(label_store, task), label_store.current(task.name)
     learned = {label.id for label in trials.champion_labels.get(task, [])}
     if not options.as_is:
@@ -46,6 +52,25 @@ def main(options: Namespace) -> int:
     else:
         _show(result)
     return 0
+
+
+def _score_warehouse(home: Home, task: DetailTask, labels: list[Label], form: str) -> None:
+    """Rules read this value, so there is nothing to train or hold out."""
+    published = published_values(home, task, labels)
+    pairs = Counter((label.value, row.value) for label, row in zip(labels, published, strict=True) if row)
+    if not pairs:
+        raise UsageError(f"no finding in the warehouse has a label of {task.name}")
+    agreeing = sum(count for (labelled, value), count in pairs.items() if labelled == value)
+    differences = [[*pair, count] for pair, count in pairs.most_common() if pair[0] != pair[1]]
+    result = {"task": task.name, "items": pairs.total(), "agreeing": agreeing, "unmatched": published.count(None)}
+    if form == "json":
+        print(json.dumps({**result, "differences": differences}, indent=1))
+        return
+    print(f"{task.name}: the warehouse agrees with {agreeing:,} of {pairs.total():,} labels.")
+    if None in published:
+        print(f"{published.count(None):,} more are on words where it has no finding.")
+    if differences:
+        show_rows(["labelled", "published", "findings"], differences)
 
 
 def _summary(counts: Tally) -> dict[str, Any]:

@@ -40,7 +40,7 @@ def open_label_store(home: Home) -> LabelStore:
 
 def _import(label_store: LabelStore, options: Namespace) -> None:
     if options.own_schema and (
-        (options.task in label_store.tasks and label_store.tasks[options.task].classes)
+        (options.task in label_store.tasks and label_store.tasks[options.task] != own_schema(options.task))
         or not TASK_NAME.fullmatch(options.task or "")
     ):
         raise UsageError("--own-schema needs --task with a new name, of small letters, digits and underscores")

@@ -9,6 +9,7 @@ from radevents.extractors.declaration import Task
 from radevents.ingest.small_tables import write_small_table
 from radevents.labels.brat import write_brat, write_configuration
 from radevents.labels.conll import write_conll
+from radevents.labels.finding_details import DetailTask
 from radevents.text.labels import Label, Mark
 
 ITEM_COLUMNS = ("institution", "report_id", "task", "start_char", "end_char", "text")
@@ -18,6 +19,7 @@ def export(task: Task, labels: Sequence[Label], out: Path, form: str | None, is_
     """With is_blank, a table shows the label as the model's, and leaves the column for a person's empty."""
     form = form or {".csv": "csv", ".conll": "conll"}.get(out.suffix.lower(), "brat")
     allowed = {"report": ["csv"], "span": ["csv", "brat"], "trees": ["brat", "conll"]}.get(task.kind, ["brat"])
+    allowed = ["csv"] if isinstance(task, DetailTask) else allowed
     if form not in allowed:
         raise UsageError(f"{task.name} is exported as {' or '.join(allowed)}: choose with --format")
     make_private(out, is_folder=form == "brat")

@@ -13,6 +13,7 @@ from radevents.ingest.contract import key_of
 from radevents.ingest.small_tables import read_small_table
 from radevents.labels.brat import read_brat
 from radevents.labels.conll import read_conll
+from radevents.labels.finding_details import DetailTask, value_of
 from radevents.labels.schema_mapping import translated
 from radevents.labels.store import LabelStore
 from radevents.labels.xmi import SUFFIXES, read_xmi
@@ -87,6 +88,8 @@ class Importer:
     def _document(self, document: Label, path: str, lines: dict[Mark | Link, int], first_line: int) -> Iterator[Label]:
         if (task := self.task) is None or task.kind == "report":
             raise UsageError("BRAT, CoNLL and XMI need --task, and labels of whole reports go in a CSV file")
+        if isinstance(task, DetailTask):
+            raise UsageError(f"labels of {task.name} go in a CSV file")
         *institution, report_id = _names(document.report["report_id"])
         report = self._report(report_id, next(iter(institution), None), path) or _loose_report(report_id, document.text)
         if task.kind == "links":
@@ -139,8 +142,10 @@ class Importer:
                 yield self._row(task, cells, cells[column], where)
 
     def _row(self, task: Task, cells: dict[str, str], value: str, where: str) -> Label:
-        if (chosen_class := next((name for name in task.classes if plain(name) == plain(value)), None)) is None:
-            raise UsageError(f"{where}: a label of {task.name} is one of {', '.join(task.classes)}")
+        try:
+            chosen_class = value_of(task, value)
+        except UsageError as error:
+            raise UsageError(f"{where}: {error}") from None
         words, report_id = cells.get("text", ""), cells.get("reportid")
         report = (
             self._report(report_id, cells.get("institution") or None, where) if report_id else _loose_report("", words)

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
-from pathlib import Path
 
 from radevents.errors import UsageError
 from radevents.extractors import TASKS
 from radevents.extractors.declaration import Task
 from radevents.ingest.contract import key_of
+from radevents.labels.finding_details import DetailTask, detail_tasks
 from radevents.labels.following import follow_span, follow_whole
 from radevents.lake.database import open_database
 from radevents.lake.home import Home
@@ -35,8 +35,8 @@ class LabelStore:
     def __init__(self, home: Home, corpus: Manifest | None = None) -> None:
         self.home, self.journal, self.corpus = home, Journal(home, "labels"), corpus or read_manifest(home)
         self.history: dict[str, list[Label]] = defaultdict(list)
-        self.tasks = {**TASKS, **read_settings(home.settings).site_tasks}
-        self._files: set[Path] = set()
+        self.tasks = {**TASKS, **detail_tasks(), **read_settings(home.settings).site_tasks}
+        self._files: set[str] = set()
         self._followed: dict[str, list[Label | None]] = defaultdict(list)  # for each of `history`, as far as asked
         self._looked_up: set[str] = set()
         self._revised: dict[str, str | None] = {}  # report_key -> its text now, or None if it is withdrawn
@@ -44,10 +44,8 @@ class LabelStore:
 
     def refresh(self) -> None:
         """Read what has been added to the journal since the last call."""
-        new = [path for path in self.journal.files() if path not in self._files]
-        for record in self.journal.read(new):
+        for record in self.journal.read_new(self._files):
             self.history[record["task"]].append(Label.from_json(record))
-        self._files.update(new)
         for name, labels in self.history.items():
             if name not in self.tasks and labels and labels[0].value is None:
                 self.tasks[name] = own_schema(name)
@@ -59,6 +57,11 @@ class LabelStore:
                 f"there is no task {name}. Choose from {', '.join(self.tasks)}, or add one in radevents.toml"
             )
         return self.tasks[name]
+
+    @property
+    def learned_tasks(self) -> dict[str, Task]:
+        """The tasks whose labels a model is trained on."""
+        return {name: task for name, task in self.tasks.items() if not isinstance(task, DetailTask)}
 
     def add(self, labels: Iterable[Label]) -> int:
         """Store imported labels, and return how many are new.
@@ -91,7 +94,8 @@ class LabelStore:
         self._look_up(new)
         followed += map(self._follow, new)
         classes = self.tasks[task].classes if task in self.tasks else ()
-        return [label for label in followed if label and label.value in (None, *classes)]
+        is_size = task in self.tasks and not classes and self.tasks[task].has_values
+        return [label for label in followed if label and (is_size or label.value in (None, *classes))]
 
     def current(self, task: str, annotator: str | None = None) -> list[Label]:
         """For each item the last adjudication, else the last label."""

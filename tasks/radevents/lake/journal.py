@@ -1,5 +1,6 @@
 """Records of what people said and decided. Each addition is a file of its own, so writers never wait for each other."""
 
+import fnmatch
 import json
 import os
 import time
@@ -11,6 +12,7 @@ from typing import Any
 from radevents.lake.home import Home, replacing
 
 Record = dict[str, Any]
+FILES = "[0-9]*.jsonl"
 
 
 class Journal:
@@ -33,12 +35,19 @@ class Journal:
 
     def files(self) -> list[Path]:
         """Oldest first."""
-        return sorted(self.folder.glob("[0-9]*.jsonl"), key=str)
+        return sorted(self.folder.glob(FILES), key=str)
 
     def read(self, files: Iterable[Path] | None = None) -> list[Record]:
         """The records of those files, or of all, oldest first."""
         files = self.files() if files is None else files
         return [json.loads(line) for path in files for line in path.read_text(encoding="utf-8").splitlines()]
+
+    def read_new(self, known: set[str]) -> list[Record]:
+        """The records of the files whose names are not known yet, oldest first. Those names are then added."""
+        names = set(os.listdir(self.folder)) - known if self.folder.is_dir() else set()  # noqa: PTH208 (it is quicker)
+        records = self.read(self.folder / name for name in sorted(fnmatch.filter(names, FILES)))
+        known |= names
+        return records
 
     def erase(self, is_erased: Callable[[Record], bool]) -> list[Record]:
         """Remove the records that the function picks, and return them."""

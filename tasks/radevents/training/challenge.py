@@ -21,7 +21,7 @@ SURE = 0.95  # the share of resamples in which the challenger must lead
 def challenge_all(label_store: LabelStore, only: str | None = None) -> list[Record]:
     """Returns the registry's record of each challenger."""
     registry, records = Registry(label_store), []
-    for name, task in label_store.tasks.items():
+    for name, task in label_store.learned_tasks.items():
         if only in (None, name) and task.classes and (labels := label_store.current(name)):
             tried, versions = digest(label.id for label in labels), registry.versions(name)
             if not versions or versions[-1]["tried"] != tried:

@@ -35,7 +35,7 @@ class Registry:
 
     def champion_labels(self) -> dict[Task, list[Label]]:
         """What the champions learn from."""
-        tasks = [task for name, task in self.label_store.tasks.items() if self.label_store.history.get(name)]
+        tasks = [task for name, task in self.label_store.learned_tasks.items() if self.label_store.history.get(name)]
         return {task: self.labels(task.name, self.champions(task.name)[-1]) for task in tasks}
 
     def record(self, task: str, action: str, **details: object) -> None:

@@ -33,6 +33,10 @@ class Trials:
     """Trains and tries models of one task, on top of the upstream models in use."""
 
     def __init__(self, label_store: LabelStore, task: Task) -> None:
+        if task.name in label_store.tasks.keys() - label_store.learned_tasks.keys():
+            raise UsageError(
+                f"{task.name} is read by rules, not by a model: `radevents evaluate {task.name}` scores it"
+            )
         self.label_store, self.task, self.extractor = label_store, task, EXTRACTORS[task.extractor]
         self.store, self.champion_labels = ModelStore(label_store.home.models), Registry(label_store).champion_labels()
         self.settings = read_settings(label_store.home.settings).extractors

@@ -1,7 +1,7 @@
 """Who gets an answer, and as whom.
 
 A person is named by the hospital's sign-in proxy if the settings name one, else by their account if the home has
-accounts. Otherwise whoever has the server's token may do everything, under a name that they type.
+accounts. Otherwise whoever has the server's token has every role, under a name that they type.
 """
 
 import os

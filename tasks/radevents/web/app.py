@@ -2,9 +2,7 @@
 
 import os
 import sys
-import time
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 import uvicorn
@@ -20,16 +18,29 @@ from starlette.staticfiles import StaticFiles
 from radevents.errors import UsageError, describe
 from radevents.settings import Workbench, read_settings
 from radevents.web.access import Access
-from radevents.web.pages import overview, patient, quality, report, review, search, worklist, worklist_actions
+from radevents.web.finding_index import FindingIndex
+from radevents.web.pages import (
+    overview,
+    patient,
+    quality,
+    refused_files,
+    report,
+    review,
+    search,
+    worklist,
+    worklist_actions,
+)
+from radevents.web.reader import Reader
 from radevents.web.rendering import render
 from radevents.web.request_context import RequestContext
 from radevents.web.review_queues import ReviewQueues
-from radevents.web.warehouse import Reader, Warehouse
+from radevents.web.text_index import TextIndex
+from radevents.web.warehouse import Warehouse
 
-WATCH_SECONDS = 10
 Page = Callable[[RequestContext], Response]
 PAGES: list[tuple[str, str, Page]] = [
     ("GET", "/", overview.show),
+    ("POST", "/", refused_files.clear),
     ("GET", "/worklist", worklist.show),
     ("POST", "/worklist", worklist_actions.save),
     ("GET", "/worklist.csv", worklist.export),
@@ -66,31 +77,30 @@ def build_server(reader: Reader, token: str) -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
-def prepare(warehouse: Warehouse) -> None:
+def prepare_tables(warehouse: Warehouse) -> None:
     """Do now what the first pages over this version would otherwise wait for."""
-    warehouse.index.find("false")
-    warehouse.items.rows("false", {})
+    warehouse.items.refresh()
     if not warehouse.is_read_only:
         warehouse.gathered(ReviewQueues).prepare()
+    warehouse.gathered(FindingIndex)
+    warehouse.gathered(TextIndex)
+
+
+def prepare(warehouse: Warehouse) -> None:
+    """As `prepare_tables`, and load the models that Try it needs."""
+    prepare_tables(warehouse)
     warehouse.extract(["Small left effusion. Recommend CT in 3 months."])
 
 
-def keep_prepared(reader: Reader) -> None:
-    """Prepare each version as it is published. Never returns."""
-    prepared = None
-    while True:
-        with suppress(Exception):  # the page that needs it will say what is wrong
-            if (warehouse := reader.current()) is not prepared:
-                prepare(prepared := warehouse)
-        time.sleep(WATCH_SECONDS)
-
-
 def _route(reader: Reader, method: str, path: str, page: Page) -> Route:
+    # What is saved must be checked against the newest version, however long that takes to open.
+    warehouse = reader.current if method == "POST" and page is not report.try_it else reader.quickest
+
     async def answer(request: Request) -> Response:
         form = await request.form(max_files=0)
         fields = {name: str(value) for name, value in {**request.query_params, **form, **request.path_params}.items()}
         try:
-            return await run_in_threadpool(lambda: page(RequestContext(request, fields, reader.current(), form)))
+            return await run_in_threadpool(lambda: page(RequestContext(request, fields, warehouse(), form)))
         except HTTPException:
             raise
         except UsageError as error:

@@ -12,7 +12,8 @@ select
     ),
     d.assigned_to,
     d.note,
-    if(d.snoozed_version = items.advice_version and d.snoozed_until > $today, d.snoozed_until, null) as snoozed_until,
+    d.history,
+    if(d.snoozed_version = items.advice_version, d.snoozed_until, null) as snoozed_until,
     case
         when decision in ('closed', 'dismissed') then decision
         when decision is null and published_status in ('closed', 'dismissed') then published_status
@@ -26,7 +27,7 @@ select
         else 'overdue'
     end as status,
     concat_ws('.', items.advice_version, coalesce(d.change_count, 0), status_by_reports, possibly_completed_by) as stamp
-from items
+from {items} as items
 left join decisions as d on key = d.follow_up_key,
 lateral (
     select

@@ -2,7 +2,10 @@
 with items as (
     select
         'steps' as list, follow_up_key as key, coalesce(advice_version, 1) as advice_version, status as published_status,
-        * exclude (advice_version, status, advice), advice as text
+        follow_up_key, report_key, sentence_no, advice as text, kind, test, category, criticality, is_conditional,
+        body_region, concept, laterality, size_mm, window_start, due_date, window_end, as_of, is_still_extracted,
+        status_by_reports, status_reason, completed_by, completed_time, timing, possibly_completed_by,
+        decided_by, decided_at, decision_reason
     from follow_ups
     union all by name
     select
@@ -34,7 +37,8 @@ patient_names as (
 )
 
 select
-    items.* exclude (patient_key, institution, modality, report_time) replace (
+    row_number() over (order by window_end, report_time desc, key)::int as number,
+    items.* replace (
         if(list != 'steps' and death_date is not null, 'lapsed', status_by_reports) as status_by_reports
     ),
     contacts.* exclude (report_key),

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from radevents.extractors.declaration import Task
 from radevents.extractors.recommendations import ADVICE, NO_FOLLOW_UP, OTHER
+from radevents.labels import finding_details
+from radevents.labels.finding_details import DetailTask, finding_spans, mention_of
 from radevents.text.labels import Label
 from radevents.web.warehouse import Row
 
@@ -53,8 +55,15 @@ def counting(answers: list[Label]) -> Label | None:
     return max(reversed(answers), key=lambda label: label.is_adjudication, default=None)
 
 
+def last_of_each(answers: list[Label]) -> list[Label]:
+    """Of one item's answers, each person's last."""
+    return [*{label.annotator: label for label in answers}.values()]
+
+
 def tables_for(task: Task) -> tuple[str, ...]:
     """Those that `predictions` reads."""
+    if isinstance(task, DetailTask):
+        return finding_details.TABLES
     return ("report_labels",) if task.kind == "report" else TABLES.get(task.name, ())
 
 
@@ -65,6 +74,13 @@ def predictions(task: Task, text: str, tables: dict[str, list[Row]]) -> dict[int
         return (
             {0: Prediction(len(text), rows[0]["label"], rows[0]["probability"], rows[0]["rationale"])} if rows else {}
         )
+    if isinstance(task, DetailTask):
+        spans = finding_spans(tables)
+        return {
+            span[0]: Prediction(span[1], task.value_in(row))
+            for row in tables["findings"]
+            if (span := spans.get(row["finding_key"]))
+        }
     if task.name == "criticality":
         return {row["start_char"]: Prediction(row["end_char"], row["criticality"]) for row in tables["recommendations"]}
     if task.name == "recommendation":
@@ -82,20 +98,3 @@ def predictions(task: Task, text: str, tables: dict[str, list[Row]]) -> dict[int
         mentions = [*tables["events"], *(mention_of(finding, tables) for finding in tables["findings"])]
         return {row["attr_start"]: Prediction(row["attr_end"], row.get(task.name)) for row in mentions if row}
     return {}
-
-
-def mention_of(finding: Row, tables: dict[str, list[Row]]) -> Row | None:
-    """The event that a finding has its certainty from. One that has none, such as a table's row, has its sentence."""
-    events = [row for row in tables["events"] if row["finding_key"] == finding["finding_key"] and row["attr_end"]]
-    if events:
-        return max(
-            events,
-            key=lambda row: [row[column] == finding[column] for column in ("certainty", "concept", "sentence_no")],
-        )
-    for sentence in tables["sentences"]:
-        if sentence["sentence_no"] == finding["sentence_no"] and sentence["text"]:
-            at = sentence["text"].find(finding["attr"]) if finding["attr"] else -1
-            start = sentence["start_char"] + max(at, 0)
-            end = start + len(finding["attr"]) if at >= 0 else sentence["end_char"]
-            return {**finding, "attr_start": start, "attr_end": end}
-    return None

@@ -1,13 +1,16 @@
 """Find a few reports' rows without reading all of history.
 
-The temporary table `report_index` has what lists show of each report, and the shard that it lies in. Every extracted
-table has a file per shard, so a page reads only those files. A read-only copy has no list of its files, and reads its
-views.
+The temporary table `report_index` has what lists show of each report, and the shard that it lies in. It numbers the
+reports from 0, newest first. Every extracted table has a file per shard, so a page reads only those files. A read-only
+copy has no list of its files, and reads its views.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
 
 from radevents.lake.database import literal, parquet
 from radevents.lake.dbt_catalog import dbt_models
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
 INDEX = """
     create temp table report_index as
     select
+        (row_number() over (order by report_time desc nulls last, report_key) - 1)::int as number,
         report_key, patient_key, reports.institution, report_id, patient_id, report_time, updated_time, status,
         modality, exam, setting, report_type, names.radiologist, {shards} as shards,
         {report_number} as report_number, {patient_number} as patient_number
@@ -29,6 +33,7 @@ INDEX = """
     left join radiologist_names as names
         on reports.institution = names.institution and reports.radiologist = names.written_name
     {joined}
+    order by number
 """
 # A corrected report lies in several shards, and the views hide all but its last version.
 SHARDS = "left join (select report_key, list(file_index::int) as shards from {files} group by all) using (report_key)"
@@ -50,12 +55,19 @@ class ReportIndex:
         joined = SHARDS.format(files=parquet(self._shards)) if self._shards else ""
         numbers = {f"{name}_number": record_number(f"{name}_id") for name in ("report", "patient")}
         warehouse.execute(INDEX.format(shards="shards" if joined else "[]::int[]", joined=joined, **numbers))
-        self._whole = self._views(None)
+        self._whole, self.size = self._views(None), len(self.numbers("true"))
 
     def find(self, where: str, **given: object) -> list["Row"]:
         """The index's rows that meet a condition, newest first."""
-        query = f"from report_index where {where} order by report_time desc nulls last, report_key"
-        return self.warehouse.rows(query, **given)
+        return self.warehouse.rows(f"from report_index where {where} order by number", **given)
+
+    def numbers(self, where: str, **given: object) -> np.ndarray:
+        """The numbers of the reports that meet a condition, in order."""
+        return np.sort(self.warehouse.table(f"select number from report_index where {where}", **given)[0].to_numpy())
+
+    def keys(self) -> pa.ChunkedArray:
+        """Each report's key, in the order of their numbers."""
+        return self.warehouse.table("select report_key from report_index order by number")[0]
 
     def tables_of(self, reports: Sequence["Row"]) -> dict[str, str]:
         """SQL for those reports' rows of each table, given their rows of the index. No mart adds its columns."""

@@ -1,8 +1,9 @@
-"""The published warehouse or snapshot, opened again whenever a run has replaced it."""
+"""One published version of a warehouse or snapshot, and the queries that pages make of it."""
 
 import os
+from collections.abc import Iterator
 from functools import lru_cache
-from threading import Lock, RLock
+from threading import Lock
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -37,7 +38,8 @@ class Warehouse:
         self._connection, self._querying, self._extracting = radevents.connect(home.root), Lock(), Lock()
         self._models: dict[str, Any] = {}
         self._gathered: dict[type, Any] = {}
-        self._gathering = RLock()
+        self._gathering: dict[type, Lock] = {}
+        self.is_replaced = False  # by a newer version, which is still being prepared
         self.kept = lru_cache(KEPT_QUERIES)(self.rows)  # a version never changes, so a query needs to run only once
         self._connection.execute("set parquet_metadata_cache = true")
         self._fill_gaps()
@@ -55,31 +57,38 @@ class Warehouse:
                 self._connection.execute(
                     f"create view memory.filled.{name} as {stored_rows(table.columns, [])}{stored}"
                 )
-        self._connection.execute(f"set search_path = 'memory.filled,{database}.main'")
+        self._search_path = f"set search_path = 'memory.filled,{database}.main'"
+        self._connection.execute(self._search_path)
         self.has_findings = "findings" in present
         if not self.has_findings:
             blank = stored_rows(published_tables()["findings"].columns, [])
             self._connection.execute(FINDINGS_OF_EVENTS.format(blank=blank))
 
     def table(self, query: str, **given: Any) -> pa.Table:
-        """Each value given is a $parameter, or if it is an Arrow table, a table."""
+        """The answer to a query. Each value given is a $parameter."""
         with self._querying:
-            for name in [name for name, value in given.items() if isinstance(value, pa.Table)]:
-                self._connection.register(name, given.pop(name))
             return self._connection.sql(query, params=given).to_arrow_table()
 
     def rows(self, query: str, **given: Any) -> list[Row]:
         """As `table`, with a dictionary for each row."""
         return self.table(query, **given).to_pylist()
 
-    def execute(self, statement: str) -> None:
-        """Make a temporary table or view."""
+    def batches(self, query: str, size: int) -> Iterator[pa.RecordBatch]:
+        """A long answer in parts, which holds up no other query. It cannot read temporary tables."""
+        with self._connection.cursor() as cursor:
+            cursor.execute(self._search_path)
+            yield from cursor.sql(query).to_arrow_reader(size)
+
+    def execute(self, statements: str, **tables: pa.Table) -> None:
+        """Make or change temporary tables. The statements can read the Arrow tables that are given."""
         with self._querying:
-            self._connection.execute(statement)
+            for name, table in tables.items():
+                self._connection.register(name, table)
+            self._connection.execute(statements)
 
     def gathered(self, kind: type[Gathered]) -> Gathered:
         """This version's one object of a class that is built from a warehouse. It is built at first use."""
-        with self._gathering:
+        with self._gathering.setdefault(kind, Lock()):
             if kind not in self._gathered:
                 self._gathered[kind] = kind(self)  # type: ignore[call-arg]
             return self._gathered[kind]
@@ -107,20 +116,3 @@ class Warehouse:
             if not self._models and not self.is_read_only:
                 self._models = models_of(self.home)
             return {name: table.to_pylist() for name, table in extract_reports(reports, {}, self._models).items()}
-
-
-class Reader:
-    """Keeps a home's newest version open."""
-
-    def __init__(self, home: Home) -> None:
-        self.home, self._lock = home, Lock()
-        self._opened: tuple[object, Warehouse] | None = None
-
-    def current(self) -> Warehouse:
-        """The version that is published now."""
-        with self._lock:
-            file = self.home.warehouse.stat() if self.home.warehouse.exists() else None
-            version = file and (file.st_ino, file.st_mtime_ns)
-            if not self._opened or self._opened[0] != version:
-                self._opened = version, Warehouse(self.home)
-            return self._opened[1]

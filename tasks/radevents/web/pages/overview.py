@@ -6,6 +6,7 @@ from starlette.responses import Response
 
 from radevents.extractors.recommendations import OPERATING_POINTS
 from radevents.web.charts import Chart, Point, chart, month_no
+from radevents.web.pages.refused_files import refused_files
 from radevents.web.pages.worklist import status_counts
 from radevents.web.rendering import count, months, percent, words
 from radevents.web.request_context import RequestContext
@@ -22,22 +23,6 @@ REJECTED_ROWS = """
         select run_id from runs qualify run_date = arg_max(run_date, started_at) over ()
     )
     order by source_file, "row" limit 200
-"""
-# A mended file has another file_key, so it is told by its name.
-REFUSED_FILES = """
-    with accepted as (
-        select subject as source_file, max(institution) as institution, started_at
-        from quality_checks join runs using (run_id)
-        where gate = 'input' and status != 'failed' group by subject, run_id, started_at having bool_and(is_passed)
-    )
-    select source_file, min(run_date) as run_date, arg_max(reason, started_at) as reason
-    from rejects join runs using (run_id)
-    where "row" is null and not exists (
-        from accepted
-        where accepted.source_file = rejects.source_file and accepted.started_at > runs.started_at
-            and coalesce(accepted.institution = rejects.institution, true)
-    )
-    group by source_file, institution order by run_date desc, source_file
 """
 
 
@@ -77,7 +62,7 @@ def show(context: RequestContext) -> Response:
         failures=warehouse.kept(f"{LAST_CHECKS} and not is_passed order by gate, institution, subject"),
         monitors=warehouse.kept(f"{LAST_CHECKS} and gate = 'monitor' order by institution, subject, check_name"),
         rejected_rows=warehouse.kept(REJECTED_ROWS),
-        refused_files=warehouse.kept(REFUSED_FILES),
+        refused_files=refused_files(context),
         whole_period=_period(totals_by("month")),
         chart_period=_period(monthly),
         as_of=warehouse.kept("select max(as_of) as day from follow_ups")[0]["day"],

@@ -37,6 +37,9 @@ def show(context: RequestContext) -> Response:
         by_track[finding["track_key"]].append(finding)
     followed = [row for row in rows(TRACKS, key=key) if row["last_size_mm"] or len(by_track[row["track_key"]]) > 1]
     tracks = [{**track, "sightings": by_track[track["track_key"]]} for track in with_names(followed)]
+    for track in tracks:  # a thing that shrank under treatment and grows again is smaller than at first
+        measured = [row["size_mm"] for row in track["sightings"] if row["size_mm"]]
+        track["last_growth_mm"] = measured[-1] - measured[-2] if len(measured) > 2 else None
     sizes = (
         Point(", ".join(filter(None, (track["name"], track["place"]))), row["report_time"], row["size_mm"])
         for track in tracks

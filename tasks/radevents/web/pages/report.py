@@ -11,20 +11,21 @@ from starlette.responses import Response
 
 from radevents.extractors.sections import BOILERPLATE
 from radevents.ingest.contract import key_of
+from radevents.labels.finding_details import finding_spans, mention_of
 from radevents.web.accounts import REVIEW
 from radevents.web.arcs import trees
 from radevents.web.finding_names import with_names
 from radevents.web.highlights import Piece, Span, pieces
-from radevents.web.pages.review import saved_answer
+from radevents.web.pages.review import may_overrule, reads_double, saved_answer, visible_answers
 from radevents.web.pages.worklist import follow_ups
-from radevents.web.questions import counting, mention_of
+from radevents.web.questions import counting, last_of_each
 from radevents.web.request_context import RequestContext
 from radevents.web.review_queues import ReviewQueues
 from radevents.web.warehouse import Row
 
 TABLES = (
     *("reports", "sections", "sentences", "entities", "events", "sentence_cues", "findings", "recommendations"),
-    *("report_labels", "critical_findings", "communications", "guideline_checks"),
+    *("report_labels", "critical_findings", "communications", "guideline_checks", "measurements"),
 )
 ADDENDA = """
     select report_key, list(distinct updated_time order by updated_time) as times from report_versions
@@ -79,12 +80,18 @@ def addendum_times(context: RequestContext, reports: list[Row]) -> dict[str, lis
 def _corrections(context: RequestContext, report: Row) -> dict[str, Any]:
     queues = context.warehouse.gathered(ReviewQueues)
     given = {(p.task, p.start): labels for p, labels in queues.answers().items() if p.report == report["report_key"]}
+    visible = {item: visible_answers(context, labels) for item, labels in given.items()}
     return {
         "can_correct": context.may(REVIEW),
         "tasks": queues.store.tasks,
         "version": key_of(report["text"]),
         "answers": given,
-        "corrections": {item: counting(labels) for item, labels in given.items()},
+        "corrections": {
+            item: last_of_each(labels) if reads_double(context) and not label.is_adjudication else [label]
+            for item, labels in visible.items()
+            if (label := counting(labels))
+        },
+        "locked": {item for item, labels in given.items() if not may_overrule(context, counting(labels))},
         "saved": saved_answer(context),
     }
 
@@ -95,12 +102,15 @@ def _laid_out(tables: dict[str, list[Row]]) -> dict[str, Any]:
     for entity in tables["entities"]:
         entities[entity["sentence_no"]].append(entity)
     findings = with_names(sorted(tables["findings"], key=lambda row: (row["sentence_no"], row["finding_key"])))
+    spans = finding_spans(tables)
     return {
         "report": tables["reports"][0],
         "sections": _sections(tables, sentences),
         "sentences": {row["sentence_no"]: row for row in sentences},
         "trees": [lines for row in sentences if (lines := trees(row, entities[row["sentence_no"]]))],
-        "findings": [{**row, "mention": mention_of(row, tables)} for row in findings],
+        "findings": [
+            {**row, "mention": mention_of(row, tables), "span": spans.get(row["finding_key"])} for row in findings
+        ],
         "recommendations": sorted(tables["recommendations"], key=lambda row: row["sentence_no"]),
         "labels": sorted(tables["report_labels"], key=lambda row: row["task"]),
         "critical": sorted(tables["critical_findings"], key=lambda row: row["sentence_no"]),

@@ -7,10 +7,11 @@ from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
 from radevents.ingest.contract import key_of
+from radevents.labels.finding_details import NOT_STATED, value_of
 from radevents.text.labels import Label
 from radevents.web.accounts import ADJUDICATE, REVIEW
 from radevents.web.highlights import Span, pieces
-from radevents.web.questions import Place, Question, counting
+from radevents.web.questions import Place, Question, counting, last_of_each
 from radevents.web.request_context import PAGE_ROWS, RequestContext
 from radevents.web.review_queues import DISAGREEMENTS, Reviewer, ReviewQueues
 
@@ -49,16 +50,17 @@ def _show_item(
             question.prediction = disagreements[place][0] or question.prediction
         label = counting(question.answers)
         is_final = queue == DISAGREEMENTS or bool(label and label.is_adjudication)
-        # A second reader must not see what the first has said.
-        is_blind = reviewer.reads_double and not is_final
+        is_judging = queue == DISAGREEMENTS and place in disagreements and context.may(ADJUDICATE)
+        answers = question.answers if is_judging else visible_answers(context, question.answers)
         values = {
             "question": question,
             "task": queues.store.task(place.task),
             "text": pieces(question.item.text, _spans(question, queues.store.task(place.task).kind)),
             "version": key_of(question.item.text),
             "is_final": is_final,
-            "may_answer": context.may(ADJUDICATE if is_final else REVIEW),
-            "answers": {x.annotator: x for x in question.answers if not is_blind or x.annotator == reviewer.name},
+            "may_answer": context.may(ADJUDICATE if is_final else REVIEW) and may_overrule(context, label),
+            "adjudication": label if label and label.is_adjudication else None,
+            "answers": last_of_each(answers),
             "labelled": len(queues.answers(place.task)),
         }
     waiting = [queues.store.task(item.task) for item, (_, is_settled) in disagreements.items() if not is_settled]
@@ -84,19 +86,22 @@ def save(context: RequestContext) -> Response:
         question = _question(queues, place)
         if context["version"] != key_of(question.item.text):
             raise HTTPException(409, "Nothing was saved: that report has changed since the page was loaded.")
-        if context["value"] not in (classes := queues.store.task(place.task).classes):
-            raise HTTPException(400, f"Choose one of: {', '.join(classes)}.")
+        # A form with several fields names each after its task, and an empty one says that the report states nothing.
+        written = (context[place.task] or NOT_STATED) if place.task in context.fields else context["value"]
+        value = value_of(queues.store.task(place.task), written)
         earlier, unseen = counting(question.answers), question.answers[context.number("seen") :]
         is_final = queue == DISAGREEMENTS or bool(earlier and earlier.is_adjudication)
         if earlier and unseen and all(label.annotator == context.who for label in unseen):
             # A second key or click on the same page. The first stands, and the next page says which it was.
-            outcome = {"saved": earlier.id, "kept": int(earlier.value != context["value"])}
+            outcome = {"saved": earlier.id, "kept": int(earlier.value != value)}
         else:
             if any(label.is_adjudication for label in unseen):
                 raise HTTPException(409, "Nothing was saved: this item has been adjudicated since the page was loaded.")
             if is_final:
                 context.require(ADJUDICATE)
-            outcome = {"saved": queues.save(question, context["value"], context.who, is_final).id}
+            if earlier and not may_overrule(context, earlier):
+                raise HTTPException(403, f"Nothing was saved: only {earlier.annotator} can change their adjudication.")
+            outcome = {"saved": queues.save(question, value, context.who, is_final).id}
         if queue:
             queues.visit(queue, reviewer, place, is_latest=True)
             return context.redirect(_address(queue, queues.next_item(queue, reviewer, place), **outcome))
@@ -118,9 +123,8 @@ def list_answers(context: RequestContext) -> Response:
     if shown:
         keys = ((label.report.get("patient_key"), label.report["report_key"]) for label, _ in shown)
         context.audit("listed their answers", *keys)
-    reads_double = _reviewer(context).reads_double
     return context.show(
-        "answers", answers=shown, total=len(answers), saved=saved_answer(context), reads_double=reads_double
+        "answers", answers=shown, total=len(answers), saved=saved_answer(context), reads_double=reads_double(context)
     )
 
 
@@ -133,14 +137,35 @@ def saved_answer(context: RequestContext) -> tuple[Label, Label | None] | None:
         if mine and (label := labels[mine[-1]]).id == context["saved"]:
             before = counting(labels[: mine[-1]])
             is_replaced = before and before.annotator != label.annotator and before.value != label.value
-            return label, before if is_replaced and not _reviewer(context).reads_double else None
+            return label, before if is_replaced and not reads_double(context) else None
     return None
+
+
+def reads_double(context: RequestContext) -> bool:
+    """Whether the settings ask for every item to be read by several people."""
+    return context.request.app.state.settings.double_reading
+
+
+def visible_answers(context: RequestContext, answers: list[Label]) -> list[Label]:
+    """Of one item's answers, those that this person may see. A double reader sees none before giving their own."""
+    has_answered = any(label.annotator == context.who for label in answers)
+    is_settled = any(label.is_adjudication for label in answers)
+    return [] if reads_double(context) and context.may(REVIEW) and not (has_answered or is_settled) else answers
+
+
+def may_overrule(context: RequestContext, label: Label | None) -> bool:
+    """Only an adjudicator changes an adjudication. The token gives nobody that role, so there it is whoever made it."""
+    if not label or not label.is_adjudication:
+        return True
+    if context.person.known_by == "token":  # someone with no name yet is asked for it, and judged on saving
+        return context.who.casefold() in ("", label.annotator.casefold())
+    return context.may(ADJUDICATE)
 
 
 def _reviewer(context: RequestContext) -> Reviewer:
     browser = context.request.cookies.get(BROWSER_COOKIE) or secrets.token_hex(8)
     identity = browser if context.person.known_by == "token" else context.person.name
-    return Reviewer(identity, context.who, context.request.app.state.settings.double_reading)
+    return Reviewer(identity, context.who, reads_double(context))
 
 
 def _place(context: RequestContext) -> Place:

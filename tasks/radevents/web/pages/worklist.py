@@ -1,13 +1,18 @@
 """The lists to act on: steps, findings that lack advice, and critical results with no documented call."""
 
+from collections.abc import Iterator
+from datetime import date, timedelta
 from typing import Any
 
+import pyarrow as pa
+from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from radevents.extractors.recommendations import CRITICALITIES
 from radevents.web.accounts import COORDINATE, Accounts
-from radevents.web.exports import download
-from radevents.web.items import CURRENT
+from radevents.web.exports import SHEET_ROWS, download
+from radevents.web.items import history_line
+from radevents.web.report_index import record_number
 from radevents.web.request_context import RequestContext
 from radevents.web.warehouse import Row
 
@@ -30,7 +35,9 @@ EXPORTED = (
     *("decided_by", "decided_at", "decision_reason", "follow_up_key"),
     *("kind", "category", "is_conditional", "status_reason", "days_late", "exam", "patient_name", "ordering_provider"),
     *("department", "assigned_to", "snoozed_until", "note", "completed_time", "timing", "possibly_completed_by"),
+    *("is_still_extracted", "as_of", "history"),
 )
+EXPORTED_AT_ONCE = 2000
 
 
 def follow_ups(context: RequestContext, where: str, given: dict[str, Any]) -> list[Row]:
@@ -42,7 +49,7 @@ def status_counts(context: RequestContext, where: str, given: dict[str, Any], na
     """How many items of a list each of its views has."""
     views = VIEWS if name == "steps" else VIEWS_OF_ANY_LIST
     counts = ", ".join(f'count(*) filter ({VIEWS[view]}) as "{view}"' for view in views)
-    query = f"select {counts} from {CURRENT} where list = '{name}' and {where}"
+    query = f"select {counts} from current_items where list = '{name}' and {where}"
     return context.warehouse.items.query(query, given)[0]
 
 
@@ -50,10 +57,9 @@ def show(context: RequestContext) -> Response:
     """One page of a list."""
     (name, view), (where, given), items = _chosen(context), _filtered(context), context.warehouse.items
     rows = _rows(context, f"list = '{name}' and {VIEWS[view]} and {where}", given, context.page)
-    to_do = items.query(f"select list, count(*) as total from {CURRENT} where {VIEWS['open']} group by list", {})
+    to_do = items.query(f"select list, count(*) as total from current_items where {VIEWS['open']} group by list", {})
     choices = f"select list(distinct kind order by kind) as kinds from items where list = '{name}'"
     accounts = [] if context.warehouse.is_read_only else Accounts(context.warehouse.home).all().values()
-    assigned = {r["assigned_to"] for history in list(items.histories.values()) for r in history if r.get("assigned_to")}
     return context.show(
         "worklist",
         name=name,
@@ -63,19 +69,32 @@ def show(context: RequestContext) -> Response:
         items=rows,
         histories={row["key"]: items.histories.get(row["key"], []) for row in rows},
         kinds=[kind for kind in context.warehouse.kept(choices)[0]["kinds"] or () if kind],
-        people=sorted(assigned | {account.name for account in accounts if COORDINATE in account.rights}),
+        people=sorted(items.assignees | {account.name for account in accounts if COORDINATE in account.rights}),
         as_of=context.warehouse.kept("select max(as_of) as day from items")[0]["day"],
         criticalities=CRITICALITIES,
+        history_line=history_line,
+        tomorrow=date.today() + timedelta(1),
     )
 
 
 def export(context: RequestContext) -> Response:
     """All rows of the list that the same address shows, as CSV or a workbook."""
     (name, view), (where, given) = _chosen(context), _filtered(context)
-    rows = _rows(context, f"list = '{name}' and {VIEWS[view]} and {where}", given)
     suffix = context.request.url.path.rpartition(".")[2]
-    context.audit(f"exported {name}, {view}, as {suffix}", *((row["patient_key"], row["report_key"]) for row in rows))
-    return download(f"worklist.{suffix}", EXPORTED, ([row[column] for column in EXPORTED] for row in rows))
+    if suffix == "xlsx" and status_counts(context, where, given, name)[view] > SHEET_ROWS:
+        raise HTTPException(400, f"Excel opens at most {SHEET_ROWS:,} rows. Filter the list, or export it as CSV.")
+    hidden = {} if COORDINATE in context.person.roles else {"patient_name": "null::varchar as patient_name"}
+    columns = ", ".join(hidden.get(column, column) for column in (*EXPORTED, "patient_key", "report_key"))
+
+    def parts() -> Iterator[pa.RecordBatch]:
+        rows = context.warehouse.items.table(columns, f"list = '{name}' and {VIEWS[view]} and {where}", given)
+        for part in rows.to_batches(EXPORTED_AT_ONCE) if len(rows) else [None]:
+            keys = zip(part["patient_key"].to_pylist(), part["report_key"].to_pylist(), strict=True) if part else ()
+            context.audit(f"exported {name}, {view}, as {suffix}", *keys)  # before any of these rows is sent
+            if part:
+                yield part.select(EXPORTED)
+
+    return download(f"worklist.{suffix}", EXPORTED, parts())
 
 
 def _rows(context: RequestContext, where: str, given: dict[str, Any], page: str = "") -> list[Row]:
@@ -92,7 +111,7 @@ def _filtered(context: RequestContext) -> tuple[str, dict[str, Any]]:
     where, given = context.matching(*FILTERS)
     if not context["patient"]:
         return where, given
-    is_theirs = "ltrim(lower(patient_id), '0') = ltrim(lower($patient), '0')"
+    is_theirs = f"{record_number('patient_id')} = {record_number('$patient')}"
     if COORDINATE in context.person.roles:
         words = r"regexp_extract_all(lower(strip_accents($patient)), '\pL+')"
         is_theirs += f" or list_bool_and([contains(lower(strip_accents(patient_name)), word) for word in {words}])"

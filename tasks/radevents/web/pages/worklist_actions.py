@@ -36,7 +36,7 @@ def _acting(context: RequestContext) -> list[Record]:
     seen = dict(value.partition(" ")[::2] for value in context.all("item"))  # key -> the stamp that the page had
     if not 0 < len(seen) <= MOST_ITEMS:
         raise HTTPException(400, f"Tick from 1 to {MOST_ITEMS} items first.")
-    items = context.warehouse.items.rows("list_contains($keys, key)", {"keys": list(seen)})
+    items = context.warehouse.items.rows("key in (select unnest($keys))", {"keys": list(seen)})
     if len(items) < len(seen):
         raise HTTPException(409, "Nothing was saved: an item has left the list since this page was loaded.")
     action, reason = context["action"], context["reason"][:LONGEST_REASON]
@@ -74,12 +74,12 @@ def _booked_day(written: str) -> str | None:
 def _undoing(context: RequestContext) -> list[Record]:
     """Records that put the items of one action back as they were. The history keeps both."""
     items, action_id = context.warehouse.items, context["action_id"]
-    items.rows("false", {})  # reads the journal
-    keys = [key for key, history in items.histories.items() if any(r.get("action_id") == action_id for r in history)]
+    items.refresh()
+    keys = [key for key, history in [*items.histories.items()] if any(r.get("action_id") == action_id for r in history)]
     if not keys:
         raise HTTPException(404, "There is nothing to undo.")
     records = []
-    for item in items.rows("list_contains($keys, key)", {"keys": keys}):
+    for item in items.rows("key in (select unnest($keys))", {"keys": keys}):
         *earlier, last = [record for record in items.histories[item["key"]] if record["status"] != "noted"] or [{}]
         if last.get("action_id") != action_id or last["advice_version"] != item["advice_version"]:
             raise HTTPException(409, _what_changed(context, item))

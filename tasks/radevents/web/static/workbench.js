@@ -14,8 +14,27 @@ document.querySelector("[data-tick-all]")?.addEventListener("change", (event) =>
 // After Back a browser may restore the filters as they were left, and not as this page's list has them.
 addEventListener("pageshow", () => document.querySelector("form[data-live]")?.reset());
 
+// What the server would refuse is caught in the form, where nothing that was typed is lost.
+function missingField(form, action) {
+  const { who, until } = form.elements;
+  if (form.id === "ticked" && !document.querySelector("[form=ticked]:checked")) {
+    return [document.querySelector("[data-tick-all]"), "Tick the rows first."];
+  }
+  if (who && !who.value.trim()) return [who, "Give your name, so that others know who did this."];
+  const hasDay = until && (until.value ? until.validity.valid : "mayBeEmpty" in until.dataset);
+  if (action === "snoozed" && !hasDay) return [until, "Choose the booked day, after today."];
+  return [];
+}
+
 for (const form of document.querySelectorAll("form[data-keep-place]")) {
-  form.addEventListener("submit", () => sessionStorage.setItem("place", scrollY));
+  form.addEventListener("submit", (event) => {
+    const [field, message] = missingField(form, event.submitter?.value);
+    if (!field) return sessionStorage.setItem("place", scrollY);
+    event.preventDefault();
+    field.setCustomValidity(message);
+    field.reportValidity();
+    for (const mending of ["input", "blur"]) field.addEventListener(mending, () => field.setCustomValidity(""), { once: true });
+  });
 }
 if (document.querySelector(".toast")) scrollTo(0, sessionStorage.getItem("place") ?? 0);
 sessionStorage.removeItem("place");
@@ -29,6 +48,13 @@ for (const form of document.querySelectorAll("form[data-answer]")) {
   });
   // A page that Back restores from memory would not show the answer.
   addEventListener("pageshow", (event) => event.persisted && location.reload());
+}
+
+// Enter in a field saves that field, and not the form's first answer.
+for (const button of document.querySelectorAll("[data-saves-field]")) {
+  button.closest("fieldset").querySelector("input")?.addEventListener("keydown", (event) => {
+    if (event.key === "Enter") button.click();
+  });
 }
 
 // On a phone the question stands above the report, and quotes the item.
