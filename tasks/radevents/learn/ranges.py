@@ -33,3 +33,17 @@ def rank_in_group(doc_index: np.ndarray) -> np.ndarray:
     """Count from 0 within each run of equal, ascending numbers."""
     places = np.arange(len(doc_index))
     return places - np.maximum.accumulate(np.where(np.diff(doc_index, prepend=-1) != 0, places, 0))
+
+
+def of_previous(values: np.ndarray) -> np.ndarray:
+    """At each place the value of the place before, and 0 at the first."""
+    shifted = np.zeros(len(values), values.dtype)
+    shifted[1:] = values[:-1]
+    return shifted
+
+
+def of_next(values: np.ndarray) -> np.ndarray:
+    """At each place the value of the place after, and 0 at the last."""
+    shifted = np.zeros(len(values), values.dtype)
+    shifted[:-1] = values[1:]
+    return shifted

@@ -1,202 +1,142 @@
-"""Read the measurements in a sentence: lengths, attenuation, uptake, percentages, series and image.
+"""Read the measurements in some sentences: lengths, attenuation, uptake, percentages, series and image.
 
-Numbers are first joined into measurements ("12 x 8 mm", "3-4 mm"). The words on either side then say what each length
-is: a size now, an earlier size, a solid part or a distance. measures.toml holds the words.
+lengths.py first joins numbers into lengths. The words on either side then say what each length is: a size now, an
+earlier size, a solid part or a distance. measures.toml holds the words. All sentences are read together, in columns.
 """
 
 import re
-import unicodedata
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, NamedTuple
 
-REACH = 90  # characters read on either side of a number, so that time stays linear in a sentence's length
-FRACTION = r"(?:\d{1,2}[ -])?(?:1/[234]|2/3|3/4)(?!\d)|\d{0,2} ?[¼½¾]"
-AND_A_HALF = "[ -]and[ -](?:a|one)[ -]half"
-DECIMAL = r"\d{1,3}(?:[.,]\d{1,2}|\.\d{3})?(?![.,]?\d)|\.\d{1,2}(?!\d)"
+import numpy as np
 
+from radevents.extractors.events.lengths import REACH, LengthFinder, Lengths, Patterns
+from radevents.extractors.events.passages import Passages
+from radevents.learn.ranges import of_next, of_previous
 
-@dataclass
-class Measurement:
-    """One measurement, and where it stands in its sentence. A length is in millimetres."""
-
-    start: int
-    end: int
-    quantity: str
-    values: list[float]
-    short_axis: float | None = None
-
-    @property
-    def mean(self) -> float | None:
-        """The mean of the two longest dimensions."""
-        return round(sum(sorted(self.values)[-2:]) / 2, 3) if len(self.values) > 1 else None
+# What a length can be. Where the words around it say several of these, the first holds. "other" gives no row.
+LENGTH_QUANTITIES = ("other", "distance", "retracted_size", "prior_size", "solid_size", "part_size", "size")
+OTHER, DISTANCE, RETRACTED_SIZE, PRIOR_SIZE, SOLID_SIZE, PART_SIZE, SIZE = range(len(LENGTH_QUANTITIES))
+LABEL_BEFORE, LABEL_AFTER = 35, 25  # characters between a length and the words "short axis"
+NEAR = 4  # words
 
 
-@dataclass
-class _Number:
-    start: int
-    end: int
-    value: float
-    unit: int | None  # in millimetres
-    link: str | None = None  # what joins it to the number before: a key of [between]
+class Measurements(NamedTuple):
+    """Measurements in the order of the text. Their offsets are into Passages.text, and a missing value is NaN."""
+
+    sentences: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+    quantities: np.ndarray  # places in Measures.quantities
+    values: np.ndarray
+    means: np.ndarray
+    short_axes: np.ndarray
 
 
 class Measures:
     """The reader of measurements."""
 
     def __init__(self, source: Mapping[str, Any]) -> None:
-        def compiled(pattern: str, ending: str = "") -> re.Pattern[str]:
-            whole = re.sub(r"<([a-z]+)>", lambda name: f"(?:{source['pieces'][name[1]]})", pattern)
-            return re.compile(f"(?:{whole}){ending}".replace("#", r"\#"), re.I | re.X)
-
-        self.between, self.after, self.columns, self.quantities = (
-            {name: compiled(pattern) for name, pattern in source[part].items()}
+        self.pieces = source["pieces"]
+        self.between, self.after, self.columns, self.other_numbers = (
+            {name: self.compiled(pattern) for name, pattern in source[part].items()}
             for part in ("between", "after", "columns", "quantities")
         )
-        self.before = {name: compiled(pattern, "$") for name, pattern in source["before"].items()}
-        self.short_axis, self.compiled = compiled(source["short_axis"]["label"]), compiled
-        self.units, self.number_words = source["millimetres"], source["number_words"]
-        unit = rf"[\s-]{{0,2}}({'|'.join(self.units)})s?(?![a-wyz]|[23]\b)"
-        tens = "|".join(f"{word}[ -]" for word, value in self.number_words.items() if value >= 20)
-        spelled = rf"\b(?<!\d.and.a.)(?:{tens})?(?:{'|'.join(self.number_words)})(?:{AND_A_HALF})?"
-        spelled += rf"(?=[ -](?:{'|'.join(self.units)}))"
-        self.number = re.compile(rf"(?<![\d.a-wyzåäö])({FRACTION}|{DECIMAL}|{spelled})(?:{unit})?", re.I)
+        self.before = {name: self.compiled(pattern, "$") for name, pattern in source["before"].items()}
+        self.short_axis = self.compiled(source["short_axis"]["label"])
+        self.lengths = LengthFinder(source, self.between, self.before)
+        self.quantities = (*LENGTH_QUANTITIES, *self.other_numbers)
+        self._said_before = partial(_first_said, [self.before[n].search for n in LENGTH_QUANTITIES[:PART_SIZE]])
+        self._said_after = partial(_first_said, [self.after[n].match for n in LENGTH_QUANTITIES[:PART_SIZE]])
 
-    def read(self, text: str, header: str = "") -> list[Measurement]:
-        """The measurements of a sentence, in order. The header is that of its table, if it is a row of one."""
-        lengths = list(self._lengths(text))
-        edges = zip([0, *(m.end for m in lengths)], [*(m.start for m in lengths[1:]), len(text)], strict=False)
-        contexts = [
-            (text[max(first, m.start - REACH) : m.start], text[m.end : min(last + 1, m.end + REACH)])
-            for m, (first, last) in zip(lengths, edges, strict=False)
-        ]
-        for number, (length, (before, after)) in enumerate(zip(lengths, contexts, strict=True)):
-            length.quantity = length.quantity or self._quantity(before, after, lengths[number - 1] if number else None)
-            if self.short_axis.search(before[-35:].rpartition(",")[2]) or self.short_axis.search(after[:25]):
-                length.short_axis = min(length.values)
-                self._share_short_axis(lengths[number - 1] if number else None, length, before)
-        self._tell_then_from_now([(m, *c) for m, c in zip(lengths, contexts, strict=True) if m.quantity == "size"])
-        if header:
-            self._read_columns(text, [m for m in lengths if m.quantity == "size"], header)
-        others = [
-            Measurement(
-                *match.span(match.lastindex or 0), name, [float(match[match.lastindex or 0].replace("\u2212", "-"))]
-            )
-            for name, pattern in self.quantities.items()
-            for match in pattern.finditer(text)
-        ]
-        return sorted([*(m for m in lengths if m.quantity != "other"), *others], key=lambda m: m.start)
+    def compiled(self, pattern: str, ending: str = "") -> re.Pattern[str]:
+        """A pattern of measures.toml, with its pieces filled in."""
+        whole = re.sub(r"<([a-z]+)>", lambda name: f"(?:{self.pieces[name[1]]})", pattern)
+        return re.compile(f"(?:{whole}){ending}".replace("#", r"\#"), re.X)
 
-    def _share_short_axis(self, previous: Measurement | None, length: Measurement, before: str) -> None:
-        """In "13 and 18 mm in short axis" both are. In "24 x 16 mm (short axis 16 mm)" there is only one size."""
-        if not previous or previous.quantity != "size" or previous.short_axis:
-            return
-        if self.between["list"].fullmatch(before):
-            previous.short_axis = min(previous.values)
-        elif self.short_axis.search(before[-35:]) and max(length.values) <= max(previous.values):
-            previous.short_axis, length.quantity = length.short_axis, "other"
+    def read(
+        self, passages: Passages, search_from: Mapping[str, np.ndarray], headers: Mapping[int, str]
+    ) -> Measurements:
+        """The measurements of the sentences, of which those that are rows of a table have its header.
 
-    def _numbers(self, text: str) -> list[_Number]:
-        numbers: list[_Number] = []
-        for match in self.number.finditer(text):
-            unit = self.units[match[2].lower()] if match[2] else None
-            number = _Number(*match.span(), self._value(match[1]), unit)
-            if numbers and match.start() - numbers[-1].end < REACH // 2:
-                gap = text[numbers[-1].end : match.start()]
-                number.link = next((name for name, link in self.between.items() if link.fullmatch(gap)), None)
-                # In "segment 7 transverse 12 mm" the first number is no length.
-                if number.link == "dimensions" and not numbers[-1].unit and not re.search(r"(?i)x|\u00d7|\*|by|/", gap):
-                    number.link = None
-            numbers.append(number)
-        return numbers
+        "length" and each other quantity is looked for from some places, each to the end of its sentence.
+        """
+        lengths = self.lengths.find(passages, search_from["length"])
+        sentences = passages.sentence_at(lengths.starts)
+        around = _Around(passages, lengths, sentences, self.before, self.after)
+        quantities, short_axes = self._quantities(around, lengths)
+        self._tell_then_from_now(around, quantities, sentences)
+        for sentence, header in headers.items():
+            in_row = np.arange(*sentences.searchsorted([sentence, sentence + 1]))
+            sizes = in_row[quantities[in_row] == SIZE]
+            start, end = passages.starts[sentence], passages.ends[sentence]
+            row = passages.text[start:end]
+            quantities[sizes] = self._read_columns(row, (lengths.starts[sizes] - start).tolist(), header.lower())
 
-    def _value(self, written: str) -> float:
-        if written[0].isalpha():  # "twenty-two", "one and a half"
-            words = re.split("[ -]", re.sub(AND_A_HALF, " half", written.lower()))
-            return float(sum(self.number_words.get(word, 0) for word in words))
-        if written[-1] in "¼½¾":
-            return float(written[:-1].strip() or 0) + unicodedata.numeric(written[-1])
-        if "/" in written:
-            return float(written[:-4] or 0) + int(written[-3]) / int(written[-1])
-        return float(written.replace(",", "."))
+        parts = [(lengths.starts, lengths.ends, quantities, lengths.longest, lengths.means, short_axes)]
+        for name, pattern in self.other_numbers.items():
+            if matches := passages.find(pattern, search_from[name]):
+                starts = np.array([match.start(match.lastindex or 0) for match in matches])
+                written = [match[match.lastindex or 0] for match in matches]
+                values = np.array([float(number.replace("\u2212", "-")) for number in written])
+                ends, missing = starts + list(map(len, written)), np.full(len(matches), np.nan)
+                parts.append((starts, ends, np.full(len(matches), self.quantities.index(name)), values, *[missing] * 2))
+        starts, ends, quantities, *numbers = map(np.concatenate, zip(*parts, strict=True))
+        order = starts.argsort(kind="stable")
+        order = order[quantities[order] != OTHER]
+        columns = (column[order] for column in (starts, ends, quantities, *numbers))
+        return Measurements(passages.sentence_at(starts[order]), *columns)
 
-    def _lengths(self, text: str) -> Iterator[Measurement]:
-        """Each length. Its quantity is still empty, unless the numbers alone settle it."""
-        numbers = self._numbers(text)
-        for number, following in zip(numbers[-2::-1], numbers[:0:-1], strict=True):
-            before = text[max(0, number.start - REACH) : number.start]
-            if following.link == "range":
-                if self.before["prior_size"].search(before) and not self.before["span"].search(before):
-                    following.link = "arrow"  # "from 5 to 9 mm"
-                elif not number.unit and number.value >= following.value:
-                    following.link = None  # "image 42 - 5 mm"
-            is_shared = following.link in ("dimensions", "range", "arrow", "tolerance") or (
-                following.link == "list" and (number.link == "list" or self.before["listed"].search(before))
-            )
-            number.unit = number.unit or (following.unit if is_shared else None)
-        length = None
-        for number in numbers:
-            if not number.unit:
-                if length:
-                    yield length
-                length = None
-                continue
-            value = round(number.value * number.unit, 3)
-            if length and number.link == "dimensions":
-                length.end, length.values = number.end, [*length.values, value]
-            elif length and number.link == "tolerance":
-                length.end = number.end
-            elif length and number.link == "range":
-                length.end, length.values = number.end, [*length.values[:-1], max(value, length.values[-1])]
-                length.quantity = "size" if self.before["span"].search(text[: length.start][-REACH:]) else ""
-            else:
-                if length:
-                    length.quantity = "prior_size" if number.link == "arrow" else length.quantity
-                    yield length
-                length = Measurement(number.start, number.end, "", [value])
-        if length:
-            yield length
+    def _quantities(self, around: "_Around", lengths: Lengths) -> tuple[np.ndarray, np.ndarray]:
+        """What each length is, and its short axis if the text names one."""
+        passages, before, after, has_previous = around.passages, around.before, around.after, around.has_previous
+        said = np.minimum(passages.read(self._said_before, *before), passages.read(self._said_after, *after))
+        is_plain, is_told = said == PART_SIZE, lengths.is_span | lengths.is_before_arrow
+        quantities = np.where(is_plain & ~around.says("part", "part", is_plain & has_previous), SIZE, said)
+        quantities[around.says("mean", None, has_previous)] = OTHER
+        quantities[lengths.is_span], quantities[lengths.is_before_arrow] = SIZE, PRIOR_SIZE
 
-    def _quantity(self, before: str, after: str, previous: Measurement | None) -> str:
-        def says(name: str) -> bool:
-            return bool(
-                (name in self.before and self.before[name].search(before))
-                or (name in self.after and self.after[name].match(after))
-            )
+        label_starts = np.maximum(before[0], lengths.starts - LABEL_BEFORE)
+        follows_label = passages.holds(self.short_axis.search, label_starts, lengths.starts)
+        is_short_axis = passages.holds(self._names_short_axis, label_starts, lengths.starts, follows_label)
+        is_short_axis |= passages.holds(self.short_axis.search, after[0], np.minimum(after[1], after[0] + LABEL_AFTER))
+        short_axes = np.where(is_short_axis, lengths.shortest, np.nan)
 
-        if says("other") or (previous and says("mean")):
-            return "other"
-        if says("distance"):
-            return "distance"
-        if says("retracted"):
-            return "retracted_size"
-        if says("prior_size"):
-            return "other" if previous and previous.quantity in ("solid_size", "part_size") else "prior_size"
-        if says("solid_size"):
-            return "solid_size"
-        if previous and previous.quantity == "prior_size" and self.between["list"].fullmatch(before):
-            return "prior_size"
-        return "part_size" if previous and says("part") else "size"
+        # What is left depends on the length before, and so is settled in order.
+        is_listed = passages.holds(self.between["list"].fullmatch, *before, has_previous)
+        for at in (has_previous & (is_listed | is_short_axis | (quantities == PRIOR_SIZE))).nonzero()[0].tolist():
+            previous, quantity = quantities[at - 1], quantities[at]
+            if not is_told[at]:
+                if quantity == PRIOR_SIZE and previous in (SOLID_SIZE, PART_SIZE):
+                    quantities[at] = OTHER  # the earlier size of a part
+                elif quantity in (SIZE, PART_SIZE) and previous == PRIOR_SIZE and is_listed[at]:
+                    quantities[at] = PRIOR_SIZE
+            if is_short_axis[at] and previous == SIZE and not short_axes[at - 1] > 0:
+                if is_listed[at]:  # in "13 and 18 mm in short axis" both are
+                    short_axes[at - 1] = lengths.shortest[at - 1]
+                elif follows_label[at] and lengths.longest[at] <= lengths.longest[at - 1]:
+                    short_axes[at - 1], quantities[at] = short_axes[at], OTHER  # "24 x 16 mm (short axis 16 mm)"
+        return quantities, short_axes
 
-    def _tell_then_from_now(self, sizes: list[tuple[Measurement, str, str]]) -> None:
+    def _names_short_axis(self, before: str) -> bool:
+        return bool(self.short_axis.search(before.rpartition(",")[2]))
+
+    def _tell_then_from_now(self, around: "_Around", quantities: np.ndarray, sentences: np.ndarray) -> None:
         """Of two sizes side by side, weak words are enough to mark one as the earlier."""
-
-        def is_now(before: str, after: str) -> bool:
-            return bool(self.before["now"].search(before) or self.after["now"].match(after))
-
-        def is_past(before: str, after: str) -> bool:
-            return bool(self.before["past"].search(before) or self.after["dated"].match(after))
-
-        for (first, *around_first), (second, *around_second) in pairwise(sizes):
-            if first.quantity != "size":
-                continue
-            is_near = len(around_second[0].split()) <= 4
-            if is_now(*around_second) and not is_now(*around_first):
-                if is_near or is_past(*around_first) or self.before["remembered"].search(around_first[0]):
-                    first.quantity = "prior_size"
-            elif is_near and is_past(*around_second) and not is_past(*around_first):
-                second.quantity = "prior_size"
+        sizes = (quantities == SIZE).nonzero()[0]
+        is_pair = sentences[sizes[:-1]] == sentences[sizes[1:]]
+        first, second = sizes[:-1][is_pair], sizes[1:][is_pair]
+        if not len(first):
+            return
+        is_paired = np.zeros(len(quantities), bool)
+        is_paired[first] = is_paired[second] = True
+        is_now, is_past = around.says("now", "now", is_paired), around.says("past", "dated", is_paired)
+        is_near = around.passages.holds(is_few_words, *around.before, is_paired)[second]
+        turns_to_now = is_now[second] & ~is_now[first]
+        is_remembered = around.says("remembered", None, is_paired & ~is_now & is_now.any())
+        quantities[first[turns_to_now & (is_near | is_past[first] | is_remembered[first])]] = PRIOR_SIZE
+        quantities[second[~turns_to_now & is_near & is_past[second] & ~is_past[first]]] = PRIOR_SIZE
 
     def _column_ages(self, header: str) -> list[tuple[int, ...]]:
         """For each column of sizes, a key by which the current one sorts last and the latest earlier one next."""
@@ -214,17 +154,47 @@ class Measures:
         dated = [age for age in ages if age != (2, -1)]
         return dated if len(dated) > 1 else ages if dated and dated[0] < (2,) else []
 
-    def _read_columns(self, text: str, sizes: list[Measurement], header: str) -> None:
-        """A cell such as "resolved" keeps the place of a size."""
-        ages = self._column_ages(header)
-        cells = [(size.start, size) for size in sizes] + [
-            (blank.start(), None) for blank in self.columns["blank"].finditer(text)
-        ]
-        in_order = [size for _, size in sorted(cells, key=lambda cell: cell[0])] if len(sizes) < len(ages) else sizes
-        if len(in_order) >= len(ages) > 1:
-            by_age = [
-                size for _, size in sorted(zip(ages, in_order, strict=False), key=lambda pair: pair[0], reverse=True)
-            ]
-            for size, quantity in zip(by_age, ["size", "prior_size", *["other"] * len(ages)], strict=False):
-                if size:
-                    size.quantity = quantity
+    def _read_columns(self, row: str, size_starts: list[int], header: str) -> list[int]:
+        """What each size in a table's row is, by its column. A cell such as "resolved" keeps the place of a size."""
+        ages, cells = self._column_ages(header), size_starts
+        if len(cells) < len(ages):
+            cells = sorted([*cells, *(blank.start() for blank in self.columns["blank"].finditer(row))])
+        quantity_at = {}
+        if len(cells) >= len(ages) > 1:
+            by_age = sorted(zip(ages, cells, strict=False), key=lambda pair: pair[0], reverse=True)
+            quantities = [SIZE, PRIOR_SIZE, *[OTHER] * len(ages)]
+            quantity_at = {cell: quantity for (_, cell), quantity in zip(by_age, quantities, strict=False)}
+        return [quantity_at.get(start, SIZE) for start in size_starts]
+
+
+class _Around:
+    """The words before and after each length, as far as its neighbours."""
+
+    def __init__(
+        self, passages: Passages, lengths: Lengths, sentences: np.ndarray, before: Patterns, after: Patterns
+    ) -> None:
+        self.passages, self._before_patterns, self._after_patterns = passages, before, after
+        starts, ends = lengths.starts, lengths.ends
+        self.has_previous = of_previous(ends) > passages.starts[sentences]
+        self.before = np.maximum(np.maximum(of_previous(ends), passages.starts[sentences]), starts - REACH), starts
+        last = np.where(of_next(self.has_previous), of_next(starts) + 1, passages.ends[sentences])
+        self.after = ends, np.minimum(last, ends + REACH)
+
+    def says(self, before: str, after: str | None, where: np.ndarray) -> np.ndarray:
+        """For some lengths, whether the named pattern of [before] matches, or that of [after]."""
+        is_said = self.passages.holds(self._before_patterns[before].search, *self.before, where)
+        if after:
+            is_said |= self.passages.holds(self._after_patterns[after].match, *self.after, where)
+        return is_said
+
+
+def _first_said(tests: list[Any], words: str) -> int:
+    for number, test in enumerate(tests):
+        if test(words):
+            return number
+    return len(tests)
+
+
+def is_few_words(words: str) -> bool:
+    """Whether what stands on the two sides of these words is near each other."""
+    return len(words.split()) <= NEAR

@@ -62,7 +62,7 @@ class Model:
             name: pa.concat_tables([table.empty, *(part[name] for part in parts if name in part)])
             for name, table in EXTRACTOR.outputs.items()
         }
-        events, tables["measurements"] = self.sizes.add_to(batch, tables["events"])
+        events, tables["measurements"] = self.sizes.add_to(batch, tables["events"], batch.sentence_rows(tables["events"]))
         events = self.sides.add_from_headings(batch, events)
         events = tables["events"] = carry_back(batch, events, self.lexicon["referring"]["openings"])
         said = tables["sentence_cues"]

@@ -1,0 +1,199 @@
+"""Say which event each measurement belongs to.
+
+A measurement belongs to the finding that it stands before ("an 8 mm nodule"), else to the one that the words before it
+are about ("a nodule with spiculated margins measuring 8 mm"), else to a statement with no finding ("the spleen
+measures 11 cm"). The patterns are those of [owners] in measures.toml.
+"""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from radevents.extractors.events.lengths import REACH
+from radevents.extractors.events.measures import SIZE, Measurements, Measures, is_few_words
+from radevents.extractors.events.passages import Passages
+from radevents.learn.ranges import group_bounds, group_index, rank_in_group, spread
+
+FARTHEST = 6  # findings that a measurement may pass over
+LONGEST_MODIFIERS = 8  # words between a size and the finding that it stands before
+LONGEST_CLAUSE, LONGEST_QUALIFIER, LONGEST_VERB = 360, 40, 25  # characters
+MOST_EVENTS = 90  # of a sentence whose statements can have measurements, so that time stays linear
+STAND_BEFORE = ("size", "prior_size", "percent", "attenuation")  # the quantities that can describe a later finding
+NONE = -1
+
+
+class Findings(NamedTuple):
+    """The events that name a finding, in the order of the text. One more, at the end, stands for NONE."""
+
+    events: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+    has_concept: np.ndarray
+    is_measurable: np.ndarray
+    is_diagnosis: np.ndarray
+    is_existing: np.ndarray
+
+
+class Owners:
+    """The rules that give a measurement to an event."""
+
+    def __init__(self, source: Mapping[str, str], measures: Measures, words: Mapping[str, str]) -> None:
+        self.measurable = pa.array(source["measurable"].split())
+        self.not_a_modifier, self.finite_verb, self.respectively = (
+            measures.compiled(source[name]) for name in ("not_a_modifier", "finite_verb", "respectively")
+        )
+        self.stated, self.qualifier, self.subject = (
+            measures.compiled(source[name], "$") for name in ("stated", "qualifier", "subject")
+        )
+        self.anatomy, self.aspects = set(words["anatomy"].split()), set(words["aspect"].split())
+        self.can_stand_before = np.isin(measures.quantities, STAND_BEFORE)
+
+    def of(
+        self, passages: Passages, measured: Measurements, events: pa.Table, sentences: np.ndarray, shifts: np.ndarray
+    ) -> np.ndarray:
+        """Each measurement's row among the events, or NONE. They come with their sentences, in the same order.
+
+        Adding its shift to an event's offsets gives offsets into the passages.
+        """
+        findings = self._findings(passages, events, shifts)
+        bounds = group_bounds(sentences[findings.events[:-1]], len(passages.starts))
+        owners = self._findings_measured(passages, measured, findings, bounds)
+
+        sizes = (measured.quantities == SIZE).nonzero()[0]
+        counts = np.bincount(measured.sentences[sizes], minlength=len(passages.starts))
+        is_even = (counts > 1) & (counts == bounds[1:] - bounds[:-1])
+        is_in_turn = passages.holds(self.respectively.search, passages.starts, passages.ends, is_even)
+        sizes = sizes[is_in_turn[measured.sentences[sizes]]]
+        owners[sizes] = bounds[measured.sentences[sizes]] + rank_in_group(measured.sentences[sizes])
+
+        rows = findings.events[owners]
+        is_statement = np.ones(len(events), bool)
+        is_statement[findings.events[:-1]] = False
+        _give_to_statements(passages, measured, rows, events["val"], sentences, is_statement)
+        return rows
+
+    def _findings(self, passages: Passages, events: pa.Table, shifts: np.ndarray) -> Findings:
+        """An aspect, such as "size", is no finding unless it has a concept."""
+        starts, ends = (events[name].fill_null(0).to_numpy() + shifts for name in ("attr_start", "attr_end"))
+        has_attr, has_concept = ends > starts, events["concept"].is_valid().to_numpy()
+        is_aspect = passages.holds(self._ends_in_aspect, starts, ends, has_attr & ~has_concept)
+        rows = (has_attr & ~is_aspect).nonzero()[0]
+        is_measurable = pc.is_in(events["concept"], self.measurable).to_numpy()
+        is_diagnosis = pc.equal(events["kind"], "diagnosis").to_numpy()
+        columns = starts, ends, has_concept, is_measurable, is_diagnosis, events["is_existing"].to_numpy()
+        padded = (np.concatenate([column[rows], np.zeros(1, column.dtype)]) for column in columns)
+        return Findings(np.append(rows, NONE), *padded)
+
+    def _ends_in_aspect(self, words: str) -> bool:
+        return words.split()[-1] in self.aspects
+
+    def _findings_measured(
+        self, passages: Passages, measured: Measurements, findings: Findings, bounds: np.ndarray
+    ) -> np.ndarray:
+        """The finding that each measurement belongs to, among the few before it and the one after it."""
+        starts, sentences = measured.starts, measured.sentences
+        later = findings.starts[:-1].searchsorted(starts)
+        earliest = np.maximum(bounds[sentences], later - FARTHEST)
+        has_earlier, has_later = earliest < later, later < bounds[sentences + 1]
+        # Findings before a semicolon count only if there is none after it.
+        semicolons = np.array([NONE, *(match.start() for match in re.finditer(";", passages.text))])
+        clause_starts = semicolons[semicolons.searchsorted(starts) - 1]
+        in_clause = findings.starts[:-1].searchsorted(clause_starts, "right")
+        is_parted = (starts - clause_starts <= LONGEST_CLAUSE) & (earliest < in_clause) & (in_clause < later)
+        earliest = np.where(is_parted, in_clause, earliest)
+
+        described = np.where(has_earlier, later - 1, NONE)
+        is_inside = has_earlier & (findings.ends[described] >= measured.ends)
+        choices = ((later - earliest > 1) & ~is_inside).nonzero()[0]
+        described[choices] = self._described(passages, starts[choices], findings, earliest[choices], later[choices])
+
+        before = np.maximum(passages.starts[sentences], starts - REACH), starts
+        may_lead = has_later & ~is_inside & self.can_stand_before[measured.quantities]
+        leads = self._stands_before(passages, measured, findings, later, described, before[0], may_lead)
+        leads_other = has_later & ~has_earlier & (measured.quantities != SIZE)
+        is_open = (has_earlier | leads_other) & ~is_inside & ~leads
+        subject_lengths = passages.read(self._length_of_new_subject, *before, is_open)
+        is_of_anatomy = (subject_lengths > 0) & (~has_earlier | (findings.ends[later - 1] <= starts - subject_lengths))
+        return np.where(is_of_anatomy, NONE, np.where(leads | leads_other, later, described))
+
+    def _length_of_new_subject(self, before: str) -> int:
+        subject = self.subject.search(before)
+        return len(subject[0]) if subject and subject[1] in self.anatomy else 0
+
+    def _stands_before(
+        self,
+        passages: Passages,
+        measured: Measurements,
+        findings: Findings,
+        later: np.ndarray,
+        described: np.ndarray,
+        context_starts: np.ndarray,
+        may_lead: np.ndarray,
+    ) -> np.ndarray:
+        """Whether each measurement describes the finding after it, as in "an 8 mm solid nodule"."""
+        starts, gap = measured.starts, (measured.ends, findings.starts[later])
+        leads = may_lead & (gap[1] - gap[0] <= LONGEST_CLAUSE)
+        leads &= findings.has_concept[later] | ~findings.is_measurable[described]
+        words = passages.read(lambda between: len(between.split()), *gap, leads)
+        leads &= words <= np.where(findings.is_measurable[later], LONGEST_MODIFIERS, LONGEST_MODIFIERS // 2)
+        leads &= ~passages.holds(self.not_a_modifier.search, *gap, leads)
+        is_described = described != NONE
+        leads &= ~passages.holds(lambda between: between.startswith(","), *gap, leads & is_described)
+
+        goes_on = passages.holds(lambda between: between.lstrip().startswith((",", "and")), *gap, leads)
+        is_stated = passages.holds(self.stated.search, context_starts, starts, leads & (is_described | goes_on))
+        verb_starts = np.maximum(context_starts, starts - LONGEST_VERB)
+        follows_measures = passages.holds(lambda verb: "measur" in verb, verb_starts, starts, is_stated)
+        return leads & ~(is_stated & ((words > 0) | follows_measures))
+
+    def _described(
+        self, passages: Passages, starts: np.ndarray, findings: Findings, earliest: np.ndarray, later: np.ndarray
+    ) -> np.ndarray:
+        """What the words before each measurement are about: the last finding that has a size and qualifies no other."""
+        options, bounds = spread(earliest, later)
+        measurements = group_index(bounds)
+        numbers, option_starts = options - earliest[measurements], findings.starts[options]
+        lead_starts = np.maximum(findings.ends[options - 1], option_starts - LONGEST_QUALIFIER)
+        is_qualifier = passages.holds(self.qualifier.search, lead_starts, option_starts, numbers > 0)
+        gap = findings.ends[options], starts[measurements]
+        is_adjacent = passages.holds(self._is_short_gap, *gap, gap[1] - gap[0] <= LONGEST_CLAUSE)
+        has_concept = findings.has_concept[options]
+        is_main = is_adjacent | (~is_qualifier & (~findings.is_diagnosis[options] | (numbers == 0)))
+        has_size = findings.is_measurable[options] | (is_adjacent & has_concept & ~is_qualifier)
+        standing = 8 * findings.is_existing[options] + is_main * (4 * has_size + 2 * has_concept + 1)
+        return earliest + np.maximum.reduceat(standing * FARTHEST + numbers, bounds[:-1]) % FARTHEST
+
+    def _is_short_gap(self, gap: str) -> bool:
+        return "," not in gap and is_few_words(gap) and not self.finite_verb.search(gap)
+
+
+def _give_to_statements(
+    passages: Passages,
+    measured: Measurements,
+    owners: np.ndarray,
+    values: pa.ChunkedArray,
+    sentences: np.ndarray,
+    is_statement: np.ndarray,
+) -> None:
+    """What no finding has taken goes to the sentence's only event, else to the statement whose value it is."""
+    left = (owners == NONE).nonzero()[0]
+    bounds = group_bounds(sentences, len(passages.starts))
+    firsts, ends = bounds[measured.sentences[left]], bounds[measured.sentences[left] + 1]
+    is_alone = (ends - firsts == 1) & np.append(is_statement, False)[firsts]
+    owners[left[is_alone]] = firsts[is_alone]
+
+    has_choice = (ends - firsts > 1) & (ends - firsts < MOST_EVENTS)
+    options, option_bounds = spread(firsts[has_choice], ends[has_choice])
+    has_value = (is_statement & values.is_valid().to_numpy())[options]
+    options, takers = options[has_value], left[has_choice][group_index(option_bounds)[has_value]]
+    spans = zip(measured.starts[takers].tolist(), measured.ends[takers].tolist(), strict=True)
+    is_named = [
+        any(map(passages.text[start:end].__contains__, value.lower().split()))
+        for (start, end), value in zip(spans, values.take(options).to_pylist(), strict=True)
+    ]
+    named = np.flatnonzero(is_named)[::-1]  # so that the first statement is written last
+    owners[takers[named]] = options[named]
