@@ -6,6 +6,7 @@ A log-linear model scores every pair within reach. Its features are templates ov
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -78,12 +79,10 @@ class Parser:
 
     def _pairs(self, nodes: Nodes, keep_keys: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         traits = {"type": nodes.types, **nodes.traits}
-        names = [*(f"{role}.{name}" for role in "hc" for name in traits), *PAIR_TRAITS]
-        slots = [[names.index(name) for name in template.split()] for template in self.templates]
-        padded = np.array([row + [len(names)] * (WIDEST - len(row)) for row in slots], np.int64)
-        values = np.stack(list(traits.values()), axis=1).astype(np.int64)
+        values = np.stack(list(traits.values()), axis=1, dtype=np.int64)
         places, marks = nodes.places.astype(np.int64), nodes.marks.astype(np.int64)
-        return _score_pairs(nodes.bounds, values, places, marks, padded, self.allowed, self.weights, keep_keys)
+        factors = _hash_factors(tuple(self.templates), tuple(traits))
+        return _score_pairs(nodes.bounds, values, places, marks, factors, self.allowed, self.weights, keep_keys)
 
     def save(self, stem: Path) -> None:
         """Write the .json and .npz files of this stem."""
@@ -96,33 +95,57 @@ class Parser:
         return cls(names["templates"], **arrays)
 
 
+@lru_cache(maxsize=8)
+def _hash_factors(templates: tuple[str, ...], traits: tuple[str, ...]) -> np.ndarray:
+    """As [trait, template]: what each trait of the head, the child and the pair is multiplied by, then a constant.
+
+    A feature's hash is the sum of these products, so a node's share is worked out once for all its pairs.
+    """
+    names = [*(f"{role}.{name}" for role in "hc" for name in traits), *PAIR_TRAITS]
+    factors = np.zeros((len(names) + 1, len(templates)), np.uint64)
+    for number, template in enumerate(templates):
+        factors[-1, number] = (number + 1) * SCATTER**WIDEST % 2**64
+        for slot, name in enumerate(template.split()):
+            factors[names.index(name), number] = SCATTER ** (WIDEST - slot) % 2**64
+    return factors.view(np.int64)
+
+
 @numba.njit(cache=True)
 def _score_pairs(
     bounds: np.ndarray,
     values: np.ndarray,
     places: np.ndarray,
     marks: np.ndarray,
-    templates: np.ndarray,
+    factors: np.ndarray,
     allowed: np.ndarray,
     weights: np.ndarray,
     keep_keys: bool,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    size, count, width = 0, 0, values.shape[1]
+    size, longest, count, width, templates = 0, 0, 0, values.shape[1], factors.shape[1]
     for sequence in range(len(bounds) - 1):
         length = bounds[sequence + 1] - bounds[sequence]
-        size += length * min(length, 2 * REACH + 1)
+        size, longest = size + length * min(length, 2 * REACH + 1), max(longest, length)
     children, heads, scores = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size, np.float32)
-    keys = np.empty((size if keep_keys else 1, len(templates)), np.int32)
-    pair, shared = np.zeros(2 * width + len(PAIR_TRAITS) + 1, np.int64), 2 * width
+    keys = np.empty((size if keep_keys else 1, templates), np.int32)
+    as_head, as_child = np.empty((longest + 1, templates), np.int64), np.empty((longest, templates), np.int64)
+    as_head[longest] = -factors[:width].sum(axis=0)  # the root, all of whose traits are -1
+    of_pair, uses = factors[2 * width : -1], np.argwhere(factors[: 2 * width])
     for sequence in range(len(bounds) - 1):
         start, end = bounds[sequence], bounds[sequence + 1]
+        for node in range(end - start):
+            for template in range(templates):
+                as_head[node, template], as_child[node, template] = 0, factors[-1, template]
+            for use in range(len(uses)):
+                trait, template = uses[use, 0], uses[use, 1]
+                if trait < width:
+                    as_head[node, template] += values[start + node, trait] * factors[trait, template]
+                else:
+                    as_child[node, template] += values[start + node, trait - width] * factors[trait, template]
         for child in range(start, end):
             for head in range(max(start, child - REACH), min(end, child + REACH + 1)):
                 is_root = head == child
                 if not is_root and not allowed[values[head, 0], values[child, 0]]:
                     continue
-                for trait in range(width):
-                    pair[trait], pair[width + trait] = -1 if is_root else values[head, trait], values[child, trait]
                 low, high = min(head, child), max(head, child)
                 types_between = like_head = like_child = 0
                 marks_between = 0 if is_root else marks[high]
@@ -132,21 +155,18 @@ def _score_pairs(
                     like_child += values[node, 0] == values[child, 0]
                     marks_between |= marks[node]
                 span = 0 if is_root else places[high, 0] - places[low, 1]
-                pair[shared], pair[shared + 1] = (head > child) - (head < child), max(-6, min(6, head - child))
-                pair[shared + 2], pair[shared + 3], pair[shared + 4] = (
-                    types_between,
-                    min(like_head, 2),
-                    min(like_child, 2),
-                )
-                pair[shared + 5], pair[shared + 6] = marks_between, span if span < 4 else min(3 + span // 4, 7)
-                row = count if keep_keys else 0
-                for template in range(len(templates)):
-                    code = template + 1
-                    for slot in range(WIDEST):
-                        code = (code + pair[np.uint64(templates[template, slot])]) * SCATTER
+                side, distance = (head > child) - (head < child), max(-6, min(6, head - child))
+                like_head, like_child, span = min(like_head, 2), min(like_child, 2), min(span, 3 + span // 4, 7)
+                row, above = count if keep_keys else 0, longest if is_root else head - start
+                for template in range(templates):
+                    code = as_head[above, template] + as_child[child - start, template]
+                    code += side * of_pair[0, template] + distance * of_pair[1, template]  # in the order of PAIR_TRAITS
+                    code += types_between * of_pair[2, template] + like_head * of_pair[3, template]
+                    code += like_child * of_pair[4, template] + marks_between * of_pair[5, template]
+                    code += span * of_pair[6, template]
                     keys[row, template] = code >> 40 & TABLE_SIZE - 1
                 score = np.float32(0)
-                for template in range(len(templates)):
+                for template in range(templates):
                     score += weights[np.uint32(keys[row, template])]
                 children[count], heads[count], scores[count] = child, -1 if is_root else head, score
                 count += 1

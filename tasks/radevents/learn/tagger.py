@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, pairwise, repeat
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -11,6 +12,7 @@ import numpy as np
 
 from radevents.learn.ranges import bounds_of
 from radevents.learn.weights import load_weights, save_weights
+from radevents.learn.word_tables import WordTable
 
 
 def _itself(value: int) -> Sequence[str]:
@@ -23,6 +25,12 @@ class Column(NamedTuple):
     values: np.ndarray
     describe: Callable[[int], Sequence[str]] = _itself
     offsets: tuple[int, ...] = (0,)
+    lists: tuple[Sequence[str], ...] = ()
+
+    @classmethod
+    def of_lists(cls, values: np.ndarray, *lists: Sequence[str], offsets: tuple[int, ...] = (0,)) -> Self:
+        """Each list has a feature for each number. That is quicker to apply than a function that describes them."""
+        return cls(values, lambda value: [features[value] for features in lists], offsets, lists)
 
     def distinct(self) -> tuple[np.ndarray, list[Sequence[str]]]:
         """For each position a number from 0, and for each number its features."""
@@ -89,16 +97,34 @@ class Tagger:
         if fixed is not None:
             scores[fixed >= 0, fixed[fixed >= 0]] = 1000
         for name, column in columns.items():
-            ids, described = column.distinct()
-            row_of = self.rows[name]
-            row_bounds = bounds_of(np.fromiter(map(len, described), np.int64, len(described)))
-            rows = np.fromiter(map(row_of.get, chain.from_iterable(described), repeat(-1)), np.int64, row_bounds[-1])
+            ids, rows, row_bounds = self._rows_of(name, column)
             _add_scores(scores, bounds, ids, np.array(column.offsets), self.weights[name], rows, row_bounds)
         return self.decode(revise(self, scores) if revise else scores, bounds)
 
+    def _rows_of(self, name: str, column: Column) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """A number for each position; the rows of weights of all numbers, or -1; and each number's bounds in those."""
+        if column.lists:
+            rows = np.empty((len(column.lists[0]), len(column.lists)), np.int64)
+            for number, features in enumerate(column.lists):
+                rows[:, number] = self._word_tables[name].of(features) - 1
+            return column.values.astype(np.int64, copy=False), rows.ravel(), np.arange(len(rows) + 1) * rows.shape[1]
+        ids, described = column.distinct()
+        bounds = bounds_of(np.fromiter(map(len, described), np.int64, len(described)))
+        rows = np.fromiter(map(self.rows[name].get, chain.from_iterable(described), repeat(-1)), np.int64, bounds[-1])
+        return ids, rows, bounds
+
+    @cached_property
+    def _word_tables(self) -> dict[str, WordTable]:
+        return {name: WordTable({f: row + 1 for f, row in rows.items()}) for name, rows in self.rows.items()}
+
+    @cached_property
+    def _leads(self) -> np.ndarray:
+        """As [one label, another]: the most that a path can gain in its next step by standing on the other."""
+        return (self.transitions[None, :, :] - self.transitions[:, None, :]).max(axis=2)
+
     def decode(self, scores: np.ndarray, bounds: np.ndarray) -> np.ndarray:
         """From scores as [position, label], the best sequence of labels."""
-        return _viterbi(scores, bounds, self.transitions)
+        return _viterbi(scores, bounds, self.transitions, self._leads)
 
     def spans(
         self, columns: Columns, bounds: np.ndarray, fixed: np.ndarray | None = None, revise: Revision | None = None
@@ -181,7 +207,7 @@ def _add_scores(
 
 
 @numba.njit(cache=True, fastmath={"nnan", "nsz"})
-def _viterbi(scores: np.ndarray, bounds: np.ndarray, transitions: np.ndarray) -> np.ndarray:
+def _viterbi(scores: np.ndarray, bounds: np.ndarray, transitions: np.ndarray, leads: np.ndarray) -> np.ndarray:
     """Overwrites the scores with those of the best paths, less the best so far, so that long runs lose no precision."""
     labels = scores.shape[1]
     tags = np.zeros(len(scores), np.int64)
@@ -189,12 +215,15 @@ def _viterbi(scores: np.ndarray, bounds: np.ndarray, transitions: np.ndarray) ->
     for sequence in range(len(bounds) - 1):
         start, end = bounds[sequence], bounds[sequence + 1]
         for position in range(start + 1, end):
-            top = np.float32(-1e30)
+            leader, top = 0, scores[position - 1, 0]
             for label in range(labels):
+                if scores[position - 1, label] > top:
+                    leader, top = label, scores[position - 1, label]
                 best[label] = -1e30
             for before in range(labels):
                 score = scores[position - 1, before]
-                top = max(top, score)
+                if score + leads[leader, before] < top:  # too far behind to be on any best path
+                    continue
                 for label in range(labels):
                     best[label] = max(best[label], score + transitions[before, label])
             for label in range(labels):

@@ -126,13 +126,32 @@ class Tokens:
         """The same as `look_up`, and far quicker, for a table that is made once."""
         return table.of(self.lower).take(self.ids)
 
-    def respelled(self, spell: Callable[[str], str]) -> Self:
-        """The same tokens, with each lower-case word read as another. Offsets and quotations stay as written."""
+    def respelled(self, lower: Iterable[str]) -> Self:
+        """The same tokens, with each of `lower` read as another word. Offsets and quotations stay as written."""
         view = copy.copy(self)
-        view.ids, view.lower, view.shapes = self.ids.copy(), Words(map(spell, self.lower)), self.shapes
+        view.ids, view.lower, view.shapes = self.ids.copy(), Words(lower), self.shapes
         for derived in ("_lower_numbers", "forms"):
             vars(view).pop(derived, None)
         return view
+
+    def of_ranges(self, firsts: np.ndarray, ends: np.ndarray) -> tuple[Self, np.ndarray]:
+        """The tokens of some ascending ranges, with only the words that they use, and each range's bounds among them.
+
+        Each range begins as a text does, so that nothing tells what stood before it.
+        """
+        (positions, bounds), kept = spread(firsts, ends), copy.copy(self)
+        for column in ("_starts", "_ends", "starts", "ends", "doc_index", "gaps", "ids", "shapes"):
+            setattr(kept, column, getattr(self, column).take(positions))
+        is_used = np.zeros(len(self.words), bool)
+        is_used[kept.ids] = True
+        used = is_used.tolist()
+        kept.words, kept.lower = list(itertools.compress(self.words, used)), Words(itertools.compress(self.lower, used))
+        kept.ids = (is_used.cumsum(dtype=np.int32) - 1).take(kept.ids)
+        for derived in ("_lower_numbers", "forms", "_byte_spans"):
+            vars(kept).pop(derived, None)
+        kept.bounds = group_bounds(kept.doc_index, len(self.texts))
+        kept.gaps[bounds[:-1]] = Gap.START
+        return kept, bounds
 
     def mask(self, which: np.ndarray) -> None:
         """For training: let these tokens read as a de-identifier's placeholder."""

@@ -3,15 +3,13 @@
 from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from radevents.extractors.batch import Ranges
 from radevents.extractors.events.attributes import attribute_channels, coordinations
 from radevents.extractors.events.forest import Forest, SentenceFeatures
-from radevents.extractors.events.tuples import ATTR, COS, REF, VAL, walk
+from radevents.extractors.events.tuples import ATTR, COS, VAL, walk
 from radevents.learn.classifier import Classifier
-from radevents.learn.ranges import group_bounds, group_index, spread
+from radevents.learn.ranges import group_index, spread
 from radevents.text.trees import CHANGES
 
 FAR = 7  # entities
@@ -29,31 +27,24 @@ class Analysis:
         scores = changes.scores(attribute_channels(features, forest, cos, self.coordination))
         self.changes[cos] = np.array([CHANGES.index(label) + 1 for label in changes.labels])[scores.argmax(axis=1)]
 
+    def members(self, is_wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Those members of events that are wanted entities, and each one's event."""
+        is_kept = is_wanted[self.tuples.members]
+        return self.tuples.members[is_kept], self.tuples.member_events[is_kept]
+
     @cached_property
-    def texts(self) -> pa.Array:
-        """Each entity's words, as written."""
-        return self.tokens.column(*self.forest.spans)
-
-    def text_of(self, entities: np.ndarray) -> pa.Array:
-        """The words of some entities, and NULL for -1."""
-        return self.texts.take(pa.array(entities, mask=entities < 0))
-
-    def joined(self, is_wanted: np.ndarray) -> pa.Array:
-        """For each event, the words of those of its members that are wanted."""
-        members, events = self.tuples.members, self.tuples.member_events
-        bounds = group_bounds(events[is_wanted[members]], len(self.tuples.anchors)).astype(np.int32)
-        lists = pa.ListArray.from_arrays(
-            bounds, self.texts.take(members[is_wanted[members]]), mask=pa.array(np.diff(bounds) == 0)
-        )
-        return pc.binary_join(lists, " ")
+    def _entity_at(self) -> np.ndarray:
+        """For each token its entity, or -1."""
+        positions, bounds = spread(*self.forest.spans)
+        entities = np.full(len(self.tokens), -1)
+        entities[positions] = group_index(bounds)
+        return entities
 
     def over_entities(self, combine: np.ufunc, values: np.ndarray) -> np.ndarray:
         """A value for each token, combined over each entity."""
-        positions, bounds = spread(*self.forest.spans)
-        combined = np.zeros(len(bounds) - 1, values.dtype)
-        is_set = values[positions] != 0
-        combine.at(combined, group_index(bounds)[is_set], values[positions[is_set]])
-        return combined
+        combined, places = np.zeros(len(self.forest.types) + 1, values.dtype), (values != 0).nonzero()[0]
+        combine.at(combined, self._entity_at[places], values[places])
+        return combined[:-1]
 
     def over_events(self, combine: np.ufunc, values: np.ndarray) -> np.ndarray:
         """A value for each entity, combined over each event's anchor and members."""
@@ -61,13 +52,13 @@ class Analysis:
         combine.at(combined, self.tuples.member_events, values[self.tuples.members])
         return combined
 
-    def gathered(self, combine: np.ufunc, values: np.ndarray, kind: int) -> np.ndarray:
-        """A value for each token, such as a side, combined over each event. One that the parser left with no finding
-        goes to the nearest in its sentence that lacks one. A diagnosis takes none that was not given to it."""
+    def gathered(self, combine: np.ufunc, stated: np.ndarray, is_kept: np.ndarray | bool = False) -> np.ndarray:
+        """A value for each entity, such as a side, combined over each event. One that the parser left with no finding
+        goes to the nearest in its sentence that lacks one, unless its entity keeps it. A diagnosis takes none that
+        was not given to it."""
         forest, tuples = self.forest, self.tuples
-        stated = self.over_entities(combine, values) * ((forest.types == REF) == (kind == REF))
         combined = self.over_events(combine, stated)
-        is_attr, is_taken = self.is_attr, forest.types == ATTR
+        is_attr, is_taken = self.is_attr, (forest.types == ATTR) | is_kept
         is_taken[tuples.members[is_attr[tuples.member_events]]] = True
         loose = np.flatnonzero((stated != 0) & ~is_taken)
         lacking = np.flatnonzero(is_attr & (combined == 0) & (tuples.dheads < 0))

@@ -1,12 +1,11 @@
 """What is read off a tree besides its tuples: the names of arcs, and the attributes of Cos and Dhead."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from radevents.extractors.events.forest import Forest, SentenceFeatures
 from radevents.extractors.events.tuples import CONJ, NEGATION, REF, TYPE_NAMES, VERSUS
 from radevents.learn.classifier import Channel
+from radevents.learn.word_tables import WordTable
 from radevents.text import trees
 from radevents.text.tokens import Tokens
 from radevents.text.trees import ARCS, COORDINATIONS
@@ -14,15 +13,18 @@ from radevents.text.trees import ARCS, COORDINATIONS
 ALTERNATIVES = (2, 5)  # places in COORDINATIONS, from 1
 RELATIONS = (None, *trees.RELATIONS)
 ARC_NUMBERS = np.array([[RELATIONS.index(ARCS.get((head, child))) for child in TYPE_NAMES] for head in TYPE_NAMES])
-STEM_LENGTH = 5
 
 
-def coordinations(tokens: Tokens, forest: Forest, listed: Mapping[str, str]) -> np.ndarray:
+def is_alternative(coordination: np.ndarray) -> np.ndarray:
+    """Whether each coordinator offers alternatives, as "or" and "versus" do."""
+    return (coordination == ALTERNATIVES[0]) | (coordination == ALTERNATIVES[1])
+
+
+def coordinations(tokens: Tokens, forest: Forest, listed: WordTable) -> np.ndarray:
     """For each Conj or Versus its place in COORDINATIONS, from 1, and 0 for other entities."""
-    number_of = {word: COORDINATIONS.index(name) + 1 for name, words in listed.items() for word in words.split()}
-    numbers = tokens.look_up(number_of, 1)
+    numbers = tokens.values_in(listed)
     firsts, ends = forest.spans
-    listed_as = np.maximum(numbers[firsts], numbers[ends - 1])
+    listed_as = np.maximum(numbers[firsts], numbers[ends - 1]) + 1
     return np.select([forest.types == CONJ, forest.types == VERSUS], [listed_as, len(COORDINATIONS)], 0)
 
 
@@ -52,10 +54,11 @@ def attribute_channels(
     tokens, (firsts, ends) = features.tokens, forest.spans.take(which)
     start, end = features.sentences.take(forest.sentences[which])
     widened = np.maximum(firsts - 1, start), np.minimum(ends + 1, end)
-    has_alternatives = np.isin(which, forest.heads[np.isin(coordination, ALTERNATIVES)])
+    has_alternatives = np.zeros(len(forest.heads) + 1, bool)
+    has_alternatives[forest.heads[is_alternative(coordination)]] = True
     return {
         "words": Channel(tokens.ids, tokens.forms, firsts, ends, longest=2),
-        "stems": Channel(tokens.ids, [form[:STEM_LENGTH] for form in tokens.forms], firsts, ends),
+        "stems": Channel(tokens.ids, features.stems, firsts, ends),
         "kinds": Channel(features.change_words, features.lexicons.change_names, *widened, longest=2),
-        "has_alternatives": Channel.of_values(has_alternatives.astype(np.int32), ("no", "yes")),
+        "has_alternatives": Channel.of_values(has_alternatives[which].astype(np.int32), ("no", "yes")),
     }

@@ -12,11 +12,14 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from radevents.extractors.batch import Ranges
 from radevents.extractors.events.mentions import Mentions
 from radevents.extractors.events.rules import SCALES, Rule
 from radevents.learn.classifier import Channel, Classifier, softmax
+from radevents.text.tokens import Tokens
 
 LEVELS = SCALES["certainty"]
+POSSIBLE, UNLIKELY, ABSENT = map(LEVELS.index, ("possibly_positive", "probably_negative", "certainly_negative"))
 NEGATING = ("no", "not", "not_seen")
 TRAILING = ("not_seen", "not_excluded", "resolved", "question_mark", "unlikely", "less_likely", "zero")
 # The classes of cue that can stand behind each level.
@@ -101,8 +104,11 @@ def contradicted_rules(rules: Sequence[Rule], mentions: Mentions, gold: Assessme
     return names
 
 
-def cue_words(mentions: Mentions, levels: np.ndarray) -> pa.Array:
-    """The nearest cue in the sentence that fits the level, else the nearest that speculates or negates at all."""
+def deciding_cues(mentions: Mentions, levels: np.ndarray) -> Ranges:
+    """The nearest cue in the sentence that fits the level, else the nearest that speculates or negates at all.
+
+    The range is empty for a plain statement.
+    """
     scopes, spans, traits = mentions.scopes, mentions.spans, mentions.traits
     places, all_cues = np.full(len(levels), -1), scopes.places
     for level, names in DECIDING.items():
@@ -121,6 +127,12 @@ def cue_words(mentions: Mentions, levels: np.ndarray) -> pa.Array:
             is_nearer = after - spans.ends[which] < spans.firsts[which] - before
             is_after = has_after & (~has_before | (trails & is_nearer))
             places[which] = np.where(is_after, after, np.where(has_before, before, -1))
-    firsts = places[places >= 0]
-    words = scopes.tokens.column(firsts, firsts + scopes.lengths[firsts])
-    return words.take(pa.array(np.cumsum(places >= 0) - 1, mask=places < 0))
+    has_cue = places >= 0
+    return Ranges(places * has_cue, (places + scopes.lengths[places]) * has_cue)
+
+
+def words_of(tokens: Tokens, spans: Ranges) -> pa.Array:
+    """The text of each span, and NULL for an empty one."""
+    has_words = spans.ends > spans.firsts
+    words = tokens.column(*spans.take(has_words))
+    return words.take(pa.array(has_words.cumsum() - 1, mask=~has_words))

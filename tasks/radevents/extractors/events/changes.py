@@ -7,6 +7,7 @@ import numpy as np
 from radevents.extractors.events.analysis import Analysis
 from radevents.extractors.events.rules import ANSWERS, Rule
 from radevents.extractors.events.tuples import REF
+from radevents.learn.ranges import of_previous
 from radevents.text import trees
 
 NEW, INCREASED, DECREASED, STABLE, RESOLVED = range(1, 6)  # places in ANSWERS["change"]
@@ -18,14 +19,16 @@ def read_changes(analysis: Analysis, rules: Sequence[Rule]) -> np.ndarray:
     """For each event, a place in ANSWERS["change"]."""
     tokens, tuples, features = analysis.tokens, analysis.tuples, analysis.features
     is_interval = tokens.equal_to("interval")
-    says_interval = np.append(analysis.over_entities(np.maximum, is_interval | np.roll(is_interval, 1)), False)
-    levels = set(features.lexicons.source["levels"]["words"].split())
+    follows_interval = of_previous(is_interval) & ~features.breaks
+    says_interval = np.append(analysis.over_entities(np.maximum, is_interval | follows_interval), False)
+    levels = features.lexicons.source["levels"]["words"].split()
+    is_ref = analysis.forest.types == REF
+    says_again = analysis.over_entities(np.maximum, features.is_phrase("again"))
     conditions = {
         "change_is_negated": tuples.cos_negations >= 0,
-        "is_level": tokens.where(levels.__contains__)[analysis.heads],
-        "names_earlier_study": analysis.over_events(np.maximum, analysis.forest.types == REF)
-        | says_interval[tuples.cos],
-        "seen_again": analysis.gathered(np.maximum, features.is_phrase("again"), REF) > 0,
+        "is_level": tokens.among(levels)[analysis.heads],
+        "names_earlier_study": analysis.over_events(np.maximum, is_ref) | says_interval[tuples.cos],
+        "seen_again": analysis.gathered(np.maximum, says_again & is_ref),
     }
     changes = CHANGE_OF_COS[analysis.changes[tuples.cos]]
     for rule in rules:

@@ -79,8 +79,8 @@ def _under_lead_ins(batch: Batch, lexicons: Lexicons) -> np.ndarray:
     bits_of = {cue: BIT[name] for name, listed in lexicons.source["lead_ins"].items() for cue in listed.split()}
     bits = np.array([bits_of.get(name, 0) for name in cues.names])[cues.find(tokens, tokens.gaps == Gap.START)[0]]
     np.bitwise_or.at(meanings, lead_ins[tokens.doc_index], bits)
-    is_finding = tokens.where(lambda word: lexicons.class_names[lexicons.class_of(word)] == "finding")
-    is_generic = tokens.where(lexicons.source["lead_in_nouns"]["words"].split().__contains__)
+    is_finding = lexicons.classes_of(tokens) == lexicons.class_names.index("finding")
+    is_generic = tokens.among(lexicons.source["lead_in_nouns"]["words"].split())
     meanings[lead_ins[tokens.doc_index[is_finding & ~is_generic]]] = 0
     numbers = sentences["sentence_no"].to_numpy()
     lead_in, item = (
@@ -101,7 +101,8 @@ def _under_headers(batch: Batch, words: Mapping[str, str]) -> np.ndarray:
     bits_of = {word: meaning for name, meaning in meanings.items() for word in words[name].split()}
     positions, bounds = spread(histories.firsts, header_ends)
     headers = np.zeros(len(first), np.int64)
-    np.bitwise_or.at(headers, group_index(bounds), batch.tokens.look_up(bits_of)[positions])
+    of_words = [bits_of.get(batch.tokens.lower[word], 0) for word in batch.tokens.ids[positions].tolist()]
+    np.bitwise_or.at(headers, group_index(bounds), np.array(of_words, np.int64))
     sentences, bounds = spread(first, end)
     bits[sentences] = headers[group_index(bounds)]
     return bits

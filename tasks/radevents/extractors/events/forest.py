@@ -4,16 +4,20 @@ import json
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import repeat
 from pathlib import Path
 from typing import Self
 
+import numba
 import numpy as np
 
 from radevents.extractors.batch import Ranges
 from radevents.extractors.events.lexicons import Lexicons
 from radevents.learn.parser import Nodes, Parser
-from radevents.learn.ranges import group_bounds, group_index, spread
+from radevents.learn.ranges import group_bounds, group_index, of_next, of_previous, spread
 from radevents.learn.tagger import Column, Revision, Tagger, bio_tags
+from radevents.learn.word_tables import Words
 from radevents.text.tokens import Tokens
 
 TEMPLATES = [
@@ -32,6 +36,9 @@ TEMPLATES = [
     )
 ]
 GUIDED = ["distance c.guide", "h.type c.type distance c.guide", "h.type c.type distance h.guide"]
+STEM_LENGTH = 5
+NEIGHBOURS = ("left", "right", "far_left", "far_right", "earlier", "later")  # what _neighbours gives, before the marks
+NEARBY = 5  # entities
 
 
 @dataclass
@@ -53,8 +60,8 @@ class SentenceFeatures:
         self.breaks = np.zeros(len(tokens), bool)
         self.breaks[sentences.firsts] = True
         self.phrases, self.phrase_lengths = lexicons.phrases.find(tokens, self.breaks)
-        self.classes = np.fromiter(map(lexicons.class_of, tokens.forms), np.int64, len(tokens.forms))[tokens.ids]
-        self.change_words = tokens.look_up(lexicons.change_words)
+        self.classes = lexicons.classes_of(tokens)
+        self.change_words = tokens.values_in(lexicons.change_words)
         self.guide_tags = self.guide_heads = None
         if guide:
             forest = guide.link(self, *guide.tag(self))
@@ -66,46 +73,48 @@ class SentenceFeatures:
                 group_index(bounds)
             ]
 
+    @cached_property
+    def stems(self) -> Words:
+        """The first letters of each word."""
+        return self.tokens.stems(STEM_LENGTH)
+
     def is_phrase(self, *names: str) -> np.ndarray:
         """For each token, whether it lies in a listed phrase of one of these classes."""
-        return np.array([name in names for name in self.lexicons.phrases.names])[self.phrases]
+        return np.array([name in names for name in self.lexicons.phrases.names]).take(self.phrases)
 
     def is_class(self, *names: str) -> np.ndarray:
         """For each token, whether its word is of one of these classes."""
-        return np.array([name in names for name in self.lexicons.class_names])[self.classes]
+        return np.array([name in names for name in self.lexicons.class_names]).take(self.classes)
 
     def columns(self) -> tuple[dict[str, Column], np.ndarray, np.ndarray]:
         """For the tagger: the sentences' tokens end to end, their bounds, and each one's place in the batch."""
         positions, bounds = spread(*self.sentences)
-        forms, names, phrases = self.tokens.forms, self.lexicons.class_names, self.lexicons.phrases.names
-        ids, classes = self.tokens.ids[positions], self.classes[positions]
-        edges = np.zeros(len(positions), np.int64)
+        lexicons, forms, count = self.lexicons, self.tokens.forms, len(self.lexicons.class_names)
+        ids, classes = self.tokens.ids.take(positions).astype(np.int64), self.classes.take(positions)
+        before, after, edges = of_previous(classes), of_next(classes), np.zeros(len(positions), np.int64)
+        before[bounds[:-1]] = after[bounds[1:] - 1] = 0
         edges[bounds[:-1]] += 1
         edges[bounds[1:] - 1] += 2
-        before, after = np.where(edges & 1, 0, np.roll(classes, 1)), np.where(edges & 2, 0, np.roll(classes, -1))
-        count = len(names)
-
-        def spelling(word: int) -> tuple[str, ...]:
-            form = forms[word]
-            return form[:5] + "-", "-" + form[-2:], "-" + form[-3:], "-" + form[-4:]
-
-        def two(pair: int) -> tuple[str]:
-            return (f"{names[pair // count]} {names[pair % count]}",)
-
+        is_joined = self.tokens.gaps.take(positions) == 0
+        is_joined[bounds[:-1]] = False
+        names, edge_names = tuple(lexicons.class_names), ("0", "1", "2", "3")
+        endings = (["-" + form[-length:] for form in forms] for length in (2, 3, 4))
         columns = {
-            "word": Column(ids, lambda word: (forms[word],), (-2, -1, 0, 1, 2)),
-            "spelling": Column(ids, spelling),
-            "class": Column(classes, lambda n: (names[n],), (-2, -1, 0, 1, 2)),
-            "class_pair": Column(classes * count + after, two, (-2, -1, 0, 1)),
-            "classes_around": Column(before * count + after, two),
-            "phrase": Column(
-                (self.phrases * 2 + (self.phrase_lengths > 0))[positions],
-                lambda n: (f"{phrases[n // 2]} {n % 2}",),
-                (-1, 0, 1),
+            "word": Column.of_lists(ids, forms, offsets=(-2, -1, 0, 1, 2)),
+            "spelling": Column.of_lists(ids, [stem + "-" for stem in self.stems], *endings),
+            "class": Column.of_lists(classes, lexicons.class_names, offsets=(-2, -1, 0, 1, 2)),
+            "class_pair": Column.of_lists(classes * count + after, _pairs(names, names), offsets=(-2, -1, 0, 1)),
+            "classes_around": Column.of_lists(before * count + after, _pairs(names, names)),
+            "phrase": Column.of_lists(
+                (self.phrases * 2 + (self.phrase_lengths > 0)).take(positions),
+                _pairs(tuple(lexicons.phrases.names), ("0", "1")),
+                offsets=(-1, 0, 1),
             ),
-            "edge": Column(edges * count + classes, lambda n: (f"{n // count}", f"{n // count} {names[n % count]}")),
-            "change_word": Column(self.change_words[positions], lambda n: (self.lexicons.change_names[n],), (0, 1)),
-            "is_joined": Column(self.tokens.gaps[positions] == 0, offsets=(0, 1)),
+            "edge": Column.of_lists(
+                edges * count + classes, [edge for edge in edge_names for _ in names], _pairs(edge_names, names)
+            ),
+            "change_word": Column.of_lists(self.change_words.take(positions), lexicons.change_names, offsets=(0, 1)),
+            "is_joined": Column.of_lists(is_joined, ("0", "1"), offsets=(0, 1)),
         }
         if self.guide_tags is not None:
             tags = self.guide_tags[positions]
@@ -121,42 +130,50 @@ class SentenceFeatures:
     def nodes(self, spans: Ranges, types: np.ndarray, sentences: np.ndarray) -> Nodes:
         """For the parser: the entities, with their words and neighbours."""
         tokens, (firsts, ends) = self.tokens, spans
-        words = np.array([zlib.crc32(form.encode("utf-8", "replace")) for form in tokens.forms], np.int64)[tokens.ids]
+        codes = map(zlib.crc32, map(str.encode, tokens.forms, repeat("utf-8"), repeat("replace")))
+        words = np.fromiter(codes, np.int64, len(tokens.forms)).take(tokens.ids)
         bounds = group_bounds(sentences, len(self.sentences.firsts))
-        at = np.arange(len(types))
-        first_node, end_node = bounds[sentences], bounds[sentences + 1]
-
-        def neighbour(step: int) -> np.ndarray:
-            return np.where((first_node <= at + step) & (at + step < end_node), np.roll(types, -step), -1)
-
-        def bits_between(values: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
-            """For each range, the union of its positions' bits."""
-            union = np.zeros(len(lows), np.int64)
-            for bit in range(int(values.max(initial=0)).bit_length()):
-                counts = np.append(0, np.cumsum(values >> bit & 1))
-                union |= (counts[highs] > counts[lows]).astype(np.int64) << bit
-            return union
-
-        marks = tokens.look_up(self.lexicons.marks)
-        gaps, gap_bounds = spread(np.where(at > first_node, np.roll(ends, 1), firsts), firsts)
-        between = np.zeros(len(types), np.int64)
-        np.bitwise_or.at(between, group_index(gap_bounds), marks[gaps])
+        marks = tokens.values_in(self.lexicons.marks)
+        *neighbours, between = _neighbours(bounds, *(part.astype(np.int64) for part in (types, firsts, ends)), marks)
         traits = {
             "word": words[ends - 1],
             "opening": words[firsts],
             "class": self.classes[ends - 1],
             "before": np.where(firsts > self.sentences.firsts[sentences], words[firsts - 1], 0),
             "after": np.where(ends < self.sentences.ends[sentences], words[np.minimum(ends, len(words) - 1)], 0),
-            **{
-                name: neighbour(step) for name, step in (("left", -1), ("right", 1), ("far_left", -2), ("far_right", 2))
-            },
-            "earlier": bits_between(1 << types, np.maximum(first_node, at - 5), at),
-            "later": bits_between(1 << types, at + 1, np.minimum(end_node, at + 6)),
+            **dict(zip(NEIGHBOURS, neighbours, strict=True)),
         }
         if self.guide_heads is not None:
             above = self.guide_heads[ends - 1]
-            traits["guide"] = np.where(above < 0, 0, np.searchsorted(firsts, above, "right") - 1 - at)
+            traits["guide"] = np.where(
+                above < 0, 0, np.searchsorted(firsts, above, "right") - 1 - np.arange(len(types))
+            )
         return Nodes(bounds, types, np.stack([firsts, ends], axis=1), between, traits)
+
+
+@cache
+def _pairs(first: tuple[str, ...], second: tuple[str, ...]) -> Words:
+    return Words(f"{one} {other}" for one in first for other in second)
+
+
+@numba.njit(cache=True)
+def _neighbours(
+    bounds: np.ndarray, types: np.ndarray, firsts: np.ndarray, ends: np.ndarray, marks: np.ndarray
+) -> np.ndarray:
+    """For each entity: the types one and two places to each side, or -1; a bit for each type nearby on each side; and
+    the marks between it and the entity before."""
+    traits = np.zeros((len(NEIGHBOURS) + 1, len(types)), np.int64)
+    for sentence in range(len(bounds) - 1):
+        start, end = bounds[sentence], bounds[sentence + 1]
+        for at in range(start, end):
+            for trait, step in enumerate((-1, 1, -2, 2)):
+                traits[trait, at] = types[at + step] if start <= at + step < end else -1
+            for other in range(max(start, at - NEARBY), min(end, at + NEARBY + 1)):
+                if other != at:
+                    traits[4 + (other > at), at] |= 1 << types[other]
+            for token in range(ends[at - 1] if at > start else firsts[at], firsts[at]):
+                traits[6, at] |= marks[token]
+    return traits
 
 
 @dataclass

@@ -1,18 +1,20 @@
 """What the certainty model sees of a mention: the cues on each side of it, its place in the tree, and its layout."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from radevents.extractors.batch import Ranges
 from radevents.extractors.events.analysis import Analysis
-from radevents.extractors.events.attributes import ALTERNATIVES
+from radevents.extractors.events.attributes import is_alternative
 from radevents.extractors.events.changes import CHANGE_OF_COS, NEW, RESOLVED
 from radevents.extractors.events.context import BIT, Context
 from radevents.extractors.events.scopes import CERTAINTY, Scopes
 from radevents.extractors.events.tuples import ATTR
 from radevents.learn.classifier import Channel
+from radevents.learn.ranges import group_bounds
 from radevents.text.trees import COORDINATIONS
 
 # Each template is one feature, made of the traits that it names. Scopes.around explains "l." and "r.".
@@ -58,6 +60,7 @@ class Mentions:
     def __init__(self, scopes: Scopes, context: Context, spans: Ranges) -> None:
         self.scopes, self.context, self.spans = scopes, context, spans
         self.traits = scopes.around(spans) | dict.fromkeys(TREE_TRAITS, np.full(len(spans.firsts), NO_TREE))
+        self._next_word_ends = np.minimum(spans.ends + 1, np.maximum(self.traits["r.limit"], spans.ends))
         self.layout = context.bits_at(self.traits["sentence"], spans)
         self.traits["layout"] = self.layout & ~BIT["under_findings"]  # the starter sentences stand in no section
 
@@ -92,20 +95,21 @@ class Mentions:
         is_negated = (tuples.negations >= 0) | tuples.is_denied[analysis.subjects]
         negation = np.where(tuples.cos_negations >= 0, 2, is_negated)[events]
         coordinator = np.append(analysis.coordination, 0)[tuples.coordinators[events]]
-        prefers = analysis.tokens.where(analysis.features.lexicons.source["preferences"]["words"].split().__contains__)
+        prefers = analysis.tokens.among(analysis.features.lexicons.source["preferences"]["words"].split())
         is_preference = np.append(analysis.over_entities(np.maximum, prefers), False)[tuples.coordinators]
         sides = np.where(tuples.anchors < tuples.coordinators, PREFERRED, PASSED_OVER)
         coordinator = np.where(is_preference[events], sides[events], coordinator)
         is_slashed = np.bincount(analysis.parts[0], minlength=len(tuples.anchors))[events] > 1
         attrs, (firsts, ends) = analysis.forest.spans.firsts[analysis.forest.types == ATTR], self.spans.take(which)
+        attrs_before = group_bounds(attrs, len(analysis.tokens))
         cue_before, cue_after = self.traits["l.place"][which], self.traits["r.place"][which]
 
         def attrs_between(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-            return np.clip(np.searchsorted(attrs, stops) - np.searchsorted(attrs, starts), 0, 2)
+            return (attrs_before[stops] - attrs_before[starts]).clip(0, 2)
 
         # As the nodule is in "nodule growth", "nodule calcification" and "calcification in the nodule".
         is_after_attr = attrs_between(self.traits["l.limit"][which], firsts) > 0
-        is_aside = ~np.isin(changes[events], (0, NEW)) | (attrs_between(ends, ends + 1) > 0)
+        is_aside = (changes[events] > NEW) | (attrs_between(ends, self._next_word_ends[which]) > 0)
         is_aside |= is_after_attr & self.scopes.cues.among(self.traits["l.near"][which], ["place", "the"])
         return {
             "is_aside": is_aside,
@@ -114,16 +118,16 @@ class Mentions:
             "has_not_resolved": (CHANGE_OF_COS[analysis.changes[tuples.cos]] == RESOLVED)[events] & (negation == 2),
             "dhead": cue_in[tuples.dheads[events]],
             "coordinator": coordinator,
-            "is_alternative": np.where(np.isin(coordinator, ALTERNATIVES) & (negation == 0), 1, 2 * is_slashed),
+            "is_alternative": np.where(is_alternative(coordinator) & (negation == 0), 1, 2 * is_slashed),
             "attrs_since_cue": attrs_between(np.where(cue_before < 0, firsts, cue_before), firsts),
-            "attrs_until_cue": attrs_between(ends, cue_after),
+            "attrs_until_cue": attrs_between(ends, np.maximum(cue_after, 0)),
         }
 
     def follows(self, role: str, *classes: str) -> np.ndarray:
         """For each mention, whether the nearest cue of "time" or of "person" before it is of one of these classes."""
         return self.scopes.cues.among(self.traits[f"l.{role}"], classes)
 
-    @property
+    @cached_property
     def conditions(self) -> dict[str, np.ndarray]:
         """For each condition that rules.toml can name, the mentions that it holds of."""
         return {
@@ -137,7 +141,7 @@ class Mentions:
             "is_acted_on": self._is_acted_on(),
             "follows_the": self.traits["l.has_the"],
             "says_now": self.follows("time", "now", "known"),
-            "says_past": self.scopes.holds(PAST_CUES, self.traits["l.limit"], self.spans.ends + 1)
+            "says_past": self.scopes.holds(PAST_CUES, self.traits["l.limit"], self._next_word_ends)
             | self.follows("time", "earlier", "after") & ~self.traits["l.time_has_verb"]
             | self.scopes.holds(["ago"], self.spans.ends, self.traits["r.limit"]),
             "says_history": self.scopes.holds(["history", "history_list"], self.traits["l.limit"], self.spans.ends),
@@ -149,7 +153,7 @@ class Mentions:
     def _is_acted_on(self) -> np.ndarray:
         """True of the first finding after "not reach", and not of one that "and", "or" or a comma parts from it."""
         traits, tokens = self.traits, self.scopes.tokens
-        is_acting = np.append(tokens.where(self.scopes.cues.acting.__contains__), False)[traits["l.place"] + 1]
+        is_acting = np.append(tokens.among(self.scopes.cues.acting), False)[traits["l.place"] + 1]
         is_parted = traits["l.has_or"] | traits["l.has_and"] | traits["l.has_comma"]
         return self.scopes.cues.among(traits["l.cue"], ["not"]) & is_acting & ~is_parted
 
@@ -161,7 +165,7 @@ class Mentions:
 
     def _leaves_a_mark(self) -> np.ndarray:
         """By the mention's last word or the one before it, as in "granulomatous disease"."""
-        is_lasting, last = self.scopes.tokens.where(self.scopes.cues.lasting.__contains__), self.spans.ends - 1
+        is_lasting, last = self.scopes.tokens.among(self.scopes.cues.lasting), self.spans.ends - 1
         return is_lasting[last] | is_lasting[np.maximum(last - 1, self.traits["l.limit"]).clip(max=last)]
 
     def channels(self, with_trees: bool = True) -> dict[str, Channel]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,33 +10,48 @@ import pyarrow.compute as pc
 
 from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.declaration import Task
-from radevents.extractors.events import ASSESSMENT, EXTRACTOR, LANGUAGES, SENTENCE_CUES
-from radevents.extractors.events.analysis import Analysis
-from radevents.extractors.events.attributes import RELATIONS, attribute_channels, name_arcs
-from radevents.extractors.events.certainty import NEGATING, SPECULATING, Assessor, cue_words
+from radevents.extractors.events import ASSESSMENT, LANGUAGES
+from radevents.extractors.events.attributes import RELATIONS, name_arcs
+from radevents.extractors.events.certainty import Assessor, deciding_cues, words_of
 from radevents.extractors.events.context import Context, asserts_something
 from radevents.extractors.events.gold import as_labels, gold_entities
+from radevents.extractors.events.memory import Fingerprints, SentenceMemory
 from radevents.extractors.events.mentions import Mentions
 from radevents.extractors.events.own_schema import OwnSchema
 from radevents.extractors.events.reader import Reader
-from radevents.extractors.events.referring import carry_back
-from radevents.extractors.events.repeats import Repeats
-from radevents.extractors.events.rows import event_rows, tree_columns
+from radevents.extractors.events.readings import NO_PHRASES, Readings, take
+from radevents.extractors.events.repeats import may_be_chest
+from radevents.extractors.events.rows import (
+    cue_rows,
+    describe_events,
+    entity_rows,
+    event_rows,
+    mention_rows,
+    phrase_rows,
+)
 from radevents.extractors.events.scopes import Scopes
-from radevents.extractors.events.sides import Sides
-from radevents.extractors.events.sizes import Sizes
+from radevents.extractors.events.sides import LEVEL_NUMBERS, Sides
 from radevents.extractors.events.swedish import SwedishMentions
+from radevents.extractors.events.tables import Tables
 from radevents.extractors.events.training import train
-from radevents.extractors.events.tuples import DHEAD, TYPE_NAMES
+from radevents.extractors.events.tuples import TYPE_NAMES
+from radevents.extractors.sections import ORDER_SECTIONS
 from radevents.extractors.training_data import EvaluationBatch
 from radevents.learn.classifier import Classifier
-from radevents.learn.ranges import rank_in_group
-from radevents.tables import ENTITIES
-from radevents.text import trees
 from radevents.text.labels import Label
-from radevents.text.lexicon import read_toml
+from radevents.text.tokens import Tokens
 
 __all__ = ["Model", "train"]
+
+
+class Circumstances(NamedTuple):
+    """For each sentence, all that its reading depends on besides its own tokens."""
+
+    layout: np.ndarray  # Context.bits
+    value_start: np.ndarray  # Context.value_firsts, counted from the sentence's first token
+    may_be_chest: np.ndarray
+    is_order: np.ndarray  # whether its section says why the exam was done, and not what it showed
+    is_swedish: np.ndarray
 
 
 class Model:
@@ -46,36 +62,53 @@ class Model:
         self.lexicon, self.hedges = self.reader.lexicons.source, Classifier.load(folder / "hedges")
         self.assessors = {language: Assessor(folder, language, self.reader.rules) for language in LANGUAGES}
         self.sides = Sides(self.lexicon)
-        self.sizes = Sizes(read_toml(folder / "measures.toml"), self.reader.lexicons.words)
         self.swedish = SwedishMentions(self.lexicon, self.reader.concepts, self.sides)
+        self.tables = Tables(folder, self.reader, self.sides)
+        listed = [
+            *self.reader.vocabulary,
+            *self.sides.phrases.vocabulary,
+            *LEVEL_NUMBERS,
+            *self.swedish.changes.vocabulary,
+        ]
+        self.fingerprints, self.memory = Fingerprints(listed), SentenceMemory()
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
-        """All the extractor's tables. Each distinct sentence is read once."""
-        doc_index, parts = batch.tokens.doc_index[batch.sentences.firsts], []
-        context, is_read = Context.read(batch, self.reader.lexicons), asserts_something(batch)
-        for language, read in (("en", self._english), ("sv", self._swedish)):
-            if len(which := np.flatnonzero(is_read & batch.reports_where("language", language)[doc_index])):
-                repeats = Repeats(batch, which, context.bits)
-                distinct = read(batch, repeats.distinct, context.take(repeats.distinct_places))
-                parts.append({name: repeats.copy(table) for name, table in distinct.items()})
-        tables = {
-            name: pa.concat_tables([table.empty, *(part[name] for part in parts if name in part)])
-            for name, table in EXTRACTOR.outputs.items()
-        }
-        events, tables["measurements"] = self.sizes.add_to(batch, tables["events"], batch.sentence_rows(tables["events"]))
-        events = self.sides.add_from_headings(batch, events)
-        events = tables["events"] = carry_back(batch, events, self.lexicon["referring"]["openings"])
-        said = tables["sentence_cues"]
-        is_uncertain = batch.sentences_in(said.filter(pc.equal(said["kind"], "speculation")))
-        is_uncertain |= batch.sentences_in(events.select([0, 1]).filter(pc.equal(events["assertion"], "speculated")))
-        tables["is_uncertain"] = batch.build(EXTRACTOR.outputs["is_uncertain"], batch.sentences.take(is_uncertain))
-        return tables
+        """All the extractor's tables. A sentence is read only if none like it has been."""
+        doc_index, context = batch.tokens.doc_index[batch.sentences.firsts], Context.read(batch, self.reader.lexicons)
+        is_english, is_swedish = (batch.reports_where("language", language)[doc_index] for language in LANGUAGES)
+        which = (asserts_something(batch) & (is_english | is_swedish)).nonzero()[0]
+        sentences = batch.sentences.take(which)
+        circumstances = Circumstances(
+            layout=context.bits[which],
+            value_start=np.maximum(context.value_firsts[which] - sentences.firsts, 0),
+            may_be_chest=may_be_chest(batch).to_numpy(zero_copy_only=False)[doc_index[which]],
+            is_order=pc.is_in(batch.tables["sentences"]["section"], pa.array(ORDER_SECTIONS)).to_numpy()[which],
+            is_swedish=is_swedish[which],
+        )
+        fingerprints = self.fingerprints.of(batch.tokens, sentences, circumstances)
+
+        def read(places: np.ndarray) -> Readings:
+            return self._read(batch.tokens, sentences.take(places), take(circumstances, places))
+
+        return self.tables.build(batch, which, self.memory.recall(fingerprints, read))
+
+    def _read(self, tokens: Tokens, sentences: Ranges, circumstances: Circumstances) -> Readings:
+        """The sentences are cut out of their reports, so that a reading holds wherever its sentence stands."""
+        parts, order = [], circumstances.is_swedish.argsort(kind="stable")
+        for read, is_wanted in ((self._english, ~circumstances.is_swedish), (self._swedish, circumstances.is_swedish)):
+            if is_wanted.any():
+                cut_out, bounds = tokens.of_ranges(*sentences.take(is_wanted))
+                given = take(circumstances, is_wanted)
+                context = Context(given.layout, given.value_start + bounds[:-1])
+                parts.append(read(cut_out, Ranges(bounds[:-1], bounds[1:]), context, given))
+        return parts[0] if len(parts) == 1 else Readings.joined(parts).take(order.argsort())
 
     def assess(self, batch: Batch, spans: Ranges, language: str) -> pa.Table:
         """A row of ASSESSMENT for each span. For the span of an event it is what `events` says."""
         mentions = self.reader.mentions_at(batch, spans, language)
         assessment = self.assessors[language].assess(mentions)
-        return ASSESSMENT.build({**assessment.in_words(), "cue": cue_words(mentions, assessment.certainty)})
+        cues = words_of(batch.tokens, deciding_cues(mentions, assessment.certainty))
+        return ASSESSMENT.build({**assessment.in_words(), "cue": cues})
 
     def predict(self, task: Task, items: EvaluationBatch, on_gold: bool = False) -> list[Label]:
         """What the tables would say of each item. With on_gold, trees are built over the items' own entities."""
@@ -93,46 +126,17 @@ class Model:
         arcs = name_arcs(analysis.forest, analysis.tuples.stands_for, analysis.coordination)
         return as_labels(items, analysis.forest, TYPE_NAMES, [RELATIONS[n] for n in arcs])
 
-    def _english(self, batch: Batch, sentences: Ranges, context: Context) -> dict[str, pa.Table]:
-        parse = self.reader.parse(batch.tokens, sentences, context)
-        columns = tree_columns(batch, parse, self.reader.concepts, self.sides)
-        return {
-            "events": event_rows(batch, self.assessors["en"], parse.mentions, parse.analysis.parts[1], columns),
-            "entities": self._entities(batch, parse.analysis),
-            "sentence_cues": self._cues(batch, parse.mentions.scopes),
-        }
+    def _english(self, tokens: Tokens, sentences: Ranges, context: Context, given: Circumstances) -> Readings:
+        parse = self.reader.parse(tokens, sentences, context)
+        described = describe_events(tokens, parse, self.reader.concepts, self.sides, given.may_be_chest)
+        events, sources = event_rows(described, parse.mentions, self.assessors["en"], given.is_order)
+        phrases = phrase_rows(parse.analysis, events, sources)
+        entities, cues = entity_rows(parse.analysis, self.hedges), cue_rows(parse.mentions.scopes)
+        return Readings.of(len(sentences.firsts), events, phrases, entities, cues)
 
-    def _entities(self, batch: Batch, analysis: Analysis) -> pa.Table:
-        forest = analysis.forest
-        relations = name_arcs(forest, analysis.tuples.stands_for, analysis.coordination)
-        numbers, attributes = rank_in_group(forest.sentences), analysis.changes[:-1].copy()
-        dheads = np.flatnonzero(forest.types == DHEAD)
-        hedges = self.hedges.apply(attribute_channels(analysis.features, forest, dheads, analysis.coordination))
-        attributes[dheads[hedges == "hedge"]] = len(trees.CHANGES) + 1
-        return batch.build(
-            ENTITIES,
-            forest.spans,
-            entity_no=numbers,
-            type=pa.array(TYPE_NAMES).take(forest.types),
-            text=analysis.texts,
-            head_no=pa.array(numbers[forest.heads], mask=relations == 0),
-            relation=pa.array(RELATIONS).take(relations),
-            attribute=pa.array([None, *map(str.title, trees.CHANGES), "Hedge"]).take(attributes),
-            is_slash_delimited=analysis.over_entities(np.maximum, batch.tokens.equal_to("/")) & (forest.types <= 2),
-        )
-
-    def _swedish(self, batch: Batch, sentences: Ranges, context: Context) -> dict[str, pa.Table]:
-        scopes = Scopes(batch.tokens, sentences, self.reader.lexicons.cues["sv"])
-        spans, columns = self.swedish.find(batch, scopes)
-        return {
-            "events": event_rows(batch, self.assessors["sv"], Mentions(scopes, context, spans), spans, columns),
-            "entities": batch.plain_entities(spans, ["Attr"] * len(spans.firsts)),
-            "sentence_cues": self._cues(batch, scopes),
-        }
-
-    def _cues(self, batch: Batch, scopes: Scopes) -> pa.Table:
-        is_speculation = scopes.cues.among(scopes.classes, SPECULATING)
-        firsts = np.flatnonzero((is_speculation | scopes.cues.among(scopes.classes, NEGATING)) & scopes.is_inside)
-        kinds = pa.array(["negation", "speculation"]).take(is_speculation[firsts].astype(int))
-        lengths = scopes.lengths[firsts]
-        return batch.build(SENTENCE_CUES, Ranges(firsts, firsts + lengths), kind=kinds, token_count=lengths)
+    def _swedish(self, tokens: Tokens, sentences: Ranges, context: Context, given: Circumstances) -> Readings:
+        scopes = Scopes(tokens, sentences, self.reader.lexicons.cues["sv"])
+        described = self.swedish.find(scopes)
+        mentions = Mentions(scopes, context, described.spans)
+        events, _ = event_rows(described, mentions, self.assessors["sv"], given.is_order)
+        return Readings.of(len(sentences.firsts), events, NO_PHRASES, mention_rows(events), cue_rows(scopes))

@@ -6,16 +6,17 @@ measures 11 cm"). The patterns are those of [owners] in measures.toml.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from radevents.extractors.events.certainty import ABSENT
 from radevents.extractors.events.lengths import REACH
 from radevents.extractors.events.measures import SIZE, Measurements, Measures, is_few_words
 from radevents.extractors.events.passages import Passages
+from radevents.extractors.events.readings import DIAGNOSIS, Events
 from radevents.learn.ranges import group_bounds, group_index, rank_in_group, spread
 
 FARTHEST = 6  # findings that a measurement may pass over
@@ -41,8 +42,11 @@ class Findings(NamedTuple):
 class Owners:
     """The rules that give a measurement to an event."""
 
-    def __init__(self, source: Mapping[str, str], measures: Measures, words: Mapping[str, str]) -> None:
-        self.measurable = pa.array(source["measurable"].split())
+    def __init__(
+        self, source: Mapping[str, str], measures: Measures, words: Mapping[str, str], concepts: Sequence[str | None]
+    ) -> None:
+        measurable = set(source["measurable"].split())
+        self.is_measurable = np.array([concept in measurable for concept in concepts])
         self.not_a_modifier, self.finite_verb, self.respectively = (
             measures.compiled(source[name]) for name in ("not_a_modifier", "finite_verb", "respectively")
         )
@@ -53,13 +57,15 @@ class Owners:
         self.can_stand_before = np.isin(measures.quantities, STAND_BEFORE)
 
     def of(
-        self, passages: Passages, measured: Measurements, events: pa.Table, sentences: np.ndarray, shifts: np.ndarray
+        self,
+        passages: Passages,
+        measured: Measurements,
+        events: Events,
+        spans: tuple[np.ndarray, ...],
+        values: pa.Array,
     ) -> np.ndarray:
-        """Each measurement's row among the events, or NONE. They come with their sentences, in the same order.
-
-        Adding its shift to an event's offsets gives offsets into the passages.
-        """
-        findings = self._findings(passages, events, shifts)
+        """Each measurement's row among the events, or NONE. They come with their spans in the passages and their val."""
+        findings, sentences = self._findings(passages, events, *spans), passages.sentence_at(spans[0])
         bounds = group_bounds(sentences[findings.events[:-1]], len(passages.starts))
         owners = self._findings_measured(passages, measured, findings, bounds)
 
@@ -71,20 +77,18 @@ class Owners:
         owners[sizes] = bounds[measured.sentences[sizes]] + rank_in_group(measured.sentences[sizes])
 
         rows = findings.events[owners]
-        is_statement = np.ones(len(events), bool)
+        is_statement = np.ones(len(sentences), bool)
         is_statement[findings.events[:-1]] = False
-        _give_to_statements(passages, measured, rows, events["val"], sentences, is_statement)
+        _give_to_statements(passages, measured, rows, values, sentences, is_statement)
         return rows
 
-    def _findings(self, passages: Passages, events: pa.Table, shifts: np.ndarray) -> Findings:
+    def _findings(self, passages: Passages, events: Events, starts: np.ndarray, ends: np.ndarray) -> Findings:
         """An aspect, such as "size", is no finding unless it has a concept."""
-        starts, ends = (events[name].fill_null(0).to_numpy() + shifts for name in ("attr_start", "attr_end"))
-        has_attr, has_concept = ends > starts, events["concept"].is_valid().to_numpy()
+        has_attr, has_concept = events.is_attr > 0, events.concept > 0
         is_aspect = passages.holds(self._ends_in_aspect, starts, ends, has_attr & ~has_concept)
         rows = (has_attr & ~is_aspect).nonzero()[0]
-        is_measurable = pc.is_in(events["concept"], self.measurable).to_numpy()
-        is_diagnosis = pc.equal(events["kind"], "diagnosis").to_numpy()
-        columns = starts, ends, has_concept, is_measurable, is_diagnosis, events["is_existing"].to_numpy()
+        is_measurable, is_diagnosis = self.is_measurable[events.concept], events.kind == DIAGNOSIS
+        columns = starts, ends, has_concept, is_measurable, is_diagnosis, events.certainty < ABSENT
         padded = (np.concatenate([column[rows], np.zeros(1, column.dtype)]) for column in columns)
         return Findings(np.append(rows, NONE), *padded)
 
@@ -175,7 +179,7 @@ def _give_to_statements(
     passages: Passages,
     measured: Measurements,
     owners: np.ndarray,
-    values: pa.ChunkedArray,
+    values: pa.Array,
     sentences: np.ndarray,
     is_statement: np.ndarray,
 ) -> None:
@@ -188,7 +192,7 @@ def _give_to_statements(
 
     has_choice = (ends - firsts > 1) & (ends - firsts < MOST_EVENTS)
     options, option_bounds = spread(firsts[has_choice], ends[has_choice])
-    has_value = (is_statement & values.is_valid().to_numpy())[options]
+    has_value = (is_statement & values.is_valid().to_numpy(zero_copy_only=False))[options]
     options, takers = options[has_value], left[has_choice][group_index(option_bounds)[has_value]]
     spans = zip(measured.starts[takers].tolist(), measured.ends[takers].tolist(), strict=True)
     is_named = [

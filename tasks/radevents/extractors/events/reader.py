@@ -17,6 +17,7 @@ from radevents.extractors.events.mentions import Mentions
 from radevents.extractors.events.rules import read_rules
 from radevents.extractors.events.scopes import Scopes
 from radevents.learn.classifier import Classifier
+from radevents.learn.ranges import spread
 from radevents.text.lexicon import Lexicon
 from radevents.text.tokens import Tokens
 
@@ -51,9 +52,17 @@ class Reader:
         """The classifier of a Cos's attribute."""
         return Classifier.load(self.folder / "changes")
 
+    @property
+    def vocabulary(self) -> list[str]:
+        """Every word that is read by a list. Those of the models are not among them, as they see all numbers alike."""
+        lexicons, concepts = self.lexicons, self.concepts
+        phrases = [lexicons.phrases, *lexicons.cues.values(), self.other_senses, concepts.own_english, concepts.swedish]
+        return [*concepts.spelling.known, *concepts.canonical, *(word for part in phrases for word in part.vocabulary)]
+
     def features(self, tokens: Tokens, sentences: Ranges, guide: TreeModel | None = None) -> SentenceFeatures:
         """What the tree models see of some sentences, in plain spelling."""
-        return SentenceFeatures(tokens.respelled(self.concepts.spelling.plain), sentences, self.lexicons, guide)
+        plain = tokens.respelled(self.concepts.spelling.of_words(tokens.lower))
+        return SentenceFeatures(plain, sentences, self.lexicons, guide)
 
     def parse(
         self,
@@ -97,8 +106,11 @@ class Reader:
         kinds, lengths = self.other_senses.find(features.tokens, features.breaks)
         always, amount, amount_word = map(self.other_senses.names.index, ("always", "amounts", "amount_words"))
         is_other = kinds == always
-        for first in np.flatnonzero((kinds == amount) & (lengths > 0)).tolist():
-            sentence, end = np.searchsorted(features.sentences.firsts, first, "right") - 1, first + int(lengths[first])
-            start, stop = (int(edges[sentence]) for edges in features.sentences)
-            is_other[first:end] = amount_word in kinds[max(start, first - AMOUNT_REACH) : min(stop, end + AMOUNT_REACH)]
+        firsts = ((kinds == amount) & (lengths > 0)).nonzero()[0]
+        ends = firsts + lengths[firsts]
+        start, stop = features.sentences.take(features.sentences.firsts.searchsorted(firsts, "right") - 1)
+        amount_words = (kinds == amount_word).nonzero()[0]
+        reach = np.maximum(start, firsts - AMOUNT_REACH), np.minimum(stop, ends + AMOUNT_REACH)
+        is_amount = amount_words.searchsorted(reach[0]) < amount_words.searchsorted(reach[1])
+        is_other[spread(firsts[is_amount], ends[is_amount])[0]] = True
         return is_other

@@ -40,10 +40,13 @@ class Cues(Lexicon):
         self.roles = np.array([-1, *(n for n, role in enumerate(ROLES) for _ in source[role])])
         self.link_bits = {name: 1 << n for n, name in enumerate(source["links"])}
         self.bits = np.array([self.link_bits.get(name, 0) for name in self.names])
+        self._is_among: dict[tuple[str, ...], np.ndarray] = {}
 
     def among(self, classes: np.ndarray, names: Sequence[str]) -> np.ndarray:
         """For each class number, whether it is one of those named."""
-        return np.array([name in names for name in self.names]).take(classes)
+        if (key := tuple(names)) not in self._is_among:
+            self._is_among[key] = np.array([name in names for name in self.names])
+        return self._is_among[key].take(classes)
 
 
 def _expand(listed: str, groups: Mapping[str, str]) -> Iterator[str]:
@@ -67,11 +70,12 @@ class Scopes:
         classes, self.lengths = cues.find(tokens, self.breaks)
         self.classes = np.where((self.lengths > 0) & ~cues.among(classes, ["no_cue"]), classes, 0)
         mays = np.flatnonzero(tokens.equal_to("may"))
-        is_dated = tokens.shapes[np.minimum(mays + 1, len(tokens) - 1)] == Shape.NUMBER
+        following = np.minimum(mays + 1, len(tokens) - 1)
+        is_dated = (tokens.shapes[following] == Shape.NUMBER) & ~self.breaks[following]
         self.classes[mays[is_dated | ((tokens.shapes[mays] == Shape.TITLE) & ~self.breaks[mays])]] = 0  # the month
         noes = np.flatnonzero(tokens.equal_to("no")[:-2])
         is_number_sign = tokens.equal_to(".")[noes + 1] & (tokens.shapes[noes + 2] == Shape.NUMBER)
-        self.classes[noes[is_number_sign & ~self.breaks[noes + 2]]] = 0  # "image no. 4"
+        self.classes[noes[is_number_sign & ~self.breaks[noes + 1] & ~self.breaks[noes + 2]]] = 0  # "image no. 4"
         self.places = np.flatnonzero(self.classes)
 
     def around(self, mentions: Ranges) -> dict[str, np.ndarray]:

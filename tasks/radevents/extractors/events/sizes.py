@@ -4,7 +4,7 @@ Only sentences with a sign of a measurement are read. measures.py reads them, an
 measurement belongs to.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,10 @@ from radevents.extractors.events.lengths import FRACTION_SIGNS
 from radevents.extractors.events.measures import SIZE, Measures
 from radevents.extractors.events.owners import NONE, Owners
 from radevents.extractors.events.passages import Passages
+from radevents.extractors.events.readings import Events, take
 from radevents.extractors.sections import BOILERPLATE, TABLE_HEADER, TABLE_ROW
 from radevents.learn.ranges import of_previous
+from radevents.learn.word_tables import WordTable
 from radevents.text.tokens import Shape
 
 SIGN_REACH = 3  # a sign is among so many first tokens of its measurement, as measures.toml says
@@ -28,40 +30,41 @@ NUMBER, UNIT, MARK = 1, 2, 4  # bits of a token. Each key of [signs] has one of 
 class Sizes:
     """Finds the measurements of a batch, and the event that each belongs to."""
 
-    def __init__(self, source: Mapping[str, Any], words: Mapping[str, str]) -> None:
+    def __init__(self, source: Mapping[str, Any], words: Mapping[str, str], concepts: Sequence[str | None]) -> None:
         self.measures, self.worth_reading = Measures(source), source["owners"]["worth_reading"]
-        self.owners, self.quantities = Owners(source["owners"], self.measures, words), pa.array(self.measures.quantities)
+        self.owners = Owners(source["owners"], self.measures, words, concepts)
+        self.quantities = pa.array(self.measures.quantities)
         self.bits = {name: 2 * MARK << n for n, name in enumerate(source["signs"])}
         signs = dict.fromkeys([*source["number_words"], *FRACTION_SIGNS], NUMBER)
         signs |= {unit + ending: UNIT for unit in source["millimetres"] for ending in ("", "s", "x", "sx")}
         for name, listed in source["signs"].items():
             for sign in listed.split():
                 signs[sign] = signs.get(sign, 0) | self.bits[name] | (0 if sign.isalpha() else MARK)
-        self.signs = signs
+        self.signs = WordTable(signs)
 
-    def add_to(self, batch: Batch, events: pa.Table, sentence_of: np.ndarray) -> tuple[pa.Table, pa.Table]:
-        """The events with size_mm filled, and the measurements. Each event comes with its sentence."""
+    def read(self, batch: Batch, events: Events, values: pa.Array) -> tuple[np.ndarray, pa.Table]:
+        """Each event's size or 0, and the measurements. The events come with the words of their values."""
         chosen, passages, search_from = self._passages(batch)
         if not len(chosen):
-            return events, MEASUREMENTS.empty
+            return np.zeros(len(values)), MEASUREMENTS.empty
         sentences = batch.tables["sentences"]
         measured = self.measures.read(passages, search_from, _headers(batch, chosen))
         shifts = passages.starts - batch.tokens.starts[batch.sentences.firsts[chosen]]
 
         passage_of = np.full(len(sentences), NONE)
         passage_of[chosen] = np.arange(len(chosen))
-        rows = (passage_of[sentence_of] != NONE).nonzero()[0]
-        rows = rows[sentence_of[rows].argsort(kind="stable")]
-        of_rows = passage_of[sentence_of[rows]]
-        seen = events.select(["attr_start", "attr_end", "concept", "kind", "val", "is_existing"]).take(rows)
-        owners = np.append(rows, NONE)[self.owners.of(passages, measured, seen, of_rows, shifts[of_rows])]
+        rows = (passage_of[events.sentence] != NONE).nonzero()[0]
+        beside = take(events, rows)
+        shift = shifts[passage_of[beside.sentence]]
+        spans = batch.tokens.starts[beside.first] + shift, batch.tokens.ends[beside.end - 1] + shift
+        owners = np.append(rows, NONE)[self.owners.of(passages, measured, beside, spans, values.take(rows))]
 
-        sizes, is_size = np.zeros(len(events)), (measured.quantities == SIZE) & (owners != NONE)
+        sizes, is_size = np.zeros(len(values)), (measured.quantities == SIZE) & (owners != NONE)
         np.maximum.at(sizes, owners[is_size], measured.values[is_size])
         in_sentence = pa.array(chosen[measured.sentences])
         columns = {
             **{name: sentences[name].take(in_sentence) for name in ("report_key", "sentence_no")},
-            "event_no": events["event_no"].take(pa.array(owners, mask=owners == NONE)),
+            "event_no": pa.array(np.append(events.event_no, 0)[owners], mask=owners == NONE),
             "quantity": self.quantities.take(measured.quantities),
             "value": measured.values,
             "mean_mm": pa.array(measured.means, mask=np.isnan(measured.means)),
@@ -69,13 +72,12 @@ class Sizes:
             "start_char": measured.starts - shifts[measured.sentences],
             "end_char": measured.ends - shifts[measured.sentences],
         }
-        events = events.set_column(events.column_names.index("size_mm"), "size_mm", pa.array(sizes, mask=sizes == 0))
-        return events, MEASUREMENTS.build(columns)
+        return sizes, MEASUREMENTS.build(columns)
 
     def _passages(self, batch: Batch) -> tuple[np.ndarray, Passages, dict[str, np.ndarray]]:
         """The sentences that may hold a measurement, their text, and where in it to start looking for each kind."""
         tokens, (firsts, ends) = batch.tokens, batch.sentences
-        signs, is_number = tokens.look_up(self.signs), tokens.shapes == Shape.NUMBER.value
+        signs, is_number = tokens.values_in(self.signs), tokens.shapes == Shape.NUMBER.value
         places = (is_number | (signs > 0)).nonzero()[0]
         signs = signs[places] | is_number[places] * NUMBER
         holders = batch.sentence_at(places)

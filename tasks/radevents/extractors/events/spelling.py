@@ -1,7 +1,7 @@
 """Read contractions, abbreviations and misspelt terms as their plain words. The text itself is never changed."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -26,22 +26,34 @@ class Spelling:
         terms = {word for word in vocabulary if len(word) >= SHORTEST_CORRECTED and word.isalpha()}
         self.correct = terms | set(source["not_misspelt"]["words"].split())
         self.slips_at_an_end = {slip: term for term in sorted(terms) for slip in slips_at_an_end(term)}
-        # Any other slip leaves the first and the last letter alone, and the length within one.
-        self.terms_like: dict[tuple[str, str, int], list[str]] = defaultdict(list)
+        # Any other slip leaves the first and the last letter alone, and with them the first three or the last three.
+        self.terms_like: dict[str, list[str]] = defaultdict(list)
         for term in sorted(terms):
-            self.terms_like[term[0], term[-1], len(term)].append(term)
+            for outline in _outlines(term):
+                self.terms_like[outline].append(term)
+        self.known = dict(zip(self.correct, self.correct, strict=True)) | self.short_forms
         self.plain = lru_cache(maxsize=1 << 17)(self._plain)
 
+    def of_words(self, words: Sequence[str]) -> list[str]:
+        """`plain` of each word."""
+        known, plain = self.known, self.plain
+        return [known.get(word) or (word if len(word) < SHORTEST_CORRECTED else plain(word)) for word in words]
+
     def _plain(self, word: str) -> str:
-        if word in self.short_forms:
-            return self.short_forms[word]
-        if len(word) < SHORTEST_CORRECTED or word in self.correct or word.removesuffix("s") in self.correct:
+        if word in self.known:
+            return self.known[word]
+        if len(word) < SHORTEST_CORRECTED or word.removesuffix("s") in self.correct:
             return word
-        lengths = len(word), len(word) + 1, len(word) - 1
-        alike = (term for length in lengths for term in self.terms_like.get((word[0], word[-1], length), ()))
-        meant = next((term for term in alike if is_slip(word, term)), self.slips_at_an_end.get(word, word))
+        meant, (opening, ending) = self.slips_at_an_end.get(word, word), _outlines(word)
+        alike = [*self.terms_like.get(opening, ()), *self.terms_like.get(ending, ())]
+        if slips := [term for term in alike if -1 <= len(term) - len(word) <= 1 and is_slip(word, term)]:
+            meant = min(slips, key=lambda term: (len(term) != len(word), -len(term), term))
         is_plural = meant == word and word.endswith("s") and not word.endswith("ss") and len(word) > SHORTEST_CORRECTED
         return self.plain(word[:-1]) + "s" if is_plural else meant
+
+
+def _outlines(word: str) -> tuple[str, str]:
+    return f"{word[:3]}-{word[-1]}", f"{word[0]}-{word[-3:]}"
 
 
 def slips_at_an_end(term: str) -> list[str]:
@@ -54,8 +66,12 @@ def slips_at_an_end(term: str) -> list[str]:
 
 def is_slip(written: str, meant: str) -> bool:
     """One letter added or dropped, two swapped, or one for another of like sound. Others make another word."""
-    at = next((n for n, (one, other) in enumerate(zip(written, meant, strict=False)) if one != other), None)
-    if at is None:
+    at, shorter_length = 0, min(len(written), len(meant))
+    while at < shorter_length and written[at] == meant[at]:
+        at += 1
+    if at == shorter_length:
+        return False
+    if written[at + 2 :] != meant[at + 2 + len(meant) - len(written) :]:
         return False
     if len(written) != len(meant):
         shorter, longer = sorted((written, meant), key=len)

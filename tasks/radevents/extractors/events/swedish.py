@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.events import CHANGES
 from radevents.extractors.events.certainty import NEGATING
 from radevents.extractors.events.changes import NEW, STABLE
 from radevents.extractors.events.concepts import Concepts
+from radevents.extractors.events.rows import Described
 from radevents.extractors.events.scopes import Scopes
 from radevents.extractors.events.sides import Sides
+from radevents.learn.ranges import of_previous
 from radevents.text.lexicon import Lexicon
 
 FARTHEST = 8  # tokens
@@ -25,13 +25,11 @@ class SwedishMentions:
         self.concepts, self.sides = concepts, sides
         self.changes = Lexicon({name: lexicon["changes"].get(name, "") for name in CHANGES})
 
-    def find(self, batch: Batch, scopes: Scopes) -> tuple[Ranges, dict[str, Any]]:
-        """The mentions, and their columns as event_rows takes them."""
-        tokens = batch.tokens
+    def find(self, scopes: Scopes) -> Described:
+        """The mentions in some sentences, which are all of the tokens."""
+        tokens = scopes.tokens
         spans, concepts = self.concepts.find_swedish(tokens, scopes.breaks)
-        is_read = scopes.is_inside[spans.firsts]
-        spans, concepts = spans.take(is_read), concepts[is_read]
-        sentences, clauses = np.cumsum(scopes.breaks), np.cumsum(scopes.breaks | tokens.where({",", ";"}.__contains__))
+        sentences, clauses = np.cumsum(scopes.breaks), np.cumsum(scopes.breaks | tokens.among((",", ";")))
 
         def nearest(values: np.ndarray, combine: np.ufunc, within: np.ndarray) -> np.ndarray:
             combined = np.zeros(len(concepts), values.dtype)
@@ -47,13 +45,17 @@ class SwedishMentions:
 
         changes = self.changes.find(tokens, scopes.breaks)[0]
         is_negating = scopes.cues.among(scopes.classes, [*NEGATING, "no_definite", "pseudo"])
-        is_negated = (np.roll(is_negating, 1) | np.roll(is_negating, 2)) & (sentences == np.roll(sentences, 1))
+        follows_negation = of_previous(is_negating) & ~scopes.breaks
+        is_negated = follows_negation | (of_previous(follows_negation) & ~scopes.breaks)
         changes[is_negated & (changes > NEW)] = STABLE  # "ingen progress"
-        return spans, {
-            **dict.fromkeys(("cos", "dhead", "val", "loc", "ref"), pa.nulls(len(concepts))),
-            **dict.fromkeys(("is_attr", "is_finding"), np.ones(len(concepts), bool)),
-            "kind": ["observation"] * len(concepts),
-            "concept": pa.array([[name] for name in self.concepts.swedish.names]).take(concepts),
-            "laterality": nearest(self.sides.of_tokens(tokens), np.bitwise_or, clauses),
-            "change": nearest(changes, np.maximum, sentences),
-        }
+        everywhere = np.ones(len(concepts), bool)
+        return Described(
+            spans=spans,
+            is_attr=everywhere,
+            is_finding=everywhere,
+            kinds=np.zeros(len(concepts), np.int64),
+            sides=nearest(self.sides.of_tokens(tokens), np.bitwise_or, clauses),
+            changes=nearest(changes, np.maximum, sentences),
+            concepts=concepts,
+            concept_bounds=np.arange(len(concepts) + 1),
+        )
