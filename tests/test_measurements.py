@@ -2,18 +2,28 @@
 
 import random
 
+import numpy as np
 import pytest
 
 import radevents
 from radevents.extractors.events import EXTRACTOR
 from radevents.extractors.events.measures import Measures
+from radevents.extractors.events.passages import Passages
 from radevents.text.lexicon import read_toml
 
 MEASURES = Measures(read_toml(EXTRACTOR.folder / "measures.toml"))
 
 
+def read_whole(texts, headers):
+    """With every quantity looked for from the start of every sentence."""
+    passages = Passages(texts)
+    return MEASURES.read(passages, dict.fromkeys(["length", *MEASURES.quantities], passages.starts), headers)
+
+
 def read(text, header=""):
-    return ", ".join(f"{m.quantity} {max(m.values):g}" for m in MEASURES.read(text, header))
+    measured = read_whole([text], {0: header} if header else {})
+    pairs = zip(measured.quantities, measured.values, strict=True)
+    return ", ".join(f"{MEASURES.quantities[quantity]} {value:g}" for quantity, value in pairs)
 
 
 @pytest.mark.parametrize(
@@ -75,6 +85,21 @@ def test_a_size_is_its_longest_dimension_however_it_is_written():
         unit, scale = draw.choice([("mm", 1), (" MM", 1), ("-cm", 10), (" centimeters", 10)])
         text = joiner.join(f"{size / scale:g}" for size in sizes) + unit
         assert read(f"Mass of {text}.") == f"size {max(sizes)}", text
+
+
+PIECES = """8 mm|12x9MM|1.5 cm|.8 cms|two centimeters|2 1/2 cm|½ cm|3-4 millimetres|from 5 to 9 mm|-5 HU|Hounsfield units of 40
+|HU: 12|SUVmax 3.2|SUV max of 11|60%|7 percent|series 4|Se 2|image 81|img 7|slice 30|(3/120)|(2:45)|se/im 3/44|previously
+|nodule|now|and|,|;|was|short axis|4 mm""".replace("\n", "").split("|")
+
+
+def test_starting_at_the_signs_finds_all_that_reading_whole_sentences_does():
+    draw = random.Random(0)
+    texts = [f"Nodule {' '.join(draw.choices(PIECES, k=draw.randint(1, 6)))} of 9 mm." for _ in range(400)]
+    tables = radevents.extract(texts)
+    whole = read_whole(tables["sentences"]["text"].to_pylist(), {})
+    assert len(whole.values) > 1000
+    assert tables["measurements"]["value"].to_pylist() == whole.values.tolist()
+    assert tables["measurements"]["quantity"].to_pylist() == np.take(MEASURES.quantities, whole.quantities).tolist()
 
 
 BOUND = {

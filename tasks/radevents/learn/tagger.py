@@ -14,6 +14,8 @@ from radevents.learn.ranges import bounds_of
 from radevents.learn.weights import load_weights, save_weights
 from radevents.learn.word_tables import WordTable
 
+BLOCK = 4096  # positions
+
 
 def _itself(value: int) -> Sequence[str]:
     return (str(value),)
@@ -93,13 +95,23 @@ class Tagger:
         self, columns: Columns, bounds: np.ndarray, fixed: np.ndarray | None = None, revise: Revision | None = None
     ) -> np.ndarray:
         """For each position, the index of its label. A fixed index of 0 or more is taken as given."""
-        scores = np.zeros((bounds[-1], len(self.labels)), np.float32)
-        if fixed is not None:
-            scores[fixed >= 0, fixed[fixed >= 0]] = 1000
+        tables = []
         for name, column in columns.items():
             ids, rows, row_bounds = self._rows_of(name, column)
-            _add_scores(scores, bounds, ids, np.array(column.offsets), self.weights[name], rows, row_bounds)
-        return self.decode(revise(self, scores) if revise else scores, bounds)
+            tables.append((ids, np.array(column.offsets), *_sum_weights(self.weights[name], rows, row_bounds)))
+        # A revision sees all the scores. Else they are made in blocks, which stay in the processor's cache.
+        cuts = bounds.searchsorted(np.arange(BLOCK, 0 if revise else bounds[-1], BLOCK)).tolist()
+        tags = np.empty(bounds[-1], np.int64)
+        for first, last in pairwise([0, *cuts, len(bounds) - 1]):
+            block, edges = slice(bounds[first], bounds[last]), bounds[first : last + 1] - bounds[first]
+            scores = np.zeros((edges[-1], len(self.labels)), np.float32)
+            if fixed is not None:
+                given = (fixed[block] >= 0).nonzero()[0]
+                scores[given, fixed[block][given]] = 1000
+            for ids, offsets, table, table_rows in tables:
+                _add_scores(scores, edges, ids[block], offsets, table, table_rows)
+            tags[block] = self.decode(revise(self, scores) if revise else scores, edges)
+        return tags
 
     def _rows_of(self, name: str, column: Column) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """A number for each position; the rows of weights of all numbers, or -1; and each number's bounds in those."""
@@ -177,33 +189,36 @@ def bio_tags(length: int, spans: Iterable[tuple[int, int, str]]) -> list[str]:
 
 
 @numba.njit(cache=True)
-def _add_scores(
-    scores: np.ndarray,
-    bounds: np.ndarray,
-    ids: np.ndarray,
-    offsets: np.ndarray,
-    weights: np.ndarray,
-    rows: np.ndarray,
-    row_bounds: np.ndarray,
-) -> None:
-    labels, width = scores.shape[1], len(offsets) * scores.shape[1]
-    table, flat = np.zeros((len(row_bounds) - 1, width), np.float32), weights.reshape(len(weights), width)
-    is_blank = np.ones(len(table), np.bool_)
-    for value in range(len(table)):
-        for row in rows[row_bounds[value] : row_bounds[value + 1]]:
-            if row >= 0:
-                is_blank[value] = False
+def _sum_weights(weights: np.ndarray, rows: np.ndarray, row_bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weights as [row, offset, label], and the one row of each value, or -1. One with several has their sum."""
+    values = len(row_bounds) - 1
+    if (row_bounds == np.arange(values + 1)).all():
+        return weights, rows
+    width = weights.shape[1] * weights.shape[2]
+    table, flat = np.zeros((values, width), np.float32), weights.reshape(len(weights), width)
+    table_rows = np.full(values, -1, np.int64)
+    for value in range(values):
+        for place in range(row_bounds[value], row_bounds[value + 1]):
+            if rows[place] >= 0:
+                table_rows[value], row = value, np.uint64(rows[place])
                 for cell in range(width):
-                    table[value, cell] += flat[np.uint64(row), cell]
-    for sequence in range(len(bounds) - 1):
-        start, end = bounds[sequence], bounds[sequence + 1]
-        for position in range(start, end):
-            for slot in range(len(offsets)):
-                source = position + offsets[slot]
-                if start <= source < end and not is_blank[ids[source]]:
-                    word = np.uint64(ids[source])
+                    table[value, cell] += flat[row, cell]
+    return table.reshape(values, weights.shape[1], weights.shape[2]), table_rows
+
+
+@numba.njit(cache=True)
+def _add_scores(
+    scores: np.ndarray, bounds: np.ndarray, ids: np.ndarray, offsets: np.ndarray, table: np.ndarray, rows: np.ndarray
+) -> None:
+    labels = scores.shape[1]
+    for slot in range(len(offsets)):
+        offset = offsets[slot]
+        for sequence in range(len(bounds) - 1):
+            for position in range(bounds[sequence] + max(0, -offset), bounds[sequence + 1] - max(0, offset)):
+                row = rows[np.uint64(ids[np.uint64(position + offset)])]
+                if row >= 0:
                     for label in range(labels):
-                        scores[np.uint64(position), label] += table[word, np.uint64(slot * labels + label)]
+                        scores[np.uint64(position), label] += table[np.uint64(row), slot, label]
 
 
 @numba.njit(cache=True, fastmath={"nnan", "nsz"})

@@ -8,7 +8,10 @@ and `sentence_cues`. An English sentence is read in five steps, which reader.py 
 3. tuples.py walks each tree and gives one event for each finding, and changes.py says how it has changed.
 4. mentions.py describes each event by its cues, its tree and its layout, and certainty.py decides its certainty,
    temporality and experiencer (Velupillai 2012). The named rules of rules.toml have the last word.
-5. rows.py fills the table, with the concept, side and size.
+5. rows.py adds the concept and the side, and gives the sentence's rows as whole numbers (readings.py).
+
+memory.py sees to it that sentences that are alike are read once. tables.py then gives each sentence its own words and
+offsets, and its sizes (sizes.py).
 
 A Swedish sentence gets no tree: swedish.py finds listed terms, and step 4 follows. docs/events.md is the manual.
 """

@@ -134,7 +134,7 @@ class SentenceFeatures:
         words = np.fromiter(codes, np.int64, len(tokens.forms)).take(tokens.ids)
         bounds = group_bounds(sentences, len(self.sentences.firsts))
         marks = tokens.values_in(self.lexicons.marks)
-        *neighbours, between = _neighbours(bounds, *(part.astype(np.int64) for part in (types, firsts, ends)), marks)
+        *neighbours, between = _neighbours(bounds, types, firsts, ends, marks)
         traits = {
             "word": words[ends - 1],
             "opening": words[firsts],

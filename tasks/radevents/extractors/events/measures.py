@@ -81,7 +81,8 @@ class Measures:
                 written = [match[match.lastindex or 0] for match in matches]
                 values = np.array([float(number.replace("\u2212", "-")) for number in written])
                 ends, missing = starts + list(map(len, written)), np.full(len(matches), np.nan)
-                parts.append((starts, ends, np.full(len(matches), self.quantities.index(name)), values, *[missing] * 2))
+                quantities = np.full(len(matches), self.quantities.index(name))
+                parts.append((starts, ends, quantities, values, missing, missing))
         starts, ends, quantities, *numbers = map(np.concatenate, zip(*parts, strict=True))
         order = starts.argsort(kind="stable")
         order = order[quantities[order] != OTHER]

@@ -34,8 +34,8 @@ class Fingerprints:
         for word in is_number.nonzero()[0].tolist():
             if self.listed_numbers.isdisjoint(DIGITS.findall(words[word])):
                 hashes[word] = hash((tokens.forms[word],))
-        edges = (edge.astype(np.int64, copy=False) for edge in sentences)
-        return _fingerprints(hashes, tokens.ids, tokens.shapes, tokens.gaps, *edges, np.array(circumstances, np.int64))
+        numbers = np.array(circumstances, np.int64)
+        return _fingerprints(hashes, tokens.ids, tokens.shapes, tokens.gaps, sentences.firsts, sentences.ends, numbers)
 
 
 class _Kept(NamedTuple):
@@ -68,10 +68,8 @@ class SentenceMemory:
         places[is_new] = len(readings) + unread.searchsorted(firsts[is_new])
         readings = Readings.joined([readings, read(unread)])
         if readings.size_in_bytes <= self.most_bytes:
-            added = (
-                np.insert(old, at[is_new], new[is_new]) for old, new in ((known, distinct), (known_places, places))
-            )
-            self._kept = _Kept(*added, readings)  # type: ignore[call-arg]
+            known = np.insert(known, at[is_new], distinct[is_new])
+            self._kept = _Kept(known, np.insert(known_places, at[is_new], places[is_new]), readings)
         else:
             latest = _Kept(distinct, np.arange(len(distinct)), readings.take(places))
             self._kept = latest if latest.readings.size_in_bytes <= self.most_bytes else self._nothing

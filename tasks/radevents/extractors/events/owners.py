@@ -64,7 +64,7 @@ class Owners:
         spans: tuple[np.ndarray, ...],
         values: pa.Array,
     ) -> np.ndarray:
-        """Each measurement's row among the events, or NONE. They come with their spans in the passages and their val."""
+        """Each measurement's row among the events, or NONE. They come with their offsets and their val."""
         findings, sentences = self._findings(passages, events, *spans), passages.sentence_at(spans[0])
         bounds = group_bounds(sentences[findings.events[:-1]], len(passages.starts))
         owners = self._findings_measured(passages, measured, findings, bounds)

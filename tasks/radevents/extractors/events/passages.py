@@ -39,7 +39,8 @@ class Passages:
         kind: type = int,
     ) -> np.ndarray:
         """What a function makes of each piece of the text. It is 0 for the pieces that `where` leaves out."""
-        answers, text = np.zeros(len(starts), kind), self.text
+        answers: np.ndarray = np.zeros(len(starts), kind)
+        text = self.text
         rows = np.arange(len(starts)) if where is None else where.nonzero()[0]
         if len(rows):
             pieces = [text[start:end] for start, end in zip(starts[rows].tolist(), ends[rows].tolist(), strict=True)]
