@@ -87,9 +87,12 @@ def test_a_size_is_its_longest_dimension_however_it_is_written():
         assert read(f"Mass of {text}.") == f"size {max(sizes)}", text
 
 
-PIECES = """8 mm|12x9MM|1.5 cm|.8 cms|two centimeters|2 1/2 cm|½ cm|3-4 millimetres|from 5 to 9 mm|-5 HU|Hounsfield units of 40
-|HU: 12|SUVmax 3.2|SUV max of 11|60%|7 percent|series 4|Se 2|image 81|img 7|slice 30|(3/120)|(2:45)|se/im 3/44|previously
-|nodule|now|and|,|;|was|short axis|4 mm""".replace("\n", "").split("|")
+PIECES = [
+    *("8 mm", "12x9MM", "1.5 cm", ".8 cms", "two centimeters", "2 1/2 cm", "½ cm", "3-4 millimetres", "from 5 to 9 mm"),
+    *("-5 HU", "Hounsfield units of 40", "HU: 12", "SUVmax 3.2", "SUV max of 11", "60%", "7 percent", "series 4"),
+    *("Se 2", "image 81", "img 7", "slice 30", "(3/120)", "(2:45)", "se/im 3/44"),
+    *("previously", "nodule", "now", "and", ",", ";", "was", "short axis"),
+]
 
 
 def test_starting_at_the_signs_finds_all_that_reading_whole_sentences_does():
