@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import socket
+import subprocess
 import sys
 import time
 import uuid
@@ -215,10 +216,29 @@ def test_nights(site, bucket, monkeypatch):
     assert site.sql("select source_file from rejects order by 1") == [("east (folder)",), ("east/broken.csv",)]
     assert site.command("forget", "--institution", "east", "--patient", "P2") == 0
     bucket.put({"b.csv": table(2, "Zebulon has a nodule.") + table(3).partition(b"\n")[2]})
-    (left := site.home / "private/runs/killed" / f"fetched-{folders.key_of('east')}").mkdir(parents=True)
-    (left / "b.csv").write_text("Zebulon")
     assert night() == (0, 2, 1)
     assert site.sql("select source_file from rejects order by 1") == [("east/b.csv",), ("east/broken.csv",)]
     assert not [path for path in site.home.rglob("*") if path.is_file() and b"Zebulon" in path.read_bytes()]
     assert night("--replay") == (1, 1, 0)
     assert night() == (0, 0, 0)
+
+
+KILLED_AT_THE_SECOND_FILE = """
+import os, signal, sys
+from radevents.cli import main
+from radevents.pipeline import pulls
+store = pulls.store_arrivals
+pulls.store_arrivals = lambda one, *rest: os.kill(os.getpid(), signal.SIGKILL) if one.number > 1 else store(one, *rest)
+main(sys.argv[1:])
+"""
+
+
+@slow
+def test_a_pull_that_is_killed_halfway_loses_no_file_and_leaves_no_copy(site, server):
+    site.configure(server.settings)
+    server.put({f"{number}.csv": table(number) for number in range(3)})
+    killed = subprocess.run([sys.executable, "-c", KILLED_AT_THE_SECOND_FILE, "run", "--home", site.home])
+    assert (killed.returncode, len(list(site.home.rglob("*.csv")))) == (-9, 3)
+    assert site.run() == 0
+    assert site.sql("select report_id from report_versions order by 1") == [("0",), ("1",), ("2",)]
+    assert not list(site.home.rglob("*.csv"))

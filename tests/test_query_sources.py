@@ -2,6 +2,9 @@
 
 import json
 import socket
+import subprocess
+import sys
+import time
 import uuid
 from datetime import UTC, datetime, timedelta
 
@@ -10,10 +13,13 @@ import sqlalchemy as sa
 from hypothesis import given
 from hypothesis import strategies as st
 
+from conftest import Site
+from radevents.cli.airflow import airflow_environment
 from radevents.errors import UnreadableFile, UsageError
 from radevents.ingest.contract import conform
 from radevents.ingest.remote import Position, database, marks
 from radevents.ingest.remote.queries import QueryPull
+from radevents.lake.home import Home
 from radevents.settings import Settings, Source, read_settings
 from source_servers import free_port, mariadb_server, postgres_server
 
@@ -33,6 +39,10 @@ class Ris:
     def execute(self, statement, *rows):
         with self.engine.begin() as connection:
             connection.execute(sa.text(statement), list(rows) or None)
+
+    def count(self, rows):
+        with self.engine.connect() as connection:
+            return connection.scalar(sa.text(f"select count(*) from {rows}"))
 
     def create(self, more_columns=None):
         self.execute("drop table if exists results")
@@ -407,3 +417,70 @@ def test_a_row_that_changes_back_and_a_night_of_only_bad_rows(site, sqlite):
     sqlite.add("2", "2026-01-10 13:00:00", "")
     assert (site.run(), site.run()) == (1, 0)
     assert site.sql("select files from runs order by started_at")[-1] == (0,)
+
+
+STALLING = """
+    select * from results
+    where case when accession = '25' and exists (select from stall) then pg_sleep(60)::text else '' end = ''
+"""
+IS_STALLED = "pg_stat_activity where wait_event = 'PgSleep' and datname = current_database()"
+SMALL_BATCHES = """
+import sys
+from radevents.cli import main
+from radevents.ingest.remote import database
+database.ROWS_AT_ONCE = 10
+main(sys.argv[1:])
+"""
+
+
+@slow
+def test_a_pull_that_is_killed_halfway_or_not_published_loses_no_row(tmp_path, postgres_url, monkeypatch):
+    ris, calm, killed = opened(postgres_url, monkeypatch), Site(tmp_path), Site(tmp_path / "killed")
+    killed.folder.mkdir()
+    for site in (calm, killed):
+        site.configure(SETTINGS.replace('"select * from results"', json.dumps(STALLING)))
+    ris.execute("create table stall as select 1")
+    for number in range(40):  # days apart, so that a mark that had moved would lose rows
+        ris.add(str(number), datetime(2026, 1, 1) + timedelta(days=number), f"A {number + 1} mm nodule. Recommend CT.")
+    with subprocess.Popen([sys.executable, "-c", SMALL_BATCHES, "run", "--home", killed.home]) as run:
+        while not any(killed.home.glob("private/runs/*/arrivals/*")) or not ris.count(IS_STALLED):
+            assert run.poll() is None
+            time.sleep(0.1)
+        run.kill()
+    ris.execute(f"select pg_terminate_backend(pid) from {IS_STALLED}")
+    ris.execute("delete from stall")
+    with monkeypatch.context() as patch:
+        patch.setattr("radevents.pipeline.train.execute", lambda run: 1 / 0)
+        assert killed.run() == 1
+    assert killed.run() == calm.run() == 0
+    assert killed.sql("select count(*) from reports") == [(40,)]
+    assert killed.tables() == calm.tables()
+
+
+UNDER_AIRFLOW = """
+from airflow.dag_processing.dagbag import DagBag
+from airflow.utils.db import initdb
+
+initdb()
+run = DagBag().dags["radevents_nightly"].test()
+print("FAILED", [task.task_id for task in run.get_task_instances() if task.state == "failed"])
+"""
+
+
+@slow
+def test_airflow_connections(site, postgres_url, monkeypatch):
+    opened(postgres_url, monkeypatch).add("1", "2026-01-10 12:00:00", "Zebulon has a nodule.")
+    source = SETTINGS.replace('database_env = "RIS_URL"', 'connection_id = "ris"')
+    site.configure("".join(source.replace("ris", name) for name in ("ris", "down", "unknown")))
+    keys = {"fernet": "", "api": "a" * 32, "jwt": "j" * 64}
+    environment = airflow_environment(Home(site.home), site.folder / "airflow", free_port(), keys)
+    url = sa.make_url(postgres_url).set(drivername="postgres")
+    for name, one in (("RIS", url), ("DOWN", url.set(port=free_port(), password="Zebulon"))):
+        environment[f"AIRFLOW_CONN_{name}"] = one.render_as_string(hide_password=False)
+    done = subprocess.run([sys.executable, "-c", UNDER_AIRFLOW], env=environment, capture_output=True, text=True)
+    assert "FAILED ['report_input_set_aside']" in done.stdout, done.stdout[-3000:] + done.stderr[-3000:]
+    assert site.sql("select institution, report_id from reports") == [("ris", "1")]
+    [down, unknown] = site.sql("select reason from rejects order by source_file")
+    assert "cannot be reached" in down[0] and "no connection 'unknown'" in unknown[0]
+    kept = (path.read_bytes() for path in (site.folder / "airflow").rglob("*") if path.is_file())  # XCom among them
+    assert not any(b"Zebulon" in content for content in (*kept, (done.stdout + done.stderr).encode()))
