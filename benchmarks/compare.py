@@ -17,12 +17,13 @@ import numpy as np
 import pyarrow as pa
 
 import radevents
+from radevents.cache import cache_folder
 from radevents.extractors import EXTRACTORS
 from radevents.extractors.batch import Batch
 from radevents.extractors.events.forest import SentenceFeatures
 from radevents.extractors.events.gold import as_forest
 from radevents.extractors.events.tuples import TYPE_NAMES
-from radevents.extractors.store import ModelStore, cache_folder
+from radevents.extractors.store import ModelStore
 from radevents.ingest.files import read_files
 from radevents.learn.tagger import bio_tags, crfsuite_items, fit_crfsuite
 from radevents.settings import Source

@@ -24,10 +24,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
+from radevents.cache import cache_folder
 from radevents.extractors import EXTRACTORS, TASKS
 from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.events.model import Model, train
-from radevents.extractors.store import ModelStore, cache_folder
+from radevents.extractors.store import ModelStore
 from radevents.extractors.training_data import TrainingData
 from radevents.tables import REPORTS
 

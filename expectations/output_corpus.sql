@@ -1,6 +1,7 @@
 -- The measures that output_corpus.json checks, of the rows that tonight adds.
 select
     'reports' as subject,
+    (select count(*) - count(distinct report_key) from added.reports) as repeated_reports,
     (
         select count(*) from added.reports anti join added.sections using (report_key)
         anti join added.extraction_failures using (report_key)

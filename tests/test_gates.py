@@ -1,6 +1,8 @@
 """The two gates, and runs that go wrong."""
 
-import duckdb
+import random
+from collections import Counter
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -8,10 +10,10 @@ import pytest
 from radevents.extractors import OUTPUTS
 from radevents.extractors.recommendations.model import Model
 from radevents.lake.home import Home
-from radevents.pipeline.check_output import _table_measures
 from radevents.pipeline.publish import publish
 from radevents.pipeline.run import begin
 from radevents.pipeline.steps import STEPS
+from radevents.pipeline.table_measures import ShardReports
 
 SECRET = "Zebulon has a nodule. Recommend chest CT."
 DAMAGE = {
@@ -116,9 +118,31 @@ def test_quotes_are_checked_anywhere_in_a_long_report():
         for start, end in spans
         for quote in (text[start:end], text[start:end], text[start + 1 : end])
     ]
-    connection = duckdb.connect()
-    connection.execute("create schema added; create table added.reports as select 'r' as report_key, ? as text", [text])
-    for name, table in OUTPUTS.items():
-        connection.from_arrow(table.from_rows(rows if name == "sentences" else [])).create(f"added.{name}")
-    faults = f"select spans_outside_text, misquoted from ({_table_measures()}) where subject = 'sentences'"
-    assert connection.execute(faults).fetchall() == [(0, len(spans))]
+    assert faults_among([text], rows) == {"misquoted": len(spans), "repeated_keys": len(rows) - 1}
+
+
+def faults_among(texts, sentences):
+    reports = pa.table({"report_key": ["r", "s", "t"][: len(texts)], "revision": [1] * len(texts), "text": texts})
+    rows = OUTPUTS["sentences"].from_rows(sentences)
+    rows = rows.append_column("revision", pa.array([row.get("revision", 1) for row in sentences]))
+    return +ShardReports(reports).faults_in(OUTPUTS["sentences"], rows)
+
+
+def test_the_gate_counts_the_faults_that_python_does():
+    chance = random.Random(0)
+    for _ in range(200):
+        texts = ["".join(chance.choices("ab å€\U0001f600", k=chance.randrange(8))) for _ in "rst"]
+        rows, expected = [], Counter()
+        for number in range(chance.randint(1, 6)):
+            key, revision = chance.choice("rrssttx"), chance.choice([1, 1, 1, 1, 2])
+            text = dict(zip("rst", texts, strict=True)).get(key) if revision == 1 else None
+            start, end = chance.choice([None, -1, 0, 0, 1, 2]), chance.choice([None, 1, 2, 3, 5, 7])
+            is_inside = None not in (text, start, end) and 0 <= start < end <= len(text)
+            quote = chance.choice([(text or "")[start:end]] * 3 + ["a", "", None])
+            span = {"start_char": start, "end_char": end, "text": quote}
+            rows.append({"report_key": key, "revision": revision, "sentence_no": chance.choice([number, 0]), **span})
+            expected["rows_without_report"] += text is None
+            expected["spans_outside_text"] += not is_inside
+            expected["misquoted"] += not is_inside or quote != text[start:end]
+        expected["repeated_keys"] = len(rows) - len({(row["report_key"], row["sentence_no"]) for row in rows})
+        assert faults_among(texts, rows) == +expected

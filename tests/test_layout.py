@@ -25,7 +25,7 @@ ORDER = [
     "text",
     "learn",
 ]
-LEAVES = ("errors", "tables", "bundled", "vocabulary")
+LEAVES = ("errors", "tables", "bundled", "cache", "vocabulary")
 
 
 @pytest.mark.parametrize("part", ORDER)

@@ -6,11 +6,12 @@ from pathlib import Path
 import pytest
 
 import radevents
+from radevents.cache import cache_folder
 from radevents.errors import UsageError
 from radevents.extractors import EXTRACTORS
 from radevents.extractors.phi import TYPES
 from radevents.extractors.phi.model import read_starter
-from radevents.extractors.store import ModelStore, cache_folder
+from radevents.extractors.store import ModelStore
 from radevents.snapshots.dates import shift_date
 from radevents.snapshots.deidentify import Rules, deidentify
 from radevents.snapshots.known_identifiers import Known

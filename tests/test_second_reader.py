@@ -13,6 +13,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 from tokenizers import Tokenizer, models
 
+from radevents.cache import cache_folder
 from radevents.cli import main
 from radevents.errors import UsageError
 from radevents.extractors import EXTRACTORS, TASKS
@@ -21,7 +22,7 @@ from radevents.extractors.declaration import Task
 from radevents.extractors.second_reader import base_model, training
 from radevents.extractors.second_reader.encoder import MOST_WORDS, Question
 from radevents.extractors.second_reader.opinion import SecondReader
-from radevents.extractors.store import ModelStore, cache_folder
+from radevents.extractors.store import ModelStore
 from radevents.extractors.training_data import EvaluationBatch, TrainingData
 from radevents.lake.home import Home
 from radevents.learn.tagger import Tagger

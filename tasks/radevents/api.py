@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from radevents.cache import cache_folder
 from radevents.errors import RadeventsError, UnreadableFile, UsageError
 from radevents.extractors import EXTRACTORS, reference_tables
 from radevents.extractors.all_tables import extract_tables
@@ -17,7 +18,7 @@ from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.declaration import FAILURES
 from radevents.extractors.events import ASSESSMENT, LANGUAGES
 from radevents.extractors.phi import IDENTIFIERS, ON_REQUEST
-from radevents.extractors.store import ModelStore, Options, cache_folder
+from radevents.extractors.store import ModelStore, Options
 from radevents.ingest.columnar import read_batches
 from radevents.ingest.contract import ARRIVALS, conform
 from radevents.ingest.line_rows import join_lines

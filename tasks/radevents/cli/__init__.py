@@ -10,14 +10,19 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from radevents.cache import keep_bytecode
 from radevents.cli.arguments import build_parser
 from radevents.errors import RadeventsError, describe
-from radevents.pipeline.imports import collector_paused
+from radevents.pipeline.imports import collect_rarely, collector_paused
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code. An error is shown as one line, with no traceback."""
     options = build_parser().parse_args(arguments)
+    options.is_own_process = arguments is None  # else a program has called us, whose settings are its own
+    if options.is_own_process:
+        keep_bytecode()
+        collect_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # cron's locale may be ASCII
     try:

@@ -26,7 +26,7 @@ def main(options: Namespace) -> int:
         return dry_run.main(options)
     workers = options.workers or min(os.cpu_count() or 1, MOST_DEFAULT_WORKERS)
     how = {"institution": options.institution, "day": options.date, "workers": workers, "replay": options.replay}
-    return run_and_summarise(Home.at(options.home), files=options.files, **how)
+    return run_and_summarise(Home.at(options.home), files=options.files, loads_ahead=options.is_own_process, **how)
 
 
 def run_and_summarise(home: Home, **how: Any) -> int:

@@ -1,7 +1,7 @@
 """Fetch the second reader's base model for `demo` and `models download`, and say whether a home will use it."""
 
+from radevents.cache import cache_folder
 from radevents.extractors.second_reader.base_model import MEGABYTES, NAME, REPOSITORY, BaseModelFiles
-from radevents.extractors.store import cache_folder
 from radevents.lake.home import Home
 from radevents.settings import read_settings
 

@@ -6,7 +6,6 @@ site has labels for trained again.
 """
 
 import json
-import os
 import shutil
 import sys
 import tempfile
@@ -20,6 +19,7 @@ from typing import Any
 
 from filelock import FileLock
 
+from radevents.cache import cache_folder
 from radevents.errors import RadeventsError
 from radevents.extractors import EXTRACTORS, TASKS
 from radevents.extractors.declaration import FOLDER, Extractor, Task
@@ -30,12 +30,6 @@ from radevents.text.labels import Label
 
 Options = Mapping[str, Mapping[str, Any]]  # extractor -> setting -> a value, or the path of a data file
 Fingerprints = dict[str, str]  # extractor -> fingerprint
-
-
-def cache_folder() -> Path:
-    """Where the starter models are kept, for all of a user's homes."""
-    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "radevents"
-    return Path(os.environ.get("RADEVENTS_CACHE") or default)
 
 
 @cache

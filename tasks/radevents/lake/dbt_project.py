@@ -20,8 +20,9 @@ import yaml
 from filelock import FileLock
 
 from radevents.bundled import DBT
+from radevents.cache import cache_folder
 from radevents.errors import RadeventsError
-from radevents.extractors.store import cache_folder, digest
+from radevents.extractors.store import digest
 from radevents.ingest.contract import ARRIVALS, READERS_CELLS
 from radevents.lake.database import WORKING
 from radevents.lake.dbt_sources import declare_sources

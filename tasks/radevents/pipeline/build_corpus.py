@@ -23,6 +23,11 @@ from radevents.pipeline.state import (
 from radevents.vocabulary import column_name
 
 
+def prepare(run: Run) -> None:
+    """Load what the step needs."""
+    dbt.load_library(compiled_project(run.settings.dbt_variables).folder)
+
+
 def execute(run: Run) -> None:
     """Begin the next manifest, and put in it the reports, versions, folds and rejects that tonight brings."""
     draft, links = run.parent, patient_links(run.settings)

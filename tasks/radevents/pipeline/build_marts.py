@@ -55,7 +55,8 @@ def execute(run: Run) -> None:
         store_marts(run, connection, night, selected)
         subject = "concat_ws(' ', institution, modality) as subject"
         monitors = connection.sql(f"select * exclude (modality), {subject} from {MONITORS} order by all")
-        run.save(Marts(draft, [Check("monitor", **row) for row in monitors.to_arrow_table().to_pylist()], is_quiet))
+        monitored = [Check("monitor", **row) for row in monitors.to_arrow_table().to_pylist()]
+        run.save(Marts(draft, monitored, is_quiet, [path.stem for path in night.new_paths("reports")]))
 
 
 def _marts(models: dict[str, DbtModel]) -> list[DbtModel]:

@@ -6,11 +6,16 @@ from dataclasses import replace
 from radevents.lake.database import open_database
 from radevents.lake.views import stored_rows
 from radevents.pipeline.arrivals import NUMBERED, describe_unread
-from radevents.pipeline.expectations import measures_sql, validate
+from radevents.pipeline.expectations import load_library, measures_sql, validate
 from radevents.pipeline.run import Run
 from radevents.pipeline.state import Check, Checks, FileRead
 
 PROSE_CHECK = "no_prose_is_left_unread"
+
+
+def prepare(run: Run) -> None:
+    """Load what the step needs."""
+    load_library()
 
 
 def execute(run: Run) -> None:

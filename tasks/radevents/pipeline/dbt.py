@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from contextlib import chdir
 from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,14 @@ def load(connection: duckdb.DuckDBPyConnection, schema: str, tables: Mapping[str
     connection.execute(f'create schema if not exists "{schema}"')
     for name, table in tables.items():
         connection.from_arrow(table).create(f'"{schema}"."{name}"')
+
+
+def load_library(project: Path) -> None:
+    """Load dbt and the parsed project now, and not at the first build."""
+    _parsed(project)
+    with collector_paused():
+        for module in ("dbt.cli.main", "dbt.task.build", "dbt.adapters.duckdb"):
+            import_module(module)
 
 
 def invoke(project: Path, folder: Path, arguments: Iterable[str], parsed: Any = None) -> Any:
@@ -103,6 +112,7 @@ def cause_of(message: str) -> str:
 @lru_cache(maxsize=2)
 def _parsed(project: Path) -> Any:
     """The manifest that dbt saved when it compiled the project. The folder's name vouches that it is up to date."""
+    os.environ.update(NO_TELEMETRY)
     with collector_paused():
         from dbt.contracts.graph.manifest import Manifest
         from dbt.parser.manifest import extended_mashumuro_decoder

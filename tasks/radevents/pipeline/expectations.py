@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from radevents.bundled import EXPECTATIONS
 from radevents.errors import GateClosed
-from radevents.pipeline.imports import collector_paused
+from radevents.pipeline.imports import collector_paused, imported_when_used
 from radevents.pipeline.state import Check
 
 
@@ -30,11 +30,11 @@ def validate(suite_name: str, gate: str, measures: pa.Table) -> list[Check]:
     from great_expectations import ExpectationSuite
 
     suite = ExpectationSuite(**json.loads((EXPECTATIONS / f"{suite_name}.json").read_text(encoding="utf-8")))
-    checks = []
+    checks, rows = [], measures.to_pylist()
     for result in batch.validate(suite, result_format="COMPLETE").results:
         expectation: Any = result.expectation_config
         failed = set(result.result.get("unexpected_index_list", ()))
-        for number, row in enumerate(measures.to_pylist()):
+        for number, row in enumerate(rows):
             if (observed := row[expectation.kwargs["column"]]) is not None:
                 is_passed = number not in failed if failed else bool(result.success)
                 about = {name: row.get(name) for name in ("subject", "institution", "file_no")}
@@ -43,12 +43,18 @@ def validate(suite_name: str, gate: str, measures: pa.Table) -> list[Check]:
     return checks
 
 
+def load_library() -> None:
+    """Load Great Expectations now, and not at the first check."""
+    _batch_definition()
+
+
 @cache
 def _batch_definition() -> Any:
     """GX's way to be handed a data frame. Making one is slow, so all suites share it."""
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
     logging.getLogger("great_expectations.data_context.types.base").disabled = True  # it sets its own level to INFO
-    with collector_paused():
+    # It needs these only for charts and for tests of distributions, and they are a third of its loading time.
+    with collector_paused(), imported_when_used("altair", "scipy.stats"):
         import great_expectations as gx
         from great_expectations.data_context.types.base import ProgressBarsConfig
 

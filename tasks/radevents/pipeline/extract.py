@@ -11,6 +11,7 @@ from radevents.extractors.store import Fingerprints, ModelStore
 from radevents.lake.home import Home
 from radevents.lake.manifest import result_path, shard_path
 from radevents.lake.parquet import read_table, write_table
+from radevents.pipeline.imports import collector_paused
 from radevents.pipeline.run import Run
 from radevents.pipeline.state import Corpus, Extraction, ShardJob, WantedModels
 from radevents.tables import REPORTS
@@ -41,12 +42,23 @@ def plan(run: Run) -> list[str]:
     return list(tasks)
 
 
+def prepare(run: Run) -> None:
+    """Load the models that the home has used so far, and their compiled loops, by reading one report with them."""
+    from radevents.extractors.batch import Batch
+    from radevents.extractors.failures import PLAIN_REPORT
+
+    store, models = ModelStore(run.home.models), run.parent.models
+    if store.can_run(models):
+        Batch(REPORTS.from_rows([PLAIN_REPORT])).through(store.load_all(models).values())
+
+
 def execute(run: Run, task: str) -> None:
     """Write the missing results of one task's shards."""
     for job in run.load(Extraction).tasks[task]:
         for fingerprints in job.model_sets:
             if not _is_done(run.home, job.shard, fingerprints, fingerprints):
-                _extract(run.home, job.shard, fingerprints)
+                with collector_paused():  # extractors make many objects, and no cycles
+                    _extract(run.home, job.shard, fingerprints)
 
 
 def _extract(home: Home, shard: str, fingerprints: Fingerprints) -> None:

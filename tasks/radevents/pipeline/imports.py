@@ -1,11 +1,22 @@
-"""Import large libraries without paying for garbage collection."""
+"""Import large libraries without paying for garbage collection, or for parts of them that are never used."""
 
+import atexit
 import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
+from types import ModuleType
+from typing import Any
 
 MANY_MODULES = 100
+OBJECTS_BETWEEN_COLLECTIONS = 100_000  # Python's own figure is 700
+
+
+def collect_rarely() -> None:
+    """For a process of our own. Its work makes many objects and few cycles."""
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # else Python searches them all once more as it ends
 
 
 @contextmanager
@@ -20,3 +31,27 @@ def collector_paused() -> Iterator[None]:
             gc.freeze()  # nor should it search them later
         if was_enabled:
             gc.enable()
+
+
+@contextmanager
+def imported_when_used(*names: str) -> Iterator[None]:
+    """Whatever imports these modules in the block gets stand-ins, which import the real ones at their first use."""
+    stand_ins = {name: _StandIn(name) for name in names if name not in sys.modules}
+    sys.modules.update(stand_ins)
+    try:
+        yield
+    finally:
+        for stand_in in stand_ins.values():
+            stand_in.withdraw()
+
+
+class _StandIn(ModuleType):
+    def withdraw(self) -> None:
+        if sys.modules.get(self.__name__) is self:
+            del sys.modules[self.__name__]
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):  # what the import system and `inspect` ask of any module
+            raise AttributeError(name)
+        self.withdraw()
+        return getattr(import_module(self.__name__), name)

@@ -1,8 +1,8 @@
-"""Run the steps in this process, as `radevents run` does."""
+"""Run the steps on this machine, as `radevents run` does."""
 
-import multiprocessing
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import Executor, Future, as_completed, wait
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
@@ -14,8 +14,9 @@ from radevents.lake.home import Home
 from radevents.pipeline.deliveries import require_files
 from radevents.pipeline.publish import publish
 from radevents.pipeline.run import BadSettings, Run, begin
-from radevents.pipeline.state import Extraction, RunSummary
+from radevents.pipeline.state import Extraction, Failure, RunSummary
 from radevents.pipeline.steps import STEPS, Step
+from radevents.pipeline.workers import start_workers
 
 Progress = Callable[[str, int, int], None]  # a title, parts done, parts in all
 WORTH_A_POOL = 20_000  # reports; a worker takes a second or two to start
@@ -31,9 +32,13 @@ def run_nightly(
     reads_inbox: bool = True,
     first: Callable[[], object] = lambda: None,
     workers: int = 1,
+    loads_ahead: bool = False,
     progress: Progress = lambda *_: None,
 ) -> RunSummary:
-    """Run every step and publish. A second run on the same home waits its turn, and then calls `first`."""
+    """Run every step and publish. A second run on the same home waits its turn, and then calls `first`.
+
+    `loads_ahead` is for a process that has just started, and would spend half of a small night loading libraries.
+    """
     require_files(files)  # a wrong call makes no home
     home.create()
     lock = FileLock(home.private / "run.lock")
@@ -47,8 +52,7 @@ def run_nightly(
         first()
         run = begin(home, files, institution, day, replay=replay, reads_inbox=reads_inbox)
         with suppress(RadeventsError):  # the step has recorded it
-            for step in STEPS:
-                _execute(run, step, workers, progress)
+            _execute_steps(run, workers, loads_ahead, progress)
         progress("Publishing", 0, 1)
         summary = publish(run)
         progress("Publishing", 1, 1)
@@ -60,17 +64,51 @@ def run_nightly(
         lock.release()
 
 
-def _execute(run: Run, step: Step, workers: int, progress: Progress) -> None:
-    parts: list[tuple[str, ...]] = [(part,) for part in step.plan(run)] if step.is_mapped else [()]
-    progress(step.title, 0, len(parts))
-    extraction = run.find(Extraction)
-    if min(workers, len(parts)) > 1 and extraction and extraction.reports >= WORTH_A_POOL:
-        # Forking would copy DuckDB's threads' locks.
-        with ProcessPoolExecutor(min(workers, len(parts)), multiprocessing.get_context("spawn")) as pool:
-            for done, future in enumerate(as_completed(pool.submit(step.execute, run, *p) for p in parts), 1):
-                future.result()
-                progress(step.title, done, len(parts))
-    else:
-        for done, part in enumerate(parts, 1):
-            step.execute(run, *part)
-            progress(step.title, done, len(parts))
+def _execute_steps(run: Run, workers: int, loads_ahead: bool, progress: Progress) -> None:
+    """With a second process, each of the two loads its next step while the other works."""
+    has_input = run.plan.deliveries or run.plan.pulls
+    second = start_workers(1) if loads_ahead and workers > 1 and has_input else None
+    try:
+        if second:
+            _prepare_next(run, STEPS, second)
+        for number, step in enumerate(STEPS, 1):
+            parts: list[tuple[str, ...]] = [(part,) for part in step.plan(run)] if step.is_mapped else [()]
+            progress(step.title, 0, len(parts))
+            extraction = run.find(Extraction)
+            if min(workers, len(parts)) > 1 and extraction and extraction.reports >= WORTH_A_POOL:
+                _stop(second)  # its memory is needed
+                second = None
+                with start_workers(min(workers, len(parts))) as pool:
+                    _wait_for(step, [pool.submit(step.execute, run, *part) for part in parts], progress)
+            elif second and step.in_worker:
+                running = [second.submit(step.execute, run, *part) for part in parts]
+                _prepare_next(run, STEPS[number:], second)
+                next(later for later in STEPS[number:] if not later.in_worker).prepare(run)
+                _wait_for(step, running, progress)
+            else:
+                for done, part in enumerate(parts, 1):
+                    step.execute(run, *part)
+                    progress(step.title, done, len(parts))
+    except BrokenProcessPool:
+        run.save(Failure("a worker process was ended, perhaps for want of memory: run again, or with fewer --workers"))
+    finally:
+        _stop(second)
+
+
+def _prepare_next(run: Run, steps: Sequence[Step], second: Executor) -> None:
+    if step := next((step for step in steps if step.in_worker), None):
+        second.submit(step.prepare, run)
+
+
+def _wait_for(step: Step, running: list[Future[None]], progress: Progress) -> None:
+    try:
+        for done, future in enumerate(as_completed(running), 1):
+            future.result()
+            progress(step.title, done, len(running))
+    finally:  # after a failure, no part may go on writing while the run is cleared away
+        wait([future for future in running if not future.cancel()])
+
+
+def _stop(second: Executor | None) -> None:
+    if second:
+        second.shutdown(wait=False, cancel_futures=True)

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from radevents.extractors.store import ModelStore, cache_folder
+from radevents.cache import cache_folder
+from radevents.extractors.store import ModelStore
 from radevents.labels.store import LabelStore
 from radevents.lake.home import Home
 from radevents.settings import read_settings

@@ -126,6 +126,7 @@ class Marts:
     draft: Manifest
     monitors: list[Check]
     is_quiet: bool  # no report, model or mart has changed
+    added_shards: list[str]  # those whose rows are new to the marts: in a rebuild, all
 
 
 @dataclass(frozen=True)

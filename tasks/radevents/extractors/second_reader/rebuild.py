@@ -14,13 +14,14 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from radevents.cache import cache_folder
 from radevents.extractors import EXTRACTORS
 from radevents.extractors.second_reader import ADAPTER
 from radevents.extractors.second_reader.base_model import NETWORK, TOKENIZER, BaseModelFiles
 from radevents.extractors.second_reader.encoder import weights_of
 from radevents.extractors.second_reader.examples import Example, advice_examples, tree_examples
 from radevents.extractors.second_reader.word_pieces import WordPieces
-from radevents.extractors.store import ModelStore, cache_folder
+from radevents.extractors.store import ModelStore
 from radevents.learn.weights import save_weights
 
 BLOCKS, ATTENTION_HEADS, WIDTH, EMBEDDINGS = 6, 12, 384, ("word", "position", "token_type")  # of the base model
