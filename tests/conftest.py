@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 import radevents
+import servers
 from radevents.cli import main
 from radevents.ingest.contract import conform
 from radevents.ingest.files import read_files
@@ -90,3 +91,27 @@ def browser():
         pytest.skip("the workbench's tests need Chromium on PATH, for example from `apt-get install chromium`")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with servers.postgres_server() as url:
+        yield url
+
+
+@pytest.fixture
+def postgres_database(postgres_server):
+    """The URL of an empty database of the test's own."""
+    with servers.postgres_database(postgres_server) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def smtp_server(tmp_path_factory):
+    with servers.smtp_server(tmp_path_factory.mktemp("smtp")) as server:
+        yield server
+
+
+@pytest.fixture
+def mailbox(smtp_server):
+    return servers.Mailbox(*smtp_server)

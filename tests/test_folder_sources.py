@@ -19,7 +19,7 @@ from radevents.errors import UnreadableFile
 from radevents.ingest.remote import Position, folders, stores
 from radevents.ingest.remote.folders import fetch_new, local_names
 from radevents.settings import Source
-from source_servers import free_port, s3_server, sftp_server
+from servers import free_port, s3_server, sftp_server
 from structured_reports import image, report, saved
 
 slow = pytest.mark.slow
@@ -57,7 +57,7 @@ def s3(tmp_path_factory):
 
     with s3_server(tmp_path_factory.mktemp("s3")) as options:
         files = S3FileSystem(**options, skip_instance_cache=True)
-        files.mkdir("exports")
+        files.makedirs("exports", exist_ok=True)
         yield files, options
 
 

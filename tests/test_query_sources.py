@@ -21,7 +21,7 @@ from radevents.ingest.remote import Position, database, marks
 from radevents.ingest.remote.queries import QueryPull
 from radevents.lake.home import Home
 from radevents.settings import Settings, Source, read_settings
-from source_servers import free_port, mariadb_server, postgres_server
+from servers import free_port, mariadb_server, postgres_server
 
 slow = pytest.mark.slow
 RESULTS = "create table results (accession varchar(20), mrn varchar(20), report_text text, status varchar(20), {})"
