@@ -112,7 +112,7 @@ def test_each_object_is_fetched_once_until_it_changes(folder, monkeypatch):
     assert folder.fetch() == folder.fetch() == {}
     folder.put({"a.csv": table(7), "IM1": image()})
     fetched = folder.fetch()
-    assert (fetched.pop("a.csv"), len(fetched.pop("IM1")), fetched) == (table(7), 16_384, {})
+    assert (fetched.pop("a.csv"), len(fetched.pop("IM1")), fetched) == (table(7), 1_024, {})
 
 
 @slow

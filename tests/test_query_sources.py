@@ -107,6 +107,7 @@ def test_late_missing_and_future_values(ris):
     ris.add("too late", "2026-01-05 12:00:00")
     ris.add("next", "2026-01-11 08:00:00")
     ris.execute("update results set report_text = 'Now a nodule.' where accession = 'none'")
+    ris.execute("update results set changed = '2026-01-11 07:00:00' where accession = 'new'")  # only touched
     assert ris.ids() == ["late", "next", "none"]
     assert ris.ids() == []
     assert "too late" in ris.ids(look_back_hours=24 * 7)
@@ -249,6 +250,11 @@ def test_a_report_of_several_rows_is_pulled_whole(ris, monkeypatch):
         ("B", "final", "Other, again."),
         ("B", "final", "Other."),
     ]
+    delete = "update results set status = 'deleted', updated_time = '2026-01-13 09:00:00' where accession = 'A'"
+    ris.execute(f"{delete} and line = 2")
+    assert [row[1:3] for row in texts()] == [("addendum", "Called."), ("corrected", "A mass.\nThree.")]
+    ris.execute(delete)
+    assert [row[:2] for row in texts()] == [("A", "withdrawn")]
 
 
 @slow

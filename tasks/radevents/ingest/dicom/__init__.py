@@ -27,7 +27,7 @@ from radevents.settings import Source
 from radevents.vocabulary import column_name
 
 ENDINGS = (".dcm", ".dicom", ".sr")
-OPENING_BYTES = 16_384
+OPENING_BYTES = 1_024  # enough to tell what kind of object a file is
 PREAMBLE, MAGIC = 128, b"DICM"
 LARGEST, LARGEST_DEFLATED = 20_000_000, 250_000  # pydicom inflates a file whole, to up to a thousand times its size
 UNDEFINED_LENGTH = 0xFFFFFFFF

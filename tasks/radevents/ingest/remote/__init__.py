@@ -1,9 +1,9 @@
 """Pull reports from where a hospital keeps them: a query on its database, or a folder in a bucket or on an SFTP server.
 
-`queries` gives the rows that have changed since a mark, through `database` and `marks`. `folders` copies the objects
-that are new into a local folder, through `stores`, and there they are read as files. Both pass over what the last pull
-saw, which they know by hashes, and `waiting` gives both their timeout. SQLAlchemy, fsspec and the drivers are imported
-only when a source needs them. What a home remembers between pulls is decided in pipeline/pulls.py.
+`queries` gives the rows that changed since a mark, through `database`, `marks` and `report_lines`. `folders` copies
+the objects that are new into a local folder, through `stores`, and there they are read as files. Both pass over what
+the last pull saw, which they know by hashes, and `waiting` gives both their timeout. SQLAlchemy, fsspec and the drivers
+are imported only when a source needs them. What a home remembers between pulls is in pipeline/pulls.py.
 """
 
 import hashlib

@@ -16,7 +16,7 @@ from radevents.ingest.remote.stores import Store, StoredObject
 from radevents.ingest.remote.waiting import SourceFailed, SourceIsSilent, call_with_timeout, with_timeout
 from radevents.settings import Source
 
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES, SMALL_BYTES = 8 << 20, 64 << 10  # a small object is fetched in one request
 LONGEST_NAME = 200  # in bytes; most file systems allow 255
 QUIET_SECONDS = 5  # a bucket shows an object only once it is whole, but an SFTP server shows it while it grows
 
@@ -101,7 +101,7 @@ def _hash(stored: StoredObject) -> int:
 
 def _copy(store: Store, stored: StoredObject, path: Path, seconds: int) -> None:
     def blocks() -> Generator[bytes, None, None]:
-        if stored.size <= 4 * OPENING_BYTES:
+        if stored.size <= SMALL_BYTES:
             yield store.files.cat_file(stored.path)
             return
         yield (opening := store.files.cat_file(stored.path, start=0, end=OPENING_BYTES))
