@@ -100,6 +100,7 @@ def test_the_columns(tmp_path):
     row = one(tmp_path, document, settings=settings)
     assert (row["report_id"], row["patient_id"], row["kept_columns"]) == ("S9", "55", '{"stationname": "CT2"}')
     assert one(tmp_path, report(AccessionNumber=""))["report_id"] == "1.2.3"
+    assert one(tmp_path, report(StudyDate=""))["report_time"] == datetime(2026, 1, 5, 11)
 
 
 @pytest.mark.parametrize(
@@ -131,7 +132,7 @@ def test_a_file_that_is_cut_anywhere_is_never_read_as_a_shorter_report(tmp_path,
     document["ContentSequence"].is_undefined_length = is_undefined
     whole = saved(document)
     assert one(tmp_path, whole)["reason"] is None
-    assert all(one(tmp_path, whole[:length], "a.dcm")["reason"] for length in range(0, len(whole), 7))
+    assert all(one(tmp_path, whole[:length], "a.dcm")["reason"] for length in range(0, len(whole), 5))
 
 
 def test_other_forms(tmp_path, recwarn):

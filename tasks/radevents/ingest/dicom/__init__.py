@@ -10,7 +10,7 @@ import logging
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,7 @@ ENDINGS = (".dcm", ".dicom", ".sr")
 OPENING_BYTES = 1_024  # enough to tell what kind of object a file is
 PREAMBLE, MAGIC = 128, b"DICM"
 LARGEST, LARGEST_DEFLATED = 20_000_000, 250_000  # pydicom inflates a file whole, to up to a thousand times its size
-UNDEFINED_LENGTH = 0xFFFFFFFF
+UNDEFINED_LENGTH, MEDIA_STORAGE_SOP_CLASS = 0xFFFFFFFF, 0x00020002
 KEYWORD = re.compile(r"[A-Z][a-z]+[A-Z]\w*(\.\w+)*")
 MOMENT = re.compile(r"(\d{8})(\d*)(\.\d+)?([-+]\d{4})?")
 DAMAGED = "it is not a whole DICOM file"
@@ -58,51 +58,52 @@ def holds_no_report(opening: bytes) -> bool:
     if opening[PREAMBLE : PREAMBLE + len(MAGIC)] != MAGIC:
         return False
     from pydicom.filereader import read_dataset
+    from pydicom.uid import UID
 
-    try:
-        with _quietly():
-            meta = io.BytesIO(opening[PREAMBLE + len(MAGIC) :])
-            kind = read_dataset(meta, False, True, stop_when=lambda tag, *_: tag > 0x00020002).MediaStorageSOPClassUID
-    except UnreadableRow:
-        return False
-    return bool(
-        kind.is_valid and meta.tell() < len(opening) - PREAMBLE - len(MAGIC) and kind not in CODES["sop_classes"]
-    )
+    with suppress(UnreadableRow), _quietly():
+        meta = io.BytesIO(opening[PREAMBLE + len(MAGIC) :])
+        first = read_dataset(meta, False, True, stop_when=lambda tag, *_: tag > MEDIA_STORAGE_SOP_CLASS)
+        kind, goes_on = UID(first.MediaStorageSOPClassUID), bool(meta.read(1))  # else the UID may be cut short
+        return kind.is_valid and goes_on and kind not in CODES["sop_classes"]
+    return False
 
 
 def read_dicom(path: Path, source: Source, unread: Unread) -> tuple[Record, str | None] | None:
     """A report's cells, and why they are refused. None for an object that is no report."""
-    from pydicom.filereader import read_file_meta_info, read_partial
-
-    record: Record = {}
     with path.open("rb") as file:
-        try:
-            if holds_no_report(file.read(OPENING_BYTES)):
+        opening = file.read(OPENING_BYTES)
+    record: Record = {}
+    try:
+        with _quietly():
+            if holds_no_report(opening) or not (kind := _kind_of(document := _open(path, opening))):
                 unread[NO_REPORTS] = False
                 return None
-            with _quietly():
-                file.seek(0)
-                has_meta = file.read(PREAMBLE + len(MAGIC))[PREAMBLE:] == MAGIC
-                syntax = read_file_meta_info(path).get("TransferSyntaxUID") if has_meta else None
-                largest = LARGEST_DEFLATED if syntax and syntax.is_deflated else LARGEST
-                if path.stat().st_size > largest:
-                    raise UnreadableRow(f"the file is larger than {largest:,} bytes")
-                file.seek(0)
-                document = read_partial(file, force=True)
-                is_cut = any(map(_is_cut, document.elements()))
-                kind = CODES["sop_classes"].get(document.SOPClassUID)
-                if not kind or code_of(document, "ConceptNameCodeSequence") in CODES["titles"]["dose"]:
-                    if is_cut and has_meta:
-                        raise UnreadableRow(DAMAGED)
-                    unread[NO_REPORTS] = False
-                    return None
-                record = _cells(document, source)
-                if is_cut:
-                    raise UnreadableRow(DAMAGED)
-                record["text"] = text_of(document, unread) if kind == "sr" else _encapsulated(document)
-        except UnreadableRow as problem:
-            return record, str(problem)
+            is_cut = any(map(_is_cut, document.elements()))
+            record = _cells(document, source)
+            if is_cut:
+                raise UnreadableRow(DAMAGED)
+            record["text"] = text_of(document, unread) if kind == "sr" else _encapsulated(document)
+    except UnreadableRow as problem:
+        return record, str(problem)
     return record, None
+
+
+def _open(path: Path, opening: bytes) -> Any:
+    from pydicom.filereader import dcmread, read_file_meta_info
+
+    has_header = opening[PREAMBLE : PREAMBLE + len(MAGIC)] == MAGIC
+    syntax = read_file_meta_info(path).get("TransferSyntaxUID") if has_header else None
+    largest = LARGEST_DEFLATED if syntax and syntax.is_deflated else LARGEST
+    if path.stat().st_size > largest:
+        raise UnreadableRow(f"the file is larger than {largest:,} bytes")
+    return dcmread(path, force=True, stop_before_pixels=True)
+
+
+def _kind_of(document: Any) -> str | None:
+    """How a report is held, or None if the object is none."""
+    kinds = (document.SOPClassUID, document.file_meta.get("MediaStorageSOPClassUID"))  # the first may be cut short
+    kind = next(filter(None, map(CODES["sop_classes"].get, kinds)), None)
+    return None if code_of(document, "ConceptNameCodeSequence") in CODES["titles"]["dose"] else kind
 
 
 @contextmanager
@@ -126,7 +127,7 @@ def _is_cut(element: Any) -> bool:
 def _cells(document: Any, source: Source) -> Record:
     mapped = {column: place for column, place in source.columns.items() if KEYWORD.fullmatch(place)}
     record: Record = {
-        "report_time": _moment(document, f"{document.get('StudyDate') or ''}{document.get('StudyTime') or ''}"),
+        "report_time": _moment(document, _day_and_time(document, "Study")),
         "updated_time": _updated(document),
         "status": _status(document),
     }
@@ -194,13 +195,19 @@ def _status(document: Any) -> str:
 
 
 def _updated(document: Any) -> str | None:
-    written = f"{document.get('ContentDate') or ''}{document.get('ContentTime') or ''}"
+    written = _day_and_time(document, "Content")
     return _moment(document, max([written, *_values(document, "VerifyingObserverSequence.VerificationDateTime")]))
+
+
+def _day_and_time(document: Any, event: str) -> str:
+    """Old systems write 2026.01.05 and 09:30."""
+    day, clock = (str(document.get(event + part) or "").strip() for part in ("Date", "Time"))
+    return day and day.replace(".", "") + clock.replace(":", "")
 
 
 def _moment(document: Any, written: str) -> str | None:
     """A time may stop at any unit. One with no offset has the document's."""
-    if not (moment := MOMENT.fullmatch(written.replace(":", "").strip())):
+    if not (moment := MOMENT.fullmatch(written.strip())):
         return written or None
     day, clock, fraction, offset = moment.groups("")
     return f"{day}{clock:0<6}{fraction}{offset or document.get('TimezoneOffsetFromUTC') or ''}" if clock else day

@@ -12,7 +12,7 @@ from radevents.ingest.parts import HEADING, section_named
 from radevents.ingest.rows import Unread
 from radevents.vocabulary import plain
 
-PLAIN_NAMES = frozenset(CODES["concepts"]["plain_names"].split())
+PLAIN_NAMES = frozenset(map(plain, CODES["concepts"]["plain_names"].split()))
 VALUES = {"TEXT": "TextValue", "DATE": "Date", "TIME": "Time", "DATETIME": "DateTime"}
 CONTEXT = ("HAS OBS CONTEXT", "HAS ACQ CONTEXT")
 
