@@ -13,7 +13,8 @@ from conftest import Site
 from radevents.extractors import EXTRACTORS
 from radevents.ingest.signatures import signer_of
 
-MANUAL = (Path(__file__).parent.parent / "docs" / "quality.md").read_text()
+DOCS = Path(__file__).parent.parent / "docs"
+MANUAL = (DOCS / "quality.md").read_text() + (DOCS / "rules.md").read_text()
 # exam | age | text | guideline and verdict. A ~ is a line break.
 CHECKS = """
 CT chest | 60 | Solid 7 mm right upper lobe nodule. Recommend chest CT in 6-12 months. | fleischner concordant
@@ -175,7 +176,7 @@ def home(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("quality"))
     site.configure('[critical]\ncategories = "ours.toml"')
     shipped = (EXTRACTORS["critical"].folder / "categories.toml").read_text()
-    (site.home / "ours.toml").write_text(shipped + re.search(r"```toml\n(.*?)```", MANUAL, re.S)[1])
+    (site.home / "ours.toml").write_text(shipped + re.search(r"```toml\n(\[\[categories.*?)```", MANUAL, re.S)[1])
     assert site.run(site.write("first.csv", FIRST_NIGHT), "--date", "2026-03-10") == 0
     corrected = report(5, "IMPRESSION: Normal chest.", "Ines Vantongeren, MD") | {"status": "corrected"}
     assert site.run(site.write("second.csv", [corrected]), "--date", "2026-03-11") == 0

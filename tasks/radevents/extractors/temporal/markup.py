@@ -1,4 +1,4 @@
-"""Read the starter notes, in the inline markup that docs/temporal.md describes."""
+"""Read the starter notes, in the inline markup that docs/labels.md describes."""
 
 import re
 from collections.abc import Iterable
