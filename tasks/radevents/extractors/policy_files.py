@@ -4,10 +4,11 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator, ValidationError
 
 from radevents.errors import UsageError
 from radevents.text.lexicon import read_toml
+from radevents.text.patterns import Pattern, compile_pattern
 
 WORD_EDGE = r"(?:(?<!\w)|(?!\w))"  # anywhere but inside a word
 CLAUSE_END = re.compile(r"[,;]|\.\s|\b(?:and|but|while)\b", re.I)
@@ -15,12 +16,12 @@ LONGEST_CLAUSE = 200  # characters
 LINE_BREAK = re.compile(r"\n\s*")
 
 
-def _compile(written: Any) -> re.Pattern[str]:
+def _compile(written: Any) -> Pattern:
     if not isinstance(written, str):
         raise ValueError("must be a pattern in quotes")
     pattern = LINE_BREAK.sub("", written).replace(" ", r"\s+")
     try:
-        return re.compile(rf"(?<!\w)(?:{pattern}){WORD_EDGE}", re.I | re.S)
+        return compile_pattern(rf"(?<!\w)(?:{pattern}){WORD_EDGE}", re.I | re.S)
     except re.error as error:
         raise ValueError(f"is no regular expression: {error.msg}") from None
 
@@ -30,7 +31,7 @@ def _split(written: Any) -> Any:
 
 
 # A regular expression for whole words in any letter case. A space is any white space, and a line break is none.
-Wording = Annotated[re.Pattern[str], BeforeValidator(_compile)]
+Wording = Annotated[Pattern, PlainValidator(_compile)]
 # Words or names, parted by white space.
 Names = Annotated[frozenset[str], BeforeValidator(_split)]
 
@@ -55,7 +56,10 @@ def read_policy(contents: type[Contents], path: Path) -> Contents:
         raise UsageError(f"{path} cannot be read: {error}") from None
 
 
-def affirms(pattern: re.Pattern[str], text: str, denial: re.Pattern[str]) -> bool:
+def affirms(pattern: Pattern, text: str, denial: Pattern) -> bool:
     """Whether the pattern is found with no denial before it in its clause."""
-    befores = (text[max(0, match.start() - LONGEST_CLAUSE) : match.start()] for match in pattern.finditer(text))
-    return any(not denial.search(CLAUSE_END.split(before)[-1]) for before in befores)
+    for match in pattern.finditer(text):
+        before = text[max(0, match.start() - LONGEST_CLAUSE) : match.start()]
+        if not denial.search(CLAUSE_END.split(before)[-1]):
+            return True
+    return False

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from radevents.extractors.advice.matching import Matching, side_in
 from radevents.extractors.advice.policy import CategoryStep, StepRules, System
@@ -25,7 +26,7 @@ class Assessed:
     side: str | None
     rule: CategoryStep | None
 
-    @property
+    @cached_property
     def timing(self) -> Timing:
         """When its step is due."""
         days = self.rule.days if self.rule else 0
@@ -43,16 +44,17 @@ class Categories:
         self.assessed = list(self._assessed())
         self.calling = sorted((one for one in self.assessed if one.rule), key=lambda one: one.timing.interval.days)
 
-    def timed(self, step: Step) -> Step:
-        """With its own finding's category, and that category's time unless it has a better one."""
-        candidates = [one for one in self.calling if self._is_about(step, one)]
+    def time(self, step: Step) -> None:
+        """Give it its own finding's category, and that category's time unless it has a better one."""
+        if not (candidates := [one for one in self.calling if self._is_about(step, one)]):
+            return
         same_finding = [one for one in candidates if one.subject.finding_key == step.subject.finding_key is not None]
         same_kind = [one for one in candidates if self._kind(one) == step.kind]
-        if not step.timing or not (category := next(iter(same_finding or same_kind or candidates), None)):
-            return step
+        category = (same_finding or same_kind or candidates)[0]
+        step.category = category.name
         fits = self._kind(category) == step.kind or category.timing.interval.days <= SOON_DAYS
-        keeps_time = step.timing.is_given or not fits
-        return replace(step, category=category.name, timing=step.timing if keeps_time else category.timing)
+        if fits and step.timing and not step.timing.is_given:
+            step.timing = category.timing
 
     def steps(self, advised: Sequence[Step]) -> list[Step]:
         """A step for each category whose finding has no advice. One exam or referral serves several lesions."""
@@ -76,7 +78,7 @@ class Categories:
 
     def is_reassessed(self, step: Step) -> bool:
         """Whether an addendum gives its finding a category that calls for something else, or for nothing."""
-        if not step.category or self.report.sentences[step.sentence_no]["section"] == "addendum":
+        if not step.category or self.report.sentences[step.sentence_no].section == "addendum":
             return False
         later = [one for one in self.assessed if self._is_addendum(one) and self._is_about(step, one)]
         is_same = (
@@ -88,7 +90,7 @@ class Categories:
         """Whether the report's own words already say what to do about this finding."""
         if not self._is_about(step, one):
             return False
-        if self._is_addendum(one) and self.report.sentences[step.sentence_no]["section"] != "addendum":
+        if self._is_addendum(one) and self.report.sentences[step.sentence_no].section != "addendum":
             return step.kind == self._kind(one) and step.category == one.name
         is_same_finding = one.subject.finding_key is not None and step.subject.finding_key == one.subject.finding_key
         if not step.timing:  # "no follow-up" does not outweigh a category that calls for action soon
@@ -105,10 +107,10 @@ class Categories:
         return is_in_part and is_in_organ and is_on_side and self.matching.overlap(step.parts, frozenset([system.part]))
 
     def _is_addendum(self, one: Assessed) -> bool:
-        return self.report.sentences[one.sentence_no]["section"] == "addendum"
+        return self.report.sentences[one.sentence_no].section == "addendum"
 
     def _tests(self, one: Assessed) -> tuple[str, ...]:
-        same = self.matching.test_like(self.report.row["exam"], self.report.row["modality"])
+        same = self.matching.test_like(self.report.row.exam, self.report.row.modality)
         return tuple(same if test == "same" else test for test in (one.rule.tests if one.rule else ()))
 
     def _kind(self, one: Assessed) -> str:
@@ -133,22 +135,20 @@ class Categories:
 
     def _assessed(self) -> Iterator[Assessed]:
         for row in self.report.assessments[:MOST_ASSESSMENTS]:
-            if not (system := self.rules.systems.get(row["system"])):
+            if not (system := self.rules.systems.get(row.system)):
                 continue
-            number, category, parts = row["sentence_no"], row["category"], frozenset([system.part])
+            number, category, parts = row.sentence_no, row.category, frozenset([system.part])
             sentence = self.report.sentences[number]
-            before = sentence["text"][: row["start_char"] - sentence["start_char"]]
-            side = side_in(before[-30:]) or side_in(sentence["text"]) or side_in(sentence["heading"])
+            before = sentence.text[: row.start_char - sentence.start_char]
+            side = side_in(before[-30:]) or side_in(sentence.text) or side_in(sentence.heading)
             subject = self.subjects.with_category(category, parts, number, side)
             if not subject and system.per_exam:
                 subject = self.subjects.main(parts, None)
-            subject = subject or self.subjects.of(number, parts, side, (sentence["start_char"], row["start_char"]))
-            side = (
-                None if system.per_exam else side or _one_side(subject.laterality) or side_in(self.report.row["exam"])
-            )
-            name = f"{row['system']} {category}"
+            subject = subject or self.subjects.of(number, parts, side, (sentence.start_char, row.start_char))
+            side = None if system.per_exam else side or _one_side(subject.laterality) or side_in(self.report.row.exam)
+            name = f"{row.system} {category}"
             rule = system.step_for(category, subject.size_mm)
-            rule = rule and replace(rule, days=rule.days or row["interval_days"] or SOON_DAYS)
+            rule = rule and replace(rule, days=rule.days or row.interval_days or SOON_DAYS)
             yield Assessed(name, number, system, subject, side, rule)
 
 

@@ -1,24 +1,25 @@
 """What the guidelines of guidelines.toml expect for a report's findings."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import inf
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from radevents.extractors.advice.guideline_rules import Conditions, Guideline, GuidelineRule, read_guidelines
 from radevents.extractors.advice.lesions import Lesion, find_lesions
-from radevents.extractors.advice.rows import rows_by_report
+from radevents.extractors.advice.step import agree
 from radevents.extractors.batch import Batch
 from radevents.extractors.events import LEVELS
-from radevents.extractors.findings.mentions import is_among
 from radevents.extractors.recommendations.intervals import IntervalReader
+from radevents.text.patterns import NamedPatterns
 
 LIKELY = LEVELS[:2]
-TELL_APART = ("size_mm", "site", "laterality", "list_no")
+TELL_APART = attrgetter("size_mm", "site", "laterality", "list_no")
+SCOPE_COLUMNS = ("organ", "modality", "concept", "diagnosis")
 OLD_AND_YOUNG = (120, 0)  # the ages to try when none is known
 
 
@@ -40,20 +41,22 @@ class Expectation:
     def urgency(self) -> tuple[bool, float, float]:
         """The least is the finding that decides: a step is required, it is due first, and it is large."""
         due = min((step.days[1] for rule in self.rules for step in rule.steps if step.days), default=inf)
-        return not self.is_required, due, -(self.lesion.row["size_mm"] or 0)
+        return not self.is_required, due, -(self.lesion.row.size_mm or 0)
 
 
-def in_scope(findings: pa.Table, scopes: Iterable[Conditions]) -> pa.Table:
-    """The present findings that have the organ, concept and modality of any of the scopes."""
+def in_scope(batch: Batch, scopes: Iterable[Conditions]) -> np.ndarray:
+    """For each finding, whether it is present and has the organ, concept and modality of any of the scopes."""
+    findings = batch.tables["findings"]
+    organ, modality, concept, diagnosis = (batch.coded(findings, name) for name in SCOPE_COLUMNS)
     is_wanted = np.zeros(len(findings), bool)
     for scope in scopes:
-        fits = is_among(findings["organ"], [scope.organ]) if scope.organ else np.ones(len(findings), bool)
+        fits = organ.among([scope.organ]) if scope.organ else np.ones(len(findings), bool)
         if scope.modalities:
-            fits &= is_among(findings["modality"], scope.modalities)
+            fits &= modality.among(scope.modalities)
         if scope.concepts:
-            fits &= is_among(findings["concept"], scope.concepts) | is_among(findings["diagnosis"], scope.concepts)
+            fits &= concept.among(scope.concepts) | diagnosis.among(scope.concepts)
         is_wanted |= fits
-    return findings.filter(is_wanted & findings["is_present"].to_numpy())
+    return is_wanted & findings["is_present"].to_numpy()
 
 
 def holds(
@@ -61,23 +64,18 @@ def holds(
 ) -> bool:
     """Whether a finding meets all the conditions. With no age, it meets those on age."""
     wanted, row, exam = conditions, lesion.row, lesion.exam
-    is_sized = wanted.from_mm is not None or wanted.below_mm is not None
-    size = lesion.size_mm(is_mean) if is_sized else 0
-    called = {row["concept"], row["diagnosis"] if row["diagnosis_certainty"] in LIKELY else None}
-    is_placed_by_exam = bool(wanted.or_exam and not row["site"] and wanted.or_exam.search(exam.row["exam"] or ""))
     return (
-        wanted.organ in (None, row["organ"])
-        and (not wanted.concepts or not wanted.concepts.isdisjoint((row["concept"], row["diagnosis"])))
-        and (not wanted.modalities or row["modality"] in wanted.modalities)
-        and size is not None
-        and (wanted.from_mm or 0) <= size < (wanted.below_mm or inf)
-        and (not wanted.compositions or (row["composition"] or "solid") in wanted.compositions)
-        and (not wanted.diagnoses or not wanted.diagnoses.isdisjoint(called))
+        wanted.organ in (None, row.organ)
+        and (not wanted.concepts or row.concept in wanted.concepts or row.diagnosis in wanted.concepts)
+        and (not wanted.modalities or row.modality in wanted.modalities)
+        and (not wanted.compositions or (row.composition or "solid") in wanted.compositions)
+        and ((wanted.from_mm is None and wanted.below_mm is None) or _is_of_size(wanted, lesion.size_mm(is_mean)))
+        and (not wanted.diagnoses or _is_called(lesion, wanted.diagnoses))
         and wanted.is_multiple in (None, is_multiple)
-        and (wanted.up_to_hu is None or (row["hu"] is not None and row["hu"] <= wanted.up_to_hu))
+        and (wanted.up_to_hu is None or (row.hu is not None and row.hu <= wanted.up_to_hu))
         and (age is None or (wanted.from_age or 0) <= age < (wanted.below_age or inf))
         and (not wanted.stable_days or lesion.stable_days >= wanted.stable_days)
-        and (not wanted.wording or lesion.says(wanted.wording) or is_placed_by_exam)
+        and (not wanted.wording or lesion.says(wanted.wording) or _is_placed_by_exam(wanted, lesion))
         and not (wanted.unless_wording and lesion.says(wanted.unless_wording))
         and not (wanted.unless_report and exam.says(wanted.unless_report))
         and not (wanted.unless_known_cancer and exam.has_known_cancer)
@@ -85,20 +83,36 @@ def holds(
     )
 
 
+def _is_of_size(wanted: Conditions, size_mm: float | None) -> bool:
+    return size_mm is not None and (wanted.from_mm or 0) <= size_mm < (wanted.below_mm or inf)
+
+
+def _is_called(lesion: Lesion, diagnoses: frozenset[str]) -> bool:
+    row = lesion.row
+    return row.concept in diagnoses or (row.diagnosis in diagnoses and row.diagnosis_certainty in LIKELY)
+
+
+def _is_placed_by_exam(wanted: Conditions, lesion: Lesion) -> bool:
+    return bool(wanted.or_exam and not lesion.row.site and wanted.or_exam.search(lesion.exam.row.exam or ""))
+
+
 class Guidelines:
     """The guidelines of a model's folder, ready to apply."""
 
     def __init__(self, folder: Path, intervals: IntervalReader) -> None:
         self.rules, self.intervals = read_guidelines(folder / "guidelines.toml"), intervals
+        self.names = NamedPatterns({name: one.named for name, one in self.rules.guidelines.items() if one.named})
 
-    def lesions(self, batch: Batch, findings: pa.Table) -> Iterator[list[Lesion]]:
-        """Those rows of findings with their words, for each report."""
-        return find_lesions(batch, findings, self.rules.words, self.intervals)
+    def lesions(self, batch: Batch, is_wanted: np.ndarray) -> Iterator[list[Lesion]]:
+        """The wanted rows of findings with their words, for each report."""
+        return find_lesions(batch, is_wanted, self.rules.words, self.intervals)
 
     def expectations(self, lesions: Sequence[Lesion]) -> Iterator[list[Expectation]]:
         """For each guideline that applies to a report, what it expects for each finding. The deciding one is first."""
-        age = lesions[0].exam.row["age_years"]
+        age, organs = lesions[0].exam.row.age_years, {lesion.row.organ for lesion in lesions}
         for name, guideline in self.rules.guidelines.items():
+            if guideline.organ not in organs:
+                continue
             covered = [one for one in lesions if holds(guideline, one, age) and not _is_exempt(guideline, one, age)]
             expected = []
             for lesion in covered:
@@ -109,23 +123,16 @@ class Guidelines:
             if expected:
                 yield sorted(expected, key=lambda one: one.urgency)
 
-    def named_in(self, batch: Batch, keys: pa.Array) -> dict[str, list[list[Expectation]]]:
-        """For those reports, the expectations of each guideline that they name."""
-        names = [guideline.named for guideline in self.rules.guidelines.values() if guideline.named]
-        texts = rows_by_report(keys, batch.reports, ["text"])
-        naming = [key for key, [row] in texts.items() if any(name.search(row["text"]) for name in names)]
-        if not naming:
+    def named_in(self, batch: Batch, texts: Mapping[int, str]) -> dict[int, list[list[Expectation]]]:
+        """From the texts of some reports, by their places: the expectations of each guideline that they name."""
+        named = {report: names for report, text in texts.items() if (names := self.names.names_in(text))}
+        if not named:
             return {}
-        findings = batch.tables["findings"]
-        findings = in_scope(findings.filter(is_among(findings["report_key"], naming)), self.rules.guidelines.values())
+        is_naming = np.isin(batch.doc_index_of(batch.tables["findings"]), list(named))
         return {
-            row["report_key"]: [
-                expected
-                for expected in self.expectations(lesions)
-                if (name := expected[0].guideline.named) and name.search(row["text"])
-            ]
-            for lesions in self.lesions(batch, findings)
-            for row in [lesions[0].exam.row]
+            report: [expected for expected in self.expectations(lesions) if expected[0].name in named[report]]
+            for lesions in self.lesions(batch, is_naming & in_scope(batch, self.rules.guidelines.values()))
+            for report in [lesions[0].exam.place]
         }
 
 
@@ -135,17 +142,17 @@ def _first_rule(guideline: Guideline, lesion: Lesion, age: int | None, is_multip
 
 
 def _is_exempt(guideline: Guideline, lesion: Lesion, age: int | None) -> bool:
-    rule = _first_rule(guideline, lesion, age, lesion.row["is_multiple"])
+    rule = _first_rule(guideline, lesion, age, lesion.row.is_multiple)
     return bool(rule and rule.is_exempt)
 
 
 def _multiplicities(lesion: Lesion, covered: Sequence[Lesion]) -> tuple[bool, ...]:
     """One solid nodule beside a subsolid one, or beside a mention that may be itself again, can be read either way."""
     row, others = lesion.row, [other.row for other in covered if other is not lesion]
-    is_solid = row["composition"] in (None, "solid")
-    is_surely_several = row["is_multiple"] or any(
-        (other["composition"] in (None, "solid")) == is_solid
-        and (other["is_multiple"] or any(None not in (row[c], other[c]) and row[c] != other[c] for c in TELL_APART))
+    is_solid = row.composition in (None, "solid")
+    is_surely_several = row.is_multiple or any(
+        (other.composition in (None, "solid")) == is_solid
+        and (other.is_multiple or not all(map(agree, TELL_APART(row), TELL_APART(other))))
         for other in others
     )
     return (True,) if is_surely_several else (False, True) if others else (False,)

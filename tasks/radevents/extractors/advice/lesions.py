@@ -1,40 +1,79 @@
 """The findings that a guideline could apply to, each with what its report says of it and of the patient."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
-import pyarrow as pa
+import numpy as np
 
 from radevents.extractors.advice.guideline_rules import LesionWords
-from radevents.extractors.advice.rows import Row, rows_by_report
+from radevents.extractors.advice.report import ReportRow, Sentence, with_sentences
 from radevents.extractors.batch import Batch
 from radevents.extractors.policy_files import affirms
 from radevents.extractors.recommendations.intervals import IntervalReader
+from radevents.extractors.rows import as_rows, columns_of, grouped, rows_of
 from radevents.extractors.sections import ORDER_SECTIONS, REFERENCE
+from radevents.text.patterns import Pattern
 from radevents.text.written_dates import dates_in
 
 LONGEST_SENTENCE = 600  # characters read
 MOST_LESIONS = 60  # of one report
 CLAUSE_END = re.compile(r"[.;,\n]|\bbut\b", re.I)
 PARTING = re.compile(r"[;,]|\b(?:and|while)\b", re.I)
-EVENT_COLUMNS = ("sentence_no", "event_no", "attr_start", "concept", "is_present")
-SENTENCE_COLUMNS = ("sentence_no", "section", "role", "heading", "start_char", "text")
 
 
+class Finding(NamedTuple):
+    """A row of `findings`."""
+
+    finding_key: str
+    sentence_no: int
+    modality: str | None
+    concept: str | None
+    diagnosis: str | None
+    diagnosis_certainty: str | None
+    organ: str | None
+    site: str | None
+    laterality: str | None
+    list_no: int | None
+    is_multiple: bool
+    size_mm: float | None
+    mean_size_mm: float | None
+    change: str | None
+    composition: str | None
+    hu: float | None
+
+
+class Event(NamedTuple):
+    """A present event that belongs to a finding."""
+
+    finding: int  # its row of the batch's findings
+    attr_start: int | None
+    concept: str | None
+
+
+@dataclass(eq=False)
 class Exam:
     """One report, as far as guidelines ask about it."""
 
-    def __init__(self, row: Row, sentences: Sequence[Row], systems: Collection[str], words: LesionWords) -> None:
-        self.row, self.sentences, self.systems, self.words = row, sentences, systems, words
+    place: int  # in the batch
+    row: ReportRow
+    sentences: Sequence[Sentence]
+    first_sentence: int  # its place in the batch
+    events: Mapping[int, Sequence[Event]]  # by the place of their sentence in the batch
+    has_lung_rads: bool
+    words: LesionWords
+
+    def events_in(self, number: int) -> Sequence[Event]:
+        """Those of one of its sentences."""
+        return self.events.get(self.first_sentence + number, ())
 
     def text_of(self, *sections: str) -> str:
         """The sentences of those sections, or of all, without reference text."""
-        chosen = (s for s in self.sentences if s["role"] != REFERENCE and (not sections or s["section"] in sections))
-        return "; ".join(sentence["text"][:LONGEST_SENTENCE].replace("\n", " ") for sentence in chosen)
+        chosen = (s for s in self.sentences if s.role != REFERENCE and (not sections or s.section in sections))
+        return "; ".join(sentence.text[:LONGEST_SENTENCE].replace("\n", " ") for sentence in chosen)
 
     @cached_property
     def text(self) -> str:
@@ -44,9 +83,9 @@ class Exam:
     @cached_property
     def reason(self) -> str:
         """The exam's description, and why it was done."""
-        sent = filter(None, (self.row["exam"], self.row["diagnosis"]))
-        opening = islice((s for s in self.sentences if s["section"] not in ORDER_SECTIONS), 1)
-        unlabelled = (s["text"][:LONGEST_SENTENCE] for s in opening if s["section"] != "impression")
+        sent = filter(None, (self.row.exam, self.row.diagnosis))
+        opening = islice((s for s in self.sentences if s.section not in ORDER_SECTIONS), 1)
+        unlabelled = (s.text[:LONGEST_SENTENCE] for s in opening if s.section != "impression")
         history = (text for text in unlabelled if not self.words.describes.search(text))
         return "; ".join([*sent, self.text_of("exam", "indication", "history"), *history])
 
@@ -55,13 +94,14 @@ class Exam:
         """Whether the reason for the exam names a cancer of the patient's, or the report calls one known."""
         words = self.words
         clauses = [clause for clause in CLAUSE_END.split(self.reason) if "?" not in clause]
-        clauses += [clause for clause in CLAUSE_END.split(self.text) if words.known.search(clause)]
+        if words.cancer.may_match(self.text) and words.known.may_match(self.text):
+            clauses += [clause for clause in CLAUSE_END.split(self.text) if words.known.search(clause)]
         return any(words.cancer.search(clause) and not words.no_cancer.search(clause) for clause in clauses)
 
-    def says(self, pattern: re.Pattern[str]) -> bool:
+    def says(self, pattern: Pattern) -> bool:
         """Whether the report affirms this of the patient, outside its advice."""
-        sentences = (s["text"][:LONGEST_SENTENCE] for s in self.sentences if s["role"] != REFERENCE)
-        matching = (text for text in (self.row["exam"] or "", *sentences) if pattern.search(text))
+        sentences = (s.text[:LONGEST_SENTENCE] for s in self.sentences if s.role != REFERENCE)
+        matching = (text for text in (self.row.exam or "", *sentences) if pattern.search(text))
         return any(
             affirms(pattern, text, self.words.denial) and not self.words.not_so_now.search(text) for text in matching
         )
@@ -69,31 +109,36 @@ class Exam:
     @cached_property
     def is_screening(self) -> bool:
         """Whether it is a screening exam for lung cancer."""
-        return "Lung-RADS" in self.systems or bool(self.words.screening.search(self.reason))
+        return self.has_lung_rads or bool(self.words.screening.search(self.reason))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Lesion:
     """A row of findings, with the words about it."""
 
     exam: Exam
-    row: Row
-    text: str  # its part of each sentence that mentions it
-    sentence_nos: frozenset[int]
+    row: Finding
+    place: int  # among the batch's findings
+    sentence_nos: Sequence[int]  # those that mention it, in order
     intervals: IntervalReader
+
+    @cached_property
+    def text(self) -> str:
+        """Its part of each sentence that mentions it."""
+        return "; ".join(map(self._piece, self.sentence_nos))
 
     def size_mm(self, is_mean: bool) -> float | None:
         """A mean is rounded to whole millimetres. A word such as "tiny" stands for a size just under its limit."""
-        if not (size := self.row["size_mm"]):
+        if not (size := self.row.size_mm):
             limits = (limit for limit, words in sorted(self.exam.words.tiny.items()) if words.search(self.text))
             return next((limit - 1 for limit in limits if not is_mean or limit == min(self.exam.words.tiny)), None)
-        return int((self.row["mean_size_mm"] or size) + 0.5) if is_mean else size
+        return int((self.row.mean_size_mm or size) + 0.5) if is_mean else size
 
     @cached_property
     def stable_days(self) -> float:
         """For how long it has not changed: as its own words say, else since the latest exam that is compared."""
-        words, exam_time = self.exam.words, self.exam.row["report_time"]
-        is_stable = self.row["change"] == "stable" or (not self.row["change"] and words.stable.search(self.text))
+        words, exam_time = self.exam.words, self.exam.row.report_time
+        is_stable = self.row.change == "stable" or (not self.row.change and words.stable.search(self.text))
         if not is_stable:
             return 0
         clauses = [clause for clause in re.split(r";|\.\s", self.text) if words.stable.search(clause)] or [self.text]
@@ -107,57 +152,55 @@ class Lesion:
                 return choose(days)
         return 0
 
-    def says(self, pattern: re.Pattern[str]) -> bool:
+    def says(self, pattern: Pattern) -> bool:
         """Whether its words, its heading or its site affirm this."""
-        return affirms(pattern, f"{self.text}; {(self.row['site'] or '').replace('_', ' ')}", self.exam.words.denial)
+        return affirms(pattern, f"{self.text}; {(self.row.site or '').replace('_', ' ')}", self.exam.words.denial)
+
+    def _piece(self, number: int) -> str:
+        """The sentence without the clauses about other findings, and the next one if that names nothing."""
+        exam, sentence = self.exam, self.exam.sentences[number]
+        text, start, end = sentence.text, 0, len(sentence.text)
+        places = [
+            (event.attr_start - sentence.start_char, event.finding == self.place)
+            for event in exam.events_in(number)
+            if event.attr_start is not None and (event.finding == self.place or event.concept)
+        ]
+        anchor = min((at for at, is_itself in places if is_itself), default=0)
+        for at in (at for at, is_itself in places if not is_itself and at != anchor):
+            between = list(PARTING.finditer(text, min(at, anchor), max(at, anchor)))
+            if between and at < anchor:
+                start = max(start, between[-1].end())
+            elif between:
+                end = min(end, between[-1].start())
+        following = exam.sentences[number + 1 : number + 2]
+        goes_on = [s.text for s in following if not exam.events_in(number + 1) and exam.words.goes_on.match(s.text)]
+        pieces = sentence.heading or "", text[max(start, anchor - LONGEST_SENTENCE) : end], *goes_on
+        return "; ".join(" ".join(piece[: 2 * LONGEST_SENTENCE].split()) for piece in pieces if piece)
 
 
 def find_lesions(
-    batch: Batch, findings: pa.Table, words: LesionWords, intervals: IntervalReader
+    batch: Batch, is_wanted: np.ndarray, words: LesionWords, intervals: IntervalReader
 ) -> Iterator[list[Lesion]]:
-    """Those rows of findings, grouped by report. What only the reason for the exam names is left out."""
-    keys = findings["report_key"].unique()
-    if not len(keys):
+    """The wanted rows of findings, grouped by report. What only the reason for the exam names is left out."""
+    if not len(which := np.flatnonzero(is_wanted)):
         return
-    tables, by_report = batch.tables, partial(rows_by_report, keys)
-    sentences, links = by_report(tables["sentences"], SENTENCE_COLUMNS), by_report(tables["finding_key"])
-    events = by_report(tables["events"], EVENT_COLUMNS)
-    assessments, reports = by_report(tables["assessments"], ["system"]), by_report(batch.reports)
-    for key, rows in by_report(findings).items():
-        exam = Exam(reports[key][0], sentences[key], {row["system"] for row in assessments[key]}, words)
-        owners = {(link["sentence_no"], link["event_no"]): link["finding_key"] for link in links[key]}
-        mentions, mentioned_in = defaultdict(list), defaultdict(set)
-        for event in events[key]:
-            if event["is_present"] and (owner := owners.get((event["sentence_no"], event["event_no"]))):
-                mentions[event["sentence_no"]].append((owner, event))
-                mentioned_in[owner].add(event["sentence_no"])
-        lesions = []
-        for row in rows[:MOST_LESIONS]:
-            numbers = mentioned_in[row["finding_key"]] | {row["sentence_no"]}
-            numbers = {n for n in numbers if exam.sentences[n]["section"] not in ORDER_SECTIONS}
-            pieces = (_piece(exam, n, row, mentions) for n in sorted(numbers))
-            lesions += [Lesion(exam, row, "; ".join(pieces), frozenset(numbers), intervals)] * bool(numbers)
+    findings, events, assessments = (batch.tables[name] for name in ("findings", "events", "assessments"))
+    reports = batch.doc_index_of(findings)[which]
+    rows = grouped(reports, zip(which.tolist(), rows_of(Finding, findings, which), strict=True))
+    is_read = np.bincount(reports, minlength=len(batch.reports)) > 0
+    is_linked = events["is_present"].to_numpy() & (batch.finding_of_event >= 0)
+    linked = np.flatnonzero(is_linked & is_read.take(batch.doc_index_of(events)))
+    owners, sentences_of = batch.finding_of_event[linked], batch.sentence_rows(events)[linked]
+    listed = as_rows(Event, [owners.tolist(), *columns_of(events, Event._fields[1:], linked)])
+    events_in = grouped(sentences_of, listed)
+    mentioned_in = grouped(owners[is_wanted[owners]], sentences_of[is_wanted[owners]].tolist())
+    screened = set(batch.doc_index_of(assessments)[batch.coded(assessments, "system").among(["Lung-RADS"])].tolist())
+    for report, row, sentences in with_sentences(batch, np.flatnonzero(is_read)):
+        first, lesions = batch.sentence_bounds.item(report), []
+        exam = Exam(report, row, sentences, first, events_in, report in screened, words)
+        for place, finding in rows[report][:MOST_LESIONS]:
+            numbers = {finding.sentence_no, *(sentence - first for sentence in mentioned_in[place])}
+            if stated := sorted(n for n in numbers if sentences[n].section not in ORDER_SECTIONS):
+                lesions.append(Lesion(exam, finding, place, stated, intervals))
         if lesions:
             yield lesions
-
-
-def _piece(exam: Exam, number: int, finding: Row, mentions: Mapping[int, list[tuple[str, Row]]]) -> str:
-    """The sentence without the clauses about other findings, and the next one if that names nothing."""
-    sentence, key = exam.sentences[number], finding["finding_key"]
-    text, start, end = sentence["text"], 0, len(sentence["text"])
-    places = [
-        (event["attr_start"] - sentence["start_char"], owner == key)
-        for owner, event in mentions.get(number, ())
-        if event["attr_start"] is not None and (owner == key or event["concept"])
-    ]
-    anchor = min((at for at, is_own in places if is_own), default=0)
-    for at in (at for at, is_own in places if not is_own and at != anchor):
-        between = list(PARTING.finditer(text, min(at, anchor), max(at, anchor)))
-        if between and at < anchor:
-            start = max(start, between[-1].end())
-        elif between:
-            end = min(end, between[-1].start())
-    following = exam.sentences[number + 1 : number + 2]
-    goes_on = [s["text"] for s in following if not mentions.get(number + 1) and exam.words.goes_on.match(s["text"])]
-    pieces = sentence["heading"] or "", text[max(start, anchor - LONGEST_SENTENCE) : end], *goes_on
-    return "; ".join(" ".join(piece[: 2 * LONGEST_SENTENCE].split()) for piece in pieces if piece)

@@ -2,19 +2,22 @@
 
 import re
 import tomllib
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from radevents.errors import UsageError
+from radevents.extractors.rows import CACHED
+from radevents.text.patterns import NamedPatterns, Pattern, compile_pattern
 
-CACHED = 20_000  # texts
+Parts = frozenset[str]  # of the body, by their names in matching.toml
+NO_PARTS: Parts = frozenset()
 KINDS = ("imaging", "biopsy", "referral", "lab", "other")
 BONE_DENSITY = "BMD"
 JOINED = re.compile(r"\b(?:and|with|w)\b|[&+]", re.I)
 LETTER = r"(?<![/-])(?-i:{})(?![/-])"
-SIDE = re.compile(rf"\b(?:(left|lt|{LETTER.format('L')})|(right|rt|{LETTER.format('R')})|bilateral|both)\b", re.I)
+SIDE = compile_pattern(rf"\b(?:(left|lt|{LETTER.format('L')})|(right|rt|{LETTER.format('R')})|bilateral|both)\b", re.I)
 
 
 class Mention(NamedTuple):
@@ -35,10 +38,11 @@ class Matching:
         self.general, self.minor = whole_words(source["general"]), set(source["minor"])
         self.unnamed, self.not_done = whole_words(source["unnamed"]["words"]), whole_words(source["not_done"])
         self.sites = _any_of({name: {"words": words} for name, words in source["sites"].items()})
-        self.levels, self.alone = (
+        levels, alone = (
             {name: whole_words(part[key]) for name, part in source["parts"].items() if key in part}
             for key in ("level", "alone")
         )
+        self.levels, self.alone = levels, NamedPatterns(alone)
         self.tests, self.parts = _any_of(source["tests"]), _any_of(source["parts"])
         self.closed_by = {name: list(test["closed_by"]) for name, test in source["tests"].items()}
         self.kinds = {
@@ -47,12 +51,19 @@ class Matching:
         }
         self.groups = {whole_words(words): names for words, names in source.get("shorthand", {}).items()}
         self.covers = {name: part.get("covers", []) for name, part in source["parts"].items()}
-        self._parts_named = lru_cache(CACHED)(self._read_parts)
         self.paired, self.followed = set(source["paired"]), set(source["followed"])
+        remembered = lru_cache(CACHED)
+        self.parts_in, self.sites_in = remembered(self._parts_in), remembered(self._sites_in)
+        self.covered, self.test_like = remembered(self._covered), remembered(self._test_like)
+        self.names_test = remembered(self._names_test)
 
     def tests_in(self, text: str, start: int, end: int) -> list[Mention]:
         """The tests that a span of a text names."""
-        return [Mention(*match.span(), str(match.lastgroup)) for match in self.tests.finditer(text, start, end)]
+        return [Mention(*match.span(), name) for name, match in self.tests.find(text, start, end)]
+
+    def _names_test(self, text: str) -> bool:
+        """Whether a text names any test."""
+        return bool(self.tests.names_in(text))
 
     def kind_of(self, tests: Sequence[str]) -> str:
         """Of alternatives, that of the first."""
@@ -67,7 +78,7 @@ class Matching:
         is_joined = len(mentions) > 1 and JOINED.search(exam, mentions[0].end, mentions[-1].start)
         return frozenset(filter(None, [modality, *(named if is_joined else ())]))
 
-    def test_like(self, exam: str | None, modality: str | None) -> str:
+    def _test_like(self, exam: str | None, modality: str | None) -> str:
         """The test that would repeat an exam."""
         modality = BONE_DENSITY if BONE_DENSITY in self.modalities_of(exam or "", modality) else modality
         return min(
@@ -76,40 +87,41 @@ class Matching:
             default="imaging",
         )
 
-    def overlap(self, parts: Set[str], others: Set[str], or_unknown: bool = False) -> bool:
+    def overlap(self, parts: Parts, others: Parts, or_unknown: bool = False) -> bool:
         """Whether one of the parts is, holds or lies within one of the others."""
         if not parts or not others:
             return or_unknown
         return not (parts.isdisjoint(self.covered(others)) and others.isdisjoint(self.covered(parts)))
 
-    def parts_in(self, text: str | None) -> set[str]:
+    def _parts_in(self, text: str | None) -> Parts:
         """The parts of the body that a text names."""
-        return set(self._parts_named(text))
-
-    def _read_parts(self, text: str | None) -> set[str]:
         text = " ".join((text or "").replace("_", " ").split())
         for shorthand, names in self.groups.items():
             text = shorthand.sub(names, text)
-        parts = (
-            {name for name, words in self.levels.items() if words.search(text)} if self.spine.search(text) else set()
-        )
+        parts = [name for name, words in self.levels.items() if words.search(text)] if self.spine.search(text) else []
         for name in parts:
             text = self.levels[name].sub("", text)
-        parts |= {str(match.lastgroup) for match in self.parts.finditer(text)}
-        return parts or {name for name, words in self.alone.items() if words.search(text)}
+        parts += [name for name, _ in self.parts.find(text)]
+        return frozenset(parts or self.alone.names_in(text))
 
-    def sites_in(self, text: str | None) -> set[str]:
+    def _sites_in(self, text: str) -> frozenset[str]:
         """The places within a part that a text names."""
-        return {
-            re.sub(r"\W", "", match[0].lower()) if match.lastgroup == "numbered" else str(match.lastgroup)
-            for match in self.sites.finditer((text or "").replace("_", " "))
-        }
+        return frozenset(
+            re.sub(r"\W", "", match[0].lower()) if name == "numbered" else name
+            for name, match in self.sites.find(text.replace("_", " "))
+        )
 
-    def covered(self, parts: Set[str]) -> set[str]:
+    def _covered(self, parts: Parts) -> Parts:
         """The parts, with all that lie within them."""
-        return set(parts).union(*(self.covered(set(self.covers.get(part, ()))) for part in parts))
+        return parts.union(*(self.covered(frozenset(self.covers[part])) for part in parts if self.covers.get(part)))
 
 
+def joined(names: Iterable[str]) -> str | None:
+    """As the tables list them: in order, and joined by spaces."""
+    return " ".join(sorted(names)) or None
+
+
+@lru_cache(CACHED)
 def side_in(text: str | None) -> str | None:
     """The side that a text names, if it names just one."""
     words = (text or "").replace("_", " ")
@@ -117,22 +129,20 @@ def side_in(text: str | None) -> str | None:
     return sides.pop() if len(sides) == 1 else None
 
 
-def whole_words(pattern: str) -> re.Pattern[str]:
+def whole_words(pattern: str) -> Pattern:
     """A pattern of a data file, made to match whole words in any letter case."""
-    return re.compile(rf"(?<!\w)(?:{pattern})(?!\w)", re.I)
+    return compile_pattern(rf"(?<!\w)(?:{pattern})(?!\w)", re.I)
 
 
-def _any_of(entries: Mapping[str, Any]) -> re.Pattern[str]:
-    return re.compile(
-        rf"\b(?=\w)(?:{'|'.join(f'(?P<{name}>' + entry['words'] + ')' for name, entry in entries.items())})\b", re.I
-    )
+def _any_of(entries: Mapping[str, Any]) -> NamedPatterns:
+    return NamedPatterns({name: whole_words(entry["words"]) for name, entry in entries.items()})
 
 
 def read_matching(path: Path) -> Matching:
     """Raises UsageError for a file that does not fit."""
     try:
         matching = Matching(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-        matching.covered(set(matching.covers))
+        matching.covered(frozenset(matching.covers))
     except (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError, re.error) as error:
         raise UsageError(f"{path} is not a file of matching rules: {error}") from None
     return matching

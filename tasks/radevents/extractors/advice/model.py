@@ -2,9 +2,9 @@
 
 import hashlib
 import shutil
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
+from functools import lru_cache
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -13,20 +13,20 @@ import numpy as np
 import pyarrow as pa
 
 from radevents.extractors.advice import ADVISED_STEPS
-from radevents.extractors.advice.clauses import LONGEST_SENTENCE
+from radevents.extractors.advice.clauses import LONGEST_SENTENCE, on_one_line
 from radevents.extractors.advice.exams import ExamReader
 from radevents.extractors.advice.guidelines import Guidelines
-from radevents.extractors.advice.matching import read_matching
+from radevents.extractors.advice.matching import joined, read_matching
 from radevents.extractors.advice.policy import read_exam_rules, read_step_rules
 from radevents.extractors.advice.report import Report, reports_with_advice
 from radevents.extractors.advice.step import Step
 from radevents.extractors.advice.steps import StepReader
-from radevents.extractors.advice.timing import Timer
+from radevents.extractors.advice.timing import Named, Timer
 from radevents.extractors.batch import Batch
 from radevents.extractors.recommendations.intervals import IntervalReader
 from radevents.extractors.recommendations.rules import read_rules
+from radevents.extractors.rows import CACHED, table_of
 from radevents.extractors.sections import BOILERPLATE
-from radevents.tables import REPORT_CONTEXT
 from radevents.text.lexicon import read_toml
 
 BORROWED = ("lexicon", "rules")  # data files of the recommendations extractor
@@ -50,65 +50,84 @@ class Model:
         self.steps = StepReader(self.matching, self.rules, exam_rules, timer)
         self.guidelines = Guidelines(folder, intervals)
         self.exams = ExamReader(self.matching, exam_rules)
+        self._closing = lru_cache(CACHED)(self._read_closing)
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
         """Both tables, for a batch that the extractors upstream have read."""
-        reports = reports_with_advice(batch, self._declining(batch), self.guidelines)
-        rows = [row for report in reports for row in self._rows(report)]
+        reports = list(reports_with_advice(batch, self._declining(batch)))
+        named = self.guidelines.named_in(batch, {one.place: one.row.text for one in reports if one.recommendations})
+        rows = [row for report in reports for row in self._rows(report, named.get(report.place, ()))]
+        return {"advised_steps": table_of(batch, ADVISED_STEPS, rows), "exam_scopes": self.exams.scopes(batch)}
+
+    def _declining(self, batch: Batch) -> np.ndarray:
+        """For each sentence, whether it says that no follow-up is needed, or calls off earlier advice."""
+        rules, is_declining = self.rules, batch.sentences_in(batch.tables["no_follow_up"])
+        has_cue = batch.sentences_with(batch.tokens.among(rules.cancelling_cues))
+        cued = np.flatnonzero(has_cue & ~batch.has_role(*BOILERPLATE))
+        for at, text in zip(cued.tolist(), batch.tokens.quote(*batch.sentences.take(cued)), strict=True):
+            text = on_one_line(text[:LONGEST_SENTENCE])
+            if rules.cancelling.search(text) and rules.follow_up.search(text):
+                is_declining[at] = True
+        return is_declining
+
+    def _rows(self, report: Report, guidelines: Named) -> Iterator[dict[str, Any]]:
+        text_key, seen = _md5(report.row.text), dict[str, int]()
+        for step in self.steps.read(report, guidelines):
+            days, side = step.timing and step.timing.interval.days, step.subject.laterality
+            identity = f"{report.row.report_key} {sorted(step.tests)} {sorted(step.parts)} {side} {days}"
+            seen[identity] = seen.get(identity, 0) + 1
+            yield self._row(report, step, _md5(f"{identity} {seen[identity]}")[:20], text_key)
+
+    def _row(self, report: Report, step: Step, step_key: str, text_key: str) -> dict[str, Any]:
+        subject, timing, exam_time = step.subject, step.timing, report.row.report_time
+        closed_by, is_closed_by_biopsy, is_minor = self._closing(step.tests)
+        earliest_date = due_date = window_start = window_end = None
+        if timing and exam_time:
+            day, offsets = exam_time.date(), (ceil(timing.earliest_days), *timing.interval)
+            earliest_date, due_date, window_start, window_end = [day + timedelta(days) for days in offsets]
         return {
-            "advised_steps": ADVISED_STEPS.from_rows(rows) if rows else ADVISED_STEPS.empty,
-            "exam_scopes": self.exams.scopes(batch),
-        }
-
-    def _declining(self, batch: Batch) -> pa.Table:
-        """The sentences that say that no follow-up is needed, or call off earlier advice."""
-        sentences, is_declining = batch.tables["sentences"], batch.sentences_in(batch.tables["no_follow_up"])
-        has_cue = batch.sentences_with(batch.tokens.where(self.rules.cancelling_cues.__contains__))
-        candidates = np.flatnonzero(has_cue & ~batch.has_role(*BOILERPLATE))
-        for at, text in zip(candidates.tolist(), sentences["text"].take(candidates).to_pylist(), strict=True):
-            text = " ".join(text[:LONGEST_SENTENCE].split())
-            is_declining[at] |= bool(self.rules.cancelling.search(text) and self.rules.follow_up.search(text))
-        return sentences.select(["report_key", "sentence_no"]).filter(is_declining)
-
-    def _rows(self, report: Report) -> Iterator[dict[str, Any]]:
-        shared = {name: report.row[name] for name in ("report_key", *REPORT_CONTEXT)}
-        shared["text_key"], seen = _md5(report.row["text"]), Counter[str]()
-        for step in self.steps.read(report):
-            days = step.timing and step.timing.interval.days
-            identity = (
-                f"{shared['report_key']} {sorted(step.tests)} {sorted(step.parts)} {step.subject.laterality} {days}"
-            )
-            seen[identity] += 1
-            yield {"step_key": _md5(f"{identity} {seen[identity]}")[:20], **shared, **self._row(report, step)}
-
-    def _row(self, report: Report, step: Step) -> dict[str, Any]:
-        matching, subject, timing = self.matching, step.subject, step.timing
-        closers = {modality for test in step.tests for modality in matching.closed_by.get(test, ())}
-        row = {
-            **{name: getattr(subject, name) for name in ("finding_key", "concept", "laterality", "size_mm", "change")},
-            **{name: getattr(step, name) for name in ("sentence_no", "kind", "source", "category", "criticality")},
-            **{name: getattr(step, name) for name in ("contrast", "is_conditional", "is_cancelling", "is_amended")},
-            "advice": report.sentences[step.sentence_no]["text"][:LONGEST_SENTENCE],
+            "report": report.place,
+            "step_key": step_key,
+            "sentence_no": step.sentence_no,
+            "advice": report.sentences[step.sentence_no].text[:LONGEST_SENTENCE],
+            "kind": step.kind,
+            "source": step.source,
+            "category": step.category,
             "is_declined": timing is None,
+            "is_cancelling": step.is_cancelling,
+            "is_amended": step.is_amended,
+            "criticality": step.criticality,
+            "is_conditional": step.is_conditional,
             "test": step.words,
-            "closed_by": " ".join(sorted(closers)) or None,
-            "is_closed_by_biopsy": any(matching.kind_of([test]) == "biopsy" for test in step.tests),
-            "protocol": " ".join(sorted(step.protocols)) or None,
-            "body_region": " ".join(sorted(step.parts)) or None,
+            "closed_by": closed_by,
+            "is_closed_by_biopsy": is_closed_by_biopsy,
+            "contrast": step.contrast,
+            "protocol": joined(step.protocols),
+            "body_region": joined(step.parts),
             "exam_side": step.side,
-            "site": " ".join(sorted(matching.sites_in(f"{subject.words or ''} {subject.site or ''}"))) or None,
-            "is_minor": set(step.tests) <= matching.minor,
+            "finding_key": subject.finding_key,
             "reason": subject.words or step.reason,
+            "concept": subject.concept,
+            "laterality": subject.laterality,
+            "site": joined(self.matching.sites_in(f"{subject.words or ''} {subject.site or ''}")),
+            "change": subject.change,
+            "is_minor": is_minor,
+            "size_mm": subject.size_mm,
             "time_rule": timing and timing.rule,
             "interval_days": timing and timing.interval.days,
             "window_start_days": timing and timing.interval.earliest,
+            "earliest_date": earliest_date,
+            "window_start": window_start,
+            "due_date": due_date,
+            "window_end": window_end,
+            "text_key": text_key,
         }
-        if timing and report.row["report_time"]:
-            offsets = ceil(timing.earliest_days), *timing.interval
-            names = "earliest_date", "due_date", "window_start", "window_end"
-            day = report.row["report_time"].date()
-            row |= {name: day + timedelta(days) for name, days in zip(names, offsets, strict=True)}
-        return row
+
+    def _read_closing(self, tests: tuple[str, ...]) -> tuple[str | None, bool, bool]:
+        """The modalities that close any of the tests, whether a biopsy does, and whether all of them are minor."""
+        matching = self.matching
+        modalities = {modality for test in tests for modality in matching.closed_by.get(test, ())}
+        return joined(modalities), any(matching.kind_of([t]) == "biopsy" for t in tests), set(tests) <= matching.minor
 
 
 def _md5(text: str) -> str:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from radevents.errors import UsageError
 from radevents.extractors.advice.matching import whole_words
 from radevents.extractors.recommendations.rules import Interval
+from radevents.text.patterns import NamedPatterns, compile_pattern
 
 Rules = TypeVar("Rules")
 WITH, WITHOUT, BOTH = "with", "without", "with_and_without"
@@ -52,7 +53,7 @@ class StepRules:
             whole_words(words[key]) for key in ("no_step", "deadline", "cancelling", "replacing", "routine_screening")
         )
         self.follow_up = whole_words(words["follow_up"])
-        self.rejected = re.compile(rf"\b(?:{words['rejected']})\s+(?:(?:an?|the)\s+)?(?:[\w-]+\s+)?\Z", re.I)
+        self.rejected = compile_pattern(rf"\b(?:{words['rejected']})\s+(?:(?:an?|the)\s+)?(?:[\w-]+\s+)?\Z", re.I)
         self.cancelling_cues = frozenset(words["cancelling_cues"].split())
         self.defaults = {name: Interval(*source["defaults"][name]) for name in ("routine_screening", "not_imaging")}
         self.tests_for_another_part = tuple(source["tests"]["for_another_part"])
@@ -83,13 +84,18 @@ class ExamRules:
         self.contrast = {key: whole_words(contrast[key]) for key in (BOTH, WITHOUT, WITH)}
         self.other_route = whole_words(contrast["other_route"])
         protocols = source["protocols"].items()
-        self.advised, self.done = ({n: whole_words(p[key]) for n, p in protocols} for key in ("advised", "done"))
+        self.advised, self.done = (
+            NamedPatterns({n: whole_words(p[key]) for n, p in protocols}) for key in ("advised", "done")
+        )
         self.met_by_both_phases = {name for name, protocol in protocols if protocol.get("or_both_phases")}
 
     def contrast_in(self, text: str) -> str | None:
         """What a description, a sentence of technique or a piece of advice says of contrast."""
         text = self.other_route.sub("", text)
-        return next((name for name, pattern in self.contrast.items() if pattern.search(text)), None)
+        for name, pattern in self.contrast.items():
+            if pattern.search(text):
+                return name
+        return None
 
 
 def read_step_rules(path: Path) -> StepRules:

@@ -1,12 +1,12 @@
 """A step, and the finding that it is about."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from radevents.extractors.recommendations.rules import Interval
 
 
-@dataclass(frozen=True)
-class Subject:
+class Subject(NamedTuple):
     """The finding that a step is about. All of it may be unknown."""
 
     finding_key: str | None = None
@@ -24,11 +24,14 @@ class Subject:
         """Whether nothing tells the two apart."""
         if self.finding_key and self.finding_key == other.finding_key:
             return True
-        return all(agree(getattr(self, name), getattr(other, name)) for name in ("organ", "laterality", "size_mm"))
+        return (
+            agree(self.organ, other.organ)
+            and agree(self.laterality, other.laterality)
+            and agree(self.size_mm, other.size_mm)
+        )
 
 
-@dataclass(frozen=True)
-class Timing:
+class Timing(NamedTuple):
     """When a step is due, and why."""
 
     interval: Interval
@@ -42,7 +45,7 @@ class Timing:
         return self.rule in ("stated_time", "gestational_age") or self.rule.startswith(("urgent", "immediate"))
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Step:
     """One test at one time. A step with no timing declines follow-up."""
 
@@ -55,7 +58,7 @@ class Step:
     words: str | None = None
     side: str | None = None
     contrast: str | None = None
-    protocols: frozenset[str] = field(default_factory=frozenset)
+    protocols: frozenset[str] = frozenset()
     criticality: str | None = None
     reason: str | None = None
     source: str = "advice"

@@ -1,11 +1,10 @@
 """Find the finding that a piece of advice or a category is about."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from radevents.extractors.advice.matching import Matching
+from radevents.extractors.advice.matching import Matching, Parts
 from radevents.extractors.advice.policy import StepRules
-from radevents.extractors.advice.report import Report, Row
+from radevents.extractors.advice.report import Entity, FindingMention, Report
 from radevents.extractors.advice.step import Subject, agree
 
 SENTENCES_BACK = 3
@@ -18,32 +17,33 @@ class Subjects:
 
     def __init__(self, report: Report, matching: Matching, rules: StepRules) -> None:
         self.report, self.matching, self.rules = report, matching, rules
-        self._of_sentence: dict[int, list[tuple[Row, Subject]]] = {}
-        self._main: dict[tuple[frozenset[str], str | None], Subject] = {}
+        self._of_sentence: dict[int, list[tuple[FindingMention, Subject]]] = {}
+        self._main: dict[tuple[Parts, str | None], Subject] = {}
 
     def of(
-        self, number: int, parts: frozenset[str], side: str | None, span: tuple[int, int], reasons: Sequence[Row] = ()
+        self, number: int, parts: Parts, side: str | None, span: tuple[int, int], reasons: Sequence[Entity] = ()
     ) -> Subject:
         """The finding in that span of the sentence, else the main one shortly before, else the report's main one.
 
         Only a finding in those parts and on that side is taken, where they are known.
         """
         sentences = self.report.sentences
-        section = sentences[number]["section"]
+        section = sentences[number].section
         for earlier in range(number, max(number - SENTENCES_BACK, 0) - 1, -1):
-            if sentences[earlier]["section"] != section and section != "recommendation":
+            if sentences[earlier].section != section and section != "recommendation":
                 break
             if fitting := [pair for pair in self._in_sentence(earlier) if self._fits(pair[1], parts, side)]:
-                return min(fitting, key=lambda pair: self._rank(pair[0], pair[1], span, reasons))[1]
+                return min(fitting, key=lambda pair: self._rank(pair[0], span, reasons))[1]
         return self.main(parts, side) if parts else Subject()
 
-    def main(self, parts: frozenset[str], side: str | None) -> Subject:
+    def main(self, parts: Parts, side: str | None) -> Subject:
         """The report's finding in those parts that is most likely followed: a lesion, in the impression, large."""
         if (parts, side) not in self._main:
             ranked = (
                 (subject.concept in self.matching.followed, is_concluded, subject.size_mm or 0, -number, subject)
-                for number in self.report.events
-                for is_concluded in [self.report.sentences[number]["section"] == "impression"]
+                for number, sentence in enumerate(self.report.sentences)
+                if self.report.mentions(number)
+                for is_concluded in [sentence.section == "impression"]
                 for _, subject in self._in_sentence(number)
                 if subject.parts and subject.concept and self._fits(subject, parts, side)
             )
@@ -51,46 +51,52 @@ class Subjects:
             self._main[parts, side] = best[-1] if best and (best[0] or best[1]) else Subject()
         return self._main[parts, side]
 
-    def with_category(self, category: str, parts: frozenset[str], number: int, side: str | None) -> Subject | None:
+    def with_category(self, category: str, parts: Parts, number: int, side: str | None) -> Subject | None:
         """The nearest finding at or before that sentence to which `findings` gives this category."""
         for earlier in range(number, max(number - LONGEST_ITEM, 0) - 1, -1):
-            for _, subject in self._in_sentence(earlier):
-                stated = self.report.findings[subject.finding_key or ""]["category"] or ""
-                if stated == category and self._fits(subject, parts, side):
+            for mention, subject in self._in_sentence(earlier):
+                if mention.category == category and self._fits(subject, parts, side):
                     return subject
         return None
 
-    def _fits(self, subject: Subject, parts: frozenset[str], side: str | None) -> bool:
+    def _fits(self, subject: Subject, parts: Parts, side: str | None) -> bool:
         is_on_side = subject.laterality == "bilateral" or agree(subject.laterality, side)
         return is_on_side and (not parts or not subject.parts or self.matching.overlap(subject.parts, parts))
 
-    def _rank(self, event: Row, subject: Subject, span: tuple[int, int], reasons: Sequence[Row]) -> tuple[bool, ...]:
-        at = event["attr_start"] or 0
+    def _rank(self, mention: FindingMention, span: tuple[int, int], reasons: Sequence[Entity]) -> tuple[bool, ...]:
+        at = mention.attr_start
         return (
             not span[0] <= at < span[1],
-            not any(reason["start_char"] <= at < reason["end_char"] for reason in reasons),
-            not subject.concept,
-            event["kind"] == "diagnosis",  # it explains the finding, and has neither its side nor its size
-            subject.concept not in self.matching.followed,
+            not any(reason.start_char <= at < reason.end_char for reason in reasons),
+            not mention.concept,
+            mention.kind == "diagnosis",  # it explains the finding, and has neither its side nor its size
+            mention.concept not in self.matching.followed,
         )
 
-    def _in_sentence(self, number: int) -> list[tuple[Row, Subject]]:
+    def _in_sentence(self, number: int) -> Sequence[tuple[FindingMention, Subject]]:
+        if not (mentions := self.report.mentions(number)[:MOST_EVENTS]):
+            return ()
         if number not in self._of_sentence:
-            findings, entities = self.report.findings, self.report.entities.get(number, ())[:MOST_EVENTS]
-            tests = [(e["start_char"], e["end_char"]) for e in entities if e["type"] == "Test"]  # "the tumour board"
-            self._of_sentence[number] = [
-                (event, self._subject(event, finding))
-                for event in self.report.events.get(number, ())[:MOST_EVENTS]
-                if (finding := findings.get(event["finding_key"])) and finding["is_present"] and event["attr"]
-                if (finding["concept"] or finding["size_mm"])
-                and not any(a <= event["attr_start"] < b for a, b in tests)
-            ]
+            for entity in self.report.entities(number)[:MOST_EVENTS]:
+                if entity.type == "Test":  # "the tumour board" is no finding
+                    mentions = [one for one in mentions if not entity.start_char <= one.attr_start < entity.end_char]
+            self._of_sentence[number] = [(mention, self._subject(number, mention)) for mention in mentions]
         return self._of_sentence[number]
 
-    def _subject(self, event: Row, finding: Row) -> Subject:
-        words = " ".join(" ".join(filter(None, (event["val"], event["loc"], event["attr"]))).split())
-        names = "finding_key", "concept", "organ", "site", "laterality", "size_mm", "change"
-        subject = Subject(sentence_no=event["sentence_no"], words=words, **{name: finding[name] for name in names})
-        part = self.rules.part_of_organ.get(finding["organ"])
-        parts = {part} if part in self.matching.covers else self.matching.parts_in(f"{words} {finding['site'] or ''}")
-        return replace(subject, parts=frozenset(map(str, parts)))
+    def _subject(self, number: int, one: FindingMention) -> Subject:
+        words = " ".join(f"{one.val or ''} {one.loc or ''} {one.attr}".split())
+        part = self.rules.part_of_organ.get(one.organ)
+        is_placed = part in self.matching.covers
+        parts = frozenset([str(part)]) if is_placed else self.matching.parts_in(f"{words} {one.site or ''}")
+        return Subject(
+            one.finding_key,
+            number,
+            words,
+            one.concept,
+            one.organ,
+            one.site,
+            one.laterality,
+            one.size_mm,
+            one.change,
+            parts,
+        )
