@@ -1,10 +1,12 @@
 """Find each time that a report documents that a person was told, by the rules of communications.toml."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +14,9 @@ from radevents.extractors.critical.call_times import clock_in, time_of_call
 from radevents.extractors.critical.people import People, Person
 from radevents.extractors.critical.policy import CommunicationRules
 from radevents.extractors.critical.reports import Reports
+from radevents.extractors.rows import CACHED
 from radevents.extractors.sections import REFERENCE
+from radevents.text.patterns import NamedPatterns
 
 SENTENCES_AHEAD = 3  # that may add to a call, or say that it failed
 LONGEST_DETAIL = 60  # characters
@@ -33,50 +37,66 @@ class Communication:
     is_acknowledged: bool
 
 
+class Contact(NamedTuple):
+    """What one clause says of a contact, by its words alone."""
+
+    told_by: Person | None
+    told_to: Person | None
+    may_yet_fail: bool  # a call was made, and nothing shows that it was answered
+    refers_back: bool  # whoever was told is named before the clause
+    needs_recipient: bool  # it names neither a time nor what was told
+
+
 class Communications:
     """The rules of communications.toml, ready to apply."""
 
     def __init__(self, rules: CommunicationRules) -> None:
         self.rules, self.people = rules, People(rules.people)
         self.clause_ends = re.compile(rf";|\n(?=\d\d?:\d\d)|{rules.clause_ends.pattern}", re.I)
+        self.methods, remembered = NamedPatterns(rules.methods), lru_cache(CACHED)
+        self._clauses, self._contact = remembered(self._read_clauses), remembered(self._read_contact)
+        self._manner = remembered(self._read_manner)
 
     def find(self, reports: Reports) -> Iterator[list[Communication]]:
         """Those of each report that has any."""
-        batch, rules = reports.batch, self.rules
-        has_cue = batch.sentences_with(batch.tokens.where(rules.cues.__contains__))
+        batch = reports.batch
+        has_cue = batch.sentences_with(batch.tokens.among(self.rules.cues))
         needs_clock = reports.is_order | batch.has_role(REFERENCE)  # a time shows that it is no mere history or rule
-        cued = np.flatnonzero(has_cue & reports.is_radiology).tolist()
-        for _, sentences in groupby(cued, reports.report_of.item):
+        is_answered_no = batch.coded(reports.sentences, "answer").among(("no", "empty"))
+        cued = np.flatnonzero(has_cue & reports.is_radiology & ~is_answered_no).tolist()
+        for report, sentences in groupby(cued, reports.report_of.item):
             contacts: list[Communication] = []
             for sentence in sentences:
-                text = reports.text(sentence)
-                if (
-                    any(verb.search(text) for verb in (rules.told, rules.dialled, rules.acknowledged))
-                    and (not needs_clock[sentence] or (clock_in(text) and self.people.named_in(text)))
-                    and reports.of_sentence(sentence, "answer") not in ("no", "empty")
-                ):
-                    for contact in self._in_sentence(reports, sentence, text):
+                clauses = self._clauses(text := reports.text(sentence))
+                if clauses and (not needs_clock[sentence] or (clock_in(text) and self.people.named_in(text))):
+                    for contact in self._in_sentence(reports, report, sentence, clauses):
                         _add(contacts, contact)
             if contacts:
                 yield contacts
 
-    def _in_sentence(self, reports: Reports, sentence: int, text: str) -> Iterator[Communication]:
-        rules, report, clauses = self.rules, int(reports.report_of[sentence]), self.clause_ends.split(text)
-        ahead = [reports.text(following) for following in reports.following(sentence, SENTENCES_AHEAD)]
-        behind = [reports.text(sentence - 1)] if reports.of_sentence(sentence, "sentence_no") else []
+    def _read_clauses(self, text: str) -> list[str]:
+        """No clauses for a sentence with no verb of telling."""
+        rules = self.rules
+        has_verb = rules.told.search(text) or rules.dialled.search(text) or rules.acknowledged.search(text)
+        return self.clause_ends.split(text) if has_verb else []
+
+    def _in_sentence(self, reports: Reports, report: int, sentence: int, clauses: list[str]) -> Iterator[Communication]:
         for number, clause in enumerate(clauses):
-            if not (verb := self._verb(clause, [*clauses[number + 1 :], *ahead])):
+            if not (contact := self._contact(clause)):
                 continue
-            is_answer = bool(rules.acknowledged.fullmatch(verb[0]))
-            told_by, told_to = self.people.around(clause, verb, is_answer)
-            if not told_to and (is_answer or rules.people.pronouns.match(clause[verb.end() :].lstrip())):
-                told_to = self._named_earlier(clauses[:number] or behind)
-            is_of_result = rules.result.search(clause) and not rules.needs_recipient.match(verb[0])
-            if not (told_to or is_of_result or clock_in(clause)):
+            ahead = list(map(reports.text, reports.following(report, sentence, SENTENCES_AHEAD)))
+            if contact.may_yet_fail and self._fails([*clauses[number + 1 :], *ahead]):
+                continue
+            told_by, told_to, text = contact.told_by, contact.told_to, reports.text(sentence)
+            if contact.refers_back:
+                told_to = self._named_earlier(
+                    clauses[:number] or map(reports.text, reports.preceding(report, sentence))
+                )
+            if contact.needs_recipient and not told_to:
                 continue
             details = " ".join([clause, *self._details(ahead)])
-            is_addendum = reports.of_sentence(sentence, "section") == "addendum"
-            is_author = not told_by and rules.people.author.search(text)
+            is_addendum = reports.section_of(sentence) == "addendum"
+            is_author = not told_by and self.rules.people.author.search(text)
             yield Communication(
                 report,
                 sentence,
@@ -84,16 +104,31 @@ class Communications:
                 told_to and told_to.words,
                 bool(told_to and told_to.is_patient),
                 time_of_call(f"{details} {text}", reports.cell(report, "report_time"), is_addendum),
-                next((name for name, words in rules.methods.items() if words.search(details)), None),
-                self._is_acknowledged(details),
+                *self._manner(details),
             )
 
-    def _named_earlier(self, texts: Sequence[str]) -> Person | None:
+    def _read_contact(self, clause: str) -> Contact | None:
+        rules, (verb, may_yet_fail) = self.rules, self._verb(clause)
+        if not verb:
+            return None
+        is_answer = bool(rules.acknowledged.fullmatch(verb[0]))
+        told_by, told_to = self.people.around(clause, verb, is_answer)
+        if told_to:
+            return Contact(told_by, told_to, may_yet_fail, refers_back=False, needs_recipient=False)
+        refers_back = is_answer or bool(rules.people.pronouns.match(clause[verb.end() :].lstrip()))
+        is_of_result = rules.result.search(clause) and not rules.needs_recipient.match(verb[0])
+        return Contact(told_by, None, may_yet_fail, refers_back, not (is_of_result or clock_in(clause)))
+
+    def _read_manner(self, text: str) -> tuple[str | None, bool]:
+        """The method, and whether it was acknowledged."""
+        return next(iter(self.methods.names_in(text)), None), self._is_acknowledged(text)
+
+    def _named_earlier(self, texts: Iterable[str]) -> Person | None:
         """As in "Dr Ames was paged. She called back"."""
         return next(iter(self.people.named_in(" ".join(texts))), None)
 
-    def _verb(self, clause: str, later: Sequence[str]) -> re.Match[str] | None:
-        """The words that say that someone was told, unless the clause or what follows takes them back."""
+    def _verb(self, clause: str) -> tuple[re.Match[str] | None, bool]:
+        """The words that say that someone was told, unless the clause takes them back, and whether later words may."""
         rules, start = self.rules, 0
         # In "no answer at the office, reached on her mobile" only what follows the last failure counts.
         if failures := list(rules.failed.finditer(clause)):
@@ -101,20 +136,21 @@ class Communications:
             start = resumes.end() if resumes else len(clause)
             earlier = NEXT_DEED.split(clause[: failures[0].start()])[:-1]
             if not resumes and earlier and rules.told.search(earlier[0]) and not rules.dialled.search(earlier[0]):
-                return self._verb(earlier[0], ())  # "discussed with the nurse, and a message left for Dr Ames"
-        rest, told, dialled = clause[start:], rules.told.search(clause, start), rules.dialled.search(clause, start)
+                return self._verb(earlier[0])[0], False  # "discussed with the nurse, and a message left for Dr Ames"
+        rest = clause[start:]
         is_answered = self._is_acknowledged(rest)
-        verb = told or dialled or (rules.acknowledged.search(clause, start) if is_answered else None)
+        verb = rules.told.search(clause, start) or rules.dialled.search(clause, start)
+        verb = verb or (rules.acknowledged.search(clause, start) if is_answered else None)
         if not verb or (rules.other_subject.search(clause) and not rules.result.search(clause)):
-            return None
+            return None, False
         # What the recipient will do next is no promise to call.
         sequel = rules.sequel.search(clause, verb.end())
         deed = clause[start : sequel.start() if sequel else len(clause)]
-        if rules.not_done.search(deed):
-            return None
-        if rules.one_way.search(rest) and not is_answered and not rules.spoken.search(deed):
-            return None
-        return None if rules.dialled.match(verb[0]) and not is_answered and self._fails(later) else verb
+        if rules.not_done.search(deed) or (
+            rules.one_way.search(rest) and not is_answered and not rules.spoken.search(deed)
+        ):
+            return None, False
+        return verb, bool(rules.dialled.match(verb[0])) and not is_answered
 
     def _fails(self, later: Sequence[str]) -> bool:
         """Whether the next thing said of a call is that it failed."""

@@ -1,20 +1,25 @@
 """Give each line, tube and implant one row, with where it ends, by the rules of devices.toml."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import groupby, zip_longest
+from operator import attrgetter
+from typing import NamedTuple
 
 from radevents.extractors.critical.mentions import LIKELY, Mention, MentionFinder
 from radevents.extractors.critical.policy import Device, DeviceRules
 from radevents.extractors.critical.reports import Reports
 from radevents.extractors.policy_files import CLAUSE_END, affirms
+from radevents.extractors.rows import CACHED
 from radevents.text.lexicon import Lexicon
+from radevents.text.patterns import compile_pattern
 
 SENTENCES_AHEAD = 3  # that may go on about a device without naming it
 MOST_COMPARED = 30  # of the devices before a mention
 PLACE_END = re.compile(r"[,;|(]|\.(?!\d)")
-SIDE = re.compile(r"\b(left|right)\b(?:\W+\w+){0,4}\W*$", re.I)
+SIDE = compile_pattern(r"\b(left|right)\b(?:\W+\w+){0,4}\W*$", re.I)
 NO_DEVICE = Device()
 
 
@@ -41,17 +46,31 @@ class Description:
         return bool(self.faults) and (is_advised or not self.is_unchanged)
 
 
+class Remarks(NamedTuple):
+    """What the words around a device's name say of it, but for its position."""
+
+    laterality: str | None
+    is_new: bool
+    is_removed: bool
+    is_removal_planned: bool
+    is_to_be_moved: bool
+
+
 class Devices:
     """The rules of devices.toml, ready to apply."""
 
     def __init__(self, rules: DeviceRules) -> None:
         self.rules, self.words = rules, rules.words
         self.terms = Lexicon({name: device.terms for name, device in rules.devices.items()})
+        self.concepts, remembered = {*rules.devices, *rules.implants}, lru_cache(CACHED)
+        self._is_device, self._remarks = remembered(self._names_device), remembered(self._read_remarks)
+        self._tip, self._faults = remembered(self._read_tip), remembered(self._read_faults)
 
     def describe(self, finder: MentionFinder) -> Iterator[list[Description]]:
         """The devices of each report that has any."""
-        reports, mentions = finder.reports, finder.find({*self.rules.devices, *self.rules.implants}, self.terms)
-        for _, of_report in groupby(filter(self._is_device, mentions), lambda mention: mention.report):
+        reports, candidates = finder.reports, finder.find(self.concepts, self.terms)
+        mentions = [one for one in candidates if self._is_device(one.concept, one.before, one.words, one.after)]
+        for _, of_report in groupby(mentions, attrgetter("report")):
             listed, devices = self._without_repeats(list(of_report)), list[Description]()
             for previous, mention, following in zip_longest([None, *listed[:-1]], listed, listed[1:]):
                 if mention and (description := self._read(reports, previous, mention, following)):
@@ -59,13 +78,13 @@ class Devices:
             if devices:
                 yield devices
 
-    def _is_device(self, mention: Mention) -> bool:
+    def _names_device(self, concept: str, before: str, name: str, after: str) -> bool:
         """A bare "line" or "tube" needs words that place it."""
-        words = self.words
-        if words.no_device.search(f"{mention.before[-30:]}@{mention.words}{mention.after[:30]}"):
-            return False
+        words, text = self.words, f"{before}{name}{after}"
         placing = words.placed, words.malpositioned, words.repositioning
-        return mention.concept not in self.rules.general or any(one.search(mention.text) for one in placing)
+        if concept in self.rules.general and not any(one.search(text) for one in placing):
+            return False
+        return not words.no_device.search(f"{before[-30:]}@{name}{after[:30]}")
 
     def _without_repeats(self, mentions: list[Mention]) -> list[Mention]:
         """In "PICC line" and "the pacemaker and its leads" the second name is the first device again."""
@@ -88,68 +107,84 @@ class Devices:
             after = after[: following.start - mention.end]
             after = after[: max((end.start() for end in CLAUSE_END.finditer(after)), default=len(after))]
         nearby = f"{before}@{after}"
-        is_removed = mention.change == "resolved" or bool(words.removed.search(f"{mention.before}@{mention.after}"))
-        is_removed = is_removed and not words.not_yet.search(mention.text)
-        is_there = mention.certainty in LIKELY and (mention.temporality, mention.experiencer) == ("current", "patient")
-        if not (is_removed or is_there or (mention.experiencer == "patient" and words.repositioning.search(nearby))):
+        remarks = self._remarks(before, nearby, f"{mention.before}@{mention.after}", mention.text)
+        is_removed = (remarks.is_removed or mention.change == "resolved") and not remarks.is_removal_planned
+        is_there = mention.certainty in LIKELY and mention.temporality == "current"
+        if not (is_removed or (mention.experiencer == "patient" and (is_there or remarks.is_to_be_moved))):
             return None
-        side = SIDE.search(before)
-        is_new = mention.change == "new" or bool(words.new.search(nearby))
-        laterality = side[1].lower() if side else None
-        description = Description(mention, mention.concept, laterality, is_new and not is_removed, is_removed)
+        is_new = (remarks.is_new or mention.change == "new") and not is_removed
+        description = Description(mention, mention.concept, remarks.laterality, is_new, is_removed)
         if is_removed:
             return description
         description.is_unchanged = mention.change == "stable"
         if mention.concept in self.rules.implants:
-            is_misplaced = affirms(words.malpositioned, nearby, words.not_now)
-            description.faults = [("stated", mention)] * is_misplaced
+            description.faults = [("stated", mention)] * affirms(words.malpositioned, nearby, words.not_now)
             return description
-        pieces = [(mention.end, after)]
-        for sentence in reports.following(mention.sentence, SENTENCES_AHEAD):
-            text = reports.text(sentence)
-            if (following and following.sentence <= sentence) or not words.goes_on.match(text):
+        self._locate(reports, description, mention.end, after)
+        texts = [f"{before}{mention.words}{after}"]
+        for sentence in reports.following(mention.report, mention.sentence, SENTENCES_AHEAD):
+            if (following and following.sentence <= sentence) or not words.goes_on.match(
+                text := reports.text(sentence)
+            ):
                 break
-            pieces.append((int(reports.starts[sentence]), text))
-        self._locate(reports, description, pieces)
-        self._judge(reports, description, [f"{before}{mention.words}{after}", *(text for _, text in pieces[1:])])
+            self._locate(reports, description, reports.starts.item(sentence), text)
+            texts.append(text)
+        reasons, is_satisfactory = self._faults(mention.concept, *texts)
+        if description.landmark and not is_satisfactory and self._is_too_near_or_far(reports, description):
+            reasons = [*reasons, "distance"]
+        description.faults = [(reason, mention) for reason in reasons]
         return description
 
-    def _locate(self, reports: Reports, description: Description, pieces: Sequence[tuple[int, str]]) -> None:
-        words = self.words
-        for start, text in pieces:
-            if not description.tip and (opening := words.tip.search(text) or words.tip_in.match(text.lstrip(":| "))):
-                rest = PLACE_END.split(opening.string[opening.end() :].lstrip(":| \n"))[0]
-                description.tip = " ".join(words.tip_ends.split(rest, 1)[0].split()) or None
-            for end, millimetres in reports.distances(description.mention.report, start, start + len(text)):
-                if not description.landmark and (landmark := words.landmark.match(text[end - start :].lstrip())):
-                    description.distance_mm, description.landmark = millimetres, " ".join(landmark[0].lower().split())
+    def _read_remarks(self, before: str, nearby: str, marked: str, sentence: str) -> Remarks:
+        """In `nearby`, which is its part of the sentence, and in `marked`, which is all, an @ stands for its name."""
+        words, side = self.words, SIDE.search(before)
+        return Remarks(
+            side[1].lower() if side else None,
+            bool(words.new.search(nearby)),
+            bool(words.removed.search(marked)),
+            bool(words.not_yet.search(sentence)),
+            bool(words.repositioning.search(nearby)),
+        )
 
-    def _judge(self, reports: Reports, description: Description, texts: Sequence[str]) -> None:
-        words, mention = self.words, description.mention
-        rule = self.rules.devices.get(description.device, NO_DEVICE)
-        texts = [words.doubt.sub(";", text) for text in texts]
-        is_satisfactory = any(affirms(words.satisfactory, text, words.not_now) for text in texts)
+    def _locate(self, reports: Reports, description: Description, start: int, text: str) -> None:
+        """Take its tip and its distance from a text that starts there, unless it has them."""
+        description.tip = description.tip or self._tip(text)
+        for end, millimetres in reports.distances(description.mention.report, start, start + len(text)):
+            if not description.landmark and (landmark := self.words.landmark.match(text[end - start :].lstrip())):
+                description.distance_mm, description.landmark = millimetres, " ".join(landmark[0].lower().split())
+
+    def _read_tip(self, text: str) -> str | None:
+        words = self.words
+        if not (opening := words.tip.search(text) or words.tip_in.match(text.lstrip(":| "))):
+            return None
+        rest = PLACE_END.split(opening.string[opening.end() :].lstrip(":| \n"), 1)[0]
+        return " ".join(words.tip_ends.split(rest, 1)[0].split()) or None
+
+    def _read_faults(self, device: str, *texts: str) -> tuple[list[str], bool]:
+        """The reasons that the words give to think it malpositioned, and whether they call it satisfactory."""
+        words, wrong_places = self.words, self.rules.devices.get(device, NO_DEVICE).wrong_places
+        said = set[str]()
         patterns = {
+            "satisfactory": words.satisfactory,
             "stated": words.malpositioned,
             "repositioning_advised": words.repositioning,
-            "wrong_place": None if is_satisfactory else rule.wrong_places,
+            "wrong_place": wrong_places,
         }
-        reasons = [
-            name for name, one in patterns.items() if one and any(affirms(one, text, words.not_now) for text in texts)
-        ]
-        limits, distance = rule.distance, description.distance_mm
-        if (
-            limits
-            and distance is not None
-            and not is_satisfactory
-            and limits.landmark.search(description.landmark or "")
-        ):
-            age = reports.cell(mention.report, "age_years")
-            is_child = (
-                age < limits.from_age if age is not None else words.infant.search(reports.history(mention.report))
-            )
-            reasons += ["distance"] * (not is_child and not limits.from_mm <= distance <= limits.to_mm)
-        description.faults = [(reason, mention) for reason in reasons]
+        for text in texts:
+            sure = words.doubt.sub(";", text)
+            said.update([name for name, one in patterns.items() if one and affirms(one, sure, words.not_now)])
+        is_satisfactory = "satisfactory" in said
+        said -= {"satisfactory", "wrong_place"} if is_satisfactory else set()
+        return [name for name in patterns if name in said], is_satisfactory
+
+    def _is_too_near_or_far(self, reports: Reports, description: Description) -> bool:
+        limits, report = self.rules.devices.get(description.device, NO_DEVICE).distance, description.mention.report
+        if not limits or description.distance_mm is None or not limits.landmark.search(description.landmark or ""):
+            return False
+        if limits.from_mm <= description.distance_mm <= limits.to_mm:
+            return False
+        age = reports.cell(report, "age_years")
+        return not (age < limits.from_age if age is not None else self.words.infant.search(reports.history(report)))
 
     def _is_a(self, device: str, general: str) -> bool:
         return device == general or general in self.rules.devices.get(device, NO_DEVICE).is_a

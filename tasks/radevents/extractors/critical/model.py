@@ -15,7 +15,7 @@ from radevents.extractors.critical.mentions import LIKELY, Mention, MentionFinde
 from radevents.extractors.critical.policy import CategoryRules, CommunicationRules, DeviceRules
 from radevents.extractors.critical.reports import Reports
 from radevents.extractors.policy_files import read_policy
-from radevents.tables import REPORT_CONTEXT, Table
+from radevents.extractors.rows import table_of
 
 
 class Model:
@@ -43,7 +43,7 @@ class Model:
                 for number, contact in enumerate(contacts)
             ],
         }
-        return {t.name: _build(reports, t, rows[t.name]) for t in (CRITICAL_FINDINGS, COMMUNICATIONS, DEVICES)}
+        return {t.name: table_of(batch, t, rows[t.name]) for t in (CRITICAL_FINDINGS, COMMUNICATIONS, DEVICES)}
 
     def _malpositions(self, devices: Sequence[Sequence[Description]]) -> Iterator[tuple[str, list[Mention]]]:
         for of_report in devices:
@@ -52,25 +52,22 @@ class Model:
                 yield category, sorted(mentions, key=lambda mention: mention.start)
 
 
-def _evidence(mention: Mention) -> dict[str, Any]:
-    return {"report": mention.report, "sentence": mention.sentence, "finding_key": mention.finding["finding_key"]}
-
-
 def _critical_row(
     reports: Reports, category: str, mentions: Sequence[Mention], told: Mapping[int, Sequence[Communication]]
 ) -> dict[str, Any]:
     """The impression's mention is shown. A call in the report cannot cover what only a later addendum finds."""
-    sections = [reports.of_sentence(mention.sentence, "section") for mention in mentions]
+    sections = [reports.section_of(mention.sentence) for mention in mentions]
     shown = mentions[sections.index("impression") if "impression" in sections else 0]
     opening = reports.section_start(shown.sentence) if set(sections) == {"addendum"} else 0
     contacts = enumerate(told.get(shown.report, ()))
     covering = next((number for number, contact in contacts if reports.starts[contact.sentence] >= opening), None)
-    keys = (mention.finding["finding_key"] for mention in (shown, *mentions))
+    keys = (mention.finding.finding_key for mention in (shown, *mentions))
     return {
-        **_evidence(shown),
+        "report": shown.report,
+        "sentence": shown.sentence,
         "finding_key": next(filter(None, keys), None),
         "category": category,
-        "laterality": shown.laterality or shown.finding["laterality"],
+        "laterality": shown.laterality or shown.finding.laterality,
         "certainty": shown.certainty if shown.certainty in LIKELY else LIKELY[0],
         "is_communicated": covering is not None,
         "communication_no": covering,
@@ -78,22 +75,19 @@ def _critical_row(
 
 
 def _device_row(number: int, device: Description) -> dict[str, Any]:
-    names = "device", "laterality", "tip", "distance_mm", "landmark", "is_new", "is_removed"
+    mention = device.mention
     return {
-        **_evidence(device.mention),
-        **{name: getattr(device, name) for name in names},
-        "finding_key": device.mention.finding["finding_key"] if device.mention.is_event else None,
+        "report": mention.report,
+        "sentence": mention.sentence,
         "device_no": number,
+        "device": device.device,
+        "finding_key": mention.finding.finding_key if mention.is_event else None,
+        "laterality": device.laterality,
+        "tip": device.tip,
+        "distance_mm": device.distance_mm,
+        "landmark": device.landmark,
+        "is_new": device.is_new,
+        "is_removed": device.is_removed,
         "is_malpositioned": bool(device.faults),
         "malposition": device.faults[0][0] if device.faults else None,
     }
-
-
-def _build(reports: Reports, table: Table, rows: Sequence[Mapping[str, Any]]) -> pa.Table:
-    """Each row's report and sentence fill the columns that it does not have."""
-    if not rows:
-        return table.empty
-    columns: dict[str, Any] = {name: [row[name] for row in rows] for name in rows[0]}
-    columns |= {name: reports.batch.reports[name].take(columns["report"]) for name in ("report_key", *REPORT_CONTEXT)}
-    columns |= {name: reports.sentences[name].take(columns["sentence"]) for name in ("sentence_no", "text")}
-    return table.build(columns)
