@@ -19,7 +19,7 @@ from radevents.text.clues import clues_of, fold
 
 ALPHABET = " abcdefghijklmnopqrstuvwxyz"
 SYMBOLS = np.array([ALPHABET.index(fold(chr(byte))) for byte in range(256)], np.uint8)
-SPACE, FIRST_LISTED = 0, len(ALPHABET)  # columns of the automaton
+SPACE, ENDS_CLUE = 0, len(ALPHABET)  # columns of the automaton
 RECENT_TEXTS = 256  # a text is asked about several times in a row
 END = sys.maxsize
 
@@ -33,31 +33,31 @@ class ClueIndex:
 
     def _candidates(self, text: str) -> bytearray:
         """For each pattern, whether the text holds a clue of it."""
-        is_candidate, (states, listed) = bytearray(len(self.patterns)), self._automaton
-        _scan(f" {text} ".encode("ascii", "replace"), states, listed, is_candidate)
+        is_candidate, (states, owners) = bytearray(len(self.patterns)), self._automaton
+        _scan(f" {text} ".encode("ascii", "replace"), states, owners, is_candidate)
         return is_candidate
 
     @cached_property
     def _automaton(self) -> tuple[np.ndarray, np.ndarray]:
-        """A state is the start of a clue. Its row has the next state for each symbol, and then an entry of `listed`.
+        """A state is the start of a clue. Its row has the next state for each symbol, and whether a clue ends in it.
 
-        Such an entry has a pattern whose clue ends in that state, and the next entry, or 0.
+        Its row of the second array has a bit for each pattern with such a clue.
         """
         clues = [(clue, pattern.number) for pattern in self.patterns for clue in pattern.clues]
         starts = sorted({"", *(clue[: end + 1] for clue, _ in clues for end in range(len(clue)))}, key=len)
         state_of = {start: state for state, start in enumerate(starts)}
-        states = np.zeros((len(starts), len(ALPHABET) + 1), np.int32)
+        # Small numbers keep the states in the processor's cache, on which the speed of a scan depends.
+        states = np.zeros((len(starts), len(ALPHABET) + 1), np.promote_types(np.uint16, np.min_scalar_type(len(starts))))
         parents, symbols = [state_of[one[:-1]] for one in starts[1:]], [ALPHABET.index(one[-1]) for one in starts[1:]]
         states[parents, symbols] = np.arange(1, len(starts))
-        listed = [(0, 0)]
-        for clue, number in clues:
-            listed.append((number, states[state_of[clue], FIRST_LISTED]))
-            states[state_of[clue], FIRST_LISTED] = len(listed) - 1
-        entries = np.array(listed, np.int32)
-        _add_fallbacks(states, entries)
+        ends, numbers = np.array([(state_of[clue], number) for clue, number in clues]).T
+        owners = np.zeros((len(starts), len(self.patterns) // 64 + 1), np.int64)
+        np.bitwise_or.at(owners, (ends, numbers // 64), 1 << numbers % 64)
+        _add_fallbacks(states, owners)
+        states[:, ENDS_CLUE] = owners.any(axis=1)
         after_space = np.flatnonzero([start.endswith(" ") for start in starts])
         states[after_space, SPACE] = after_space  # so that a run of spaces reads as one
-        return states, entries
+        return states, owners
 
 
 class Pattern:
@@ -134,31 +134,29 @@ _index = ClueIndex([])
 
 
 @numba.njit(cache=True)
-def _add_fallbacks(states: np.ndarray, listed: np.ndarray) -> None:
+def _add_fallbacks(states: np.ndarray, owners: np.ndarray) -> None:
     """Let each state also do what its longest ending that is a state does. Shorter states come first."""
     fallbacks = np.zeros(len(states), np.int32)
     for state in range(1, len(states)):
-        row, fallback = states[state], states[fallbacks[state]]
-        for symbol in range(FIRST_LISTED):
-            if row[symbol]:
-                fallbacks[row[symbol]] = fallback[symbol]
+        for block in range(owners.shape[1]):
+            owners[state, block] |= owners[fallbacks[state], block]
+        for symbol in range(ENDS_CLUE):
+            if states[state, symbol]:
+                fallbacks[states[state, symbol]] = states[fallbacks[state], symbol]
             else:
-                row[symbol] = fallback[symbol]
-        entry = row[FIRST_LISTED]
-        if entry:
-            while listed[entry, 1]:
-                entry = listed[entry, 1]
-            listed[entry, 1] = fallback[FIRST_LISTED]
-        else:
-            row[FIRST_LISTED] = fallback[FIRST_LISTED]
+                states[state, symbol] = states[fallbacks[state], symbol]
 
 
 @numba.njit(cache=True)
-def _scan(text: bytes, states: np.ndarray, listed: np.ndarray, is_candidate: bytearray) -> None:
-    state = np.uint32(0)
-    for byte in text:
+def _scan(text: bytes, states: np.ndarray, owners: np.ndarray, is_candidate: bytearray) -> None:
+    state, ends, count = np.uint32(0), np.empty(len(text) + 1, np.uint32), np.uint64(0)
+    for byte in text:  # with no branch, which the processor could not foresee
         state = np.uint32(states[state, SYMBOLS[byte]])
-        entry = np.uint32(states[state, FIRST_LISTED])
-        while entry:
-            is_candidate[listed[entry, 0]] = 1
-            entry = np.uint32(listed[entry, 1])
+        ends[count] = state
+        count += np.uint64(states[state, ENDS_CLUE])
+    for block in range(owners.shape[1]):
+        bits = 0
+        for at in range(count):
+            bits |= owners[ends[at], block]
+        for bit in range(min(64, len(is_candidate) - 64 * block) if bits else 0):
+            is_candidate[np.uint64(64 * block + bit)] = bits >> bit & 1
