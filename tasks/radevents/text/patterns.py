@@ -47,7 +47,9 @@ class ClueIndex:
         starts = sorted({"", *(clue[: end + 1] for clue, _ in clues for end in range(len(clue)))}, key=len)
         state_of = {start: state for state, start in enumerate(starts)}
         # Small numbers keep the states in the processor's cache, on which the speed of a scan depends.
-        states = np.zeros((len(starts), len(ALPHABET) + 1), np.promote_types(np.uint16, np.min_scalar_type(len(starts))))
+        states = np.zeros(
+            (len(starts), len(ALPHABET) + 1), np.promote_types(np.uint16, np.min_scalar_type(len(starts)))
+        )
         parents, symbols = [state_of[one[:-1]] for one in starts[1:]], [ALPHABET.index(one[-1]) for one in starts[1:]]
         states[parents, symbols] = np.arange(1, len(starts))
         ends, numbers = np.array([(state_of[clue], number) for clue, number in clues]).T

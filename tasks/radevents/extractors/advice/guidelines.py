@@ -125,13 +125,17 @@ class Guidelines:
 
     def named_in(self, batch: Batch, texts: Mapping[int, str]) -> dict[int, list[list[Expectation]]]:
         """From the texts of some reports, by their places: the expectations of each guideline that they name."""
-        named = {report: names for report, text in texts.items() if (names := self.names.names_in(text))}
-        if not named:
+        if not texts:
             return {}
-        is_naming = np.isin(batch.doc_index_of(batch.tables["findings"]), list(named))
+        reports, is_covered = (
+            batch.doc_index_of(batch.tables["findings"]),
+            in_scope(batch, self.rules.guidelines.values()),
+        )
+        covered = texts.keys() & reports[is_covered].tolist()
+        named = {report: names for report in covered if (names := self.names.names_in(texts[report]))}
         return {
             report: [expected for expected in self.expectations(lesions) if expected[0].name in named[report]]
-            for lesions in self.lesions(batch, is_naming & in_scope(batch, self.rules.guidelines.values()))
+            for lesions in self.lesions(batch, is_covered & np.isin(reports, list(named)))
             for report in [lesions[0].exam.place]
         }
 

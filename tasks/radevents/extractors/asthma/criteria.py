@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from radevents.errors import UsageError
+from radevents.text.patterns import Pattern, compile_pattern
 
 ROLES = (
     "diagnosis",
@@ -31,8 +32,8 @@ class Criterion:
 
     name: str
     role: str
-    words: re.Pattern[str]
-    unless: re.Pattern[str] | None = None
+    words: Pattern
+    unless: Pattern | None = None
     counts_as: str | None = None
     above: float | None = None
     below: float | None = None
@@ -59,8 +60,8 @@ class Criterion:
 class Criteria:
     """A whole file of criteria."""
 
-    diagnosis_headers: re.Pattern[str]
-    hearsay: re.Pattern[str]
+    diagnosis_headers: Pattern
+    hearsay: Pattern
     limits: dict[str, int]
     criteria: list[Criterion]
 
@@ -84,4 +85,4 @@ def read_criteria(path: Path) -> Criteria:
 
 
 def _pattern(source: str) -> Any:
-    return re.compile(rf"\b(?:{source})\b", re.I)
+    return compile_pattern(rf"\b(?:{source})\b", re.I)

@@ -41,7 +41,9 @@ class Model:
             batch.tokens,
             batch.reports_where("report_type", "note") & batch.reports_where("language", "en"),
         )
-        doc_index, met, spans = tokens.doc_index[batch.sentences.firsts], [], []
+        if not is_note.any():
+            return {"asthma_evidence": ASTHMA_EVIDENCE.empty}
+        doc_index, met, spans = batch.report_of_sentence, [], []
         which = np.flatnonzero(is_note[doc_index] & ~batch.has_role(*BOILERPLATE) & ~batch.is_unanswered)
         for at, text in zip(which.tolist(), tokens.read(*batch.sentences.take(which)), strict=True):
             start, text = tokens.starts[batch.sentences.firsts[at]], text[:LONGEST_SENTENCE].replace("\n", " ")

@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Mapping
-from functools import cache
+from functools import lru_cache
 from itertools import compress
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from radevents.extractors.batch import Batch
-from radevents.extractors.events.repeats import Repeats
+from radevents.extractors.rows import CACHED
 from radevents.extractors.sections import BOILERPLATE, ORDER_SECTIONS
 from radevents.learn.classifier import Channel
 from radevents.learn.distinct import each_distinct
 from radevents.learn.ranges import group_bounds
+from radevents.learn.word_tables import Words
 
 WORD = re.compile(r"[^\W\d_]+")
 EVENT_COLUMNS = ("concept", "attr", "val", "loc", "laterality", "certainty", "change", "kind")
@@ -31,26 +31,46 @@ class Facts:
             for name, conditions in lexicon["facts"].items()
         }
         self.concepts = set().union(*(fact["concepts"] for fact in self.facts.values()))
-        self.conclusions = {name: parts.split() for name, parts in lexicon["conclusions"].items()}
+        self.conclusions = {name: self._needs(parts.split()) for name, parts in lexicon["conclusions"].items()}
         self.words = set().union(*(fact.get("words", ()) for fact in self.facts.values()))
-        self.bits = cache(self._bits)  # its keys are the lexicon's own words, never a report's
         self.features = [
             *self.facts,
             *(f"{a} & {no}{b}" for no in ("", "not ") for a in self.facts for b in self.facts),
         ]
+        self._allowed_by = lru_cache(CACHED)(self._facts_allowed_by)
+        self.describe = lru_cache(CACHED)(self._describe)
 
-    def _bits(self, concept: str, words: frozenset[str], side: str | None, level: str) -> int:
-        event: dict[str, Any] = {"concepts": {concept}, "words": words, "sides": {side}, "certainties": {level}}
-        return sum(
-            1 << bit
-            for bit, fact in enumerate(self.facts.values())
-            if concept in fact["concepts"] and all(event[key] & wanted for key, wanted in fact.items())
-        )
+    def _describe(
+        self, concept: Any, attr: Any, val: Any, loc: Any, side: Any, level: Any, change: Any, kind: Any
+    ) -> tuple[list[str], int]:
+        """From the EVENT_COLUMNS of an event, its features and the facts that it makes true."""
+        if level is None:
+            return [f"absent {concept}"], 0
+        name, values, places = concept or attr.lower(), _words_of(val), _words_of(loc)
+        features = [f"{name} {trait}" for trait in (*values, *places, side, level, change, kind) if trait]
+        features = [name, f"{kind} {'_'.join(values)}_{name}@{'_'.join(places)}", *features]
+        if name not in self.concepts:
+            return features, 0
+        allowed = self._allowed_by
+        by_words = allowed("words", *self.words.intersection(values + places))
+        return features, allowed("concepts", name) & by_words & allowed("sides", side) & allowed("certainties", level)
 
-    def conclude(self, bits: int) -> list[str]:
-        """The conclusions that follow from a set of facts."""
-        holds = {name if bits >> bit & 1 else f"-{name}" for bit, name in enumerate(self.facts)}
-        return [name for name, parts in self.conclusions.items() if holds.issuperset(parts)]
+    def _facts_allowed_by(self, condition: str, *given: str | None) -> int:
+        """Those that have no such condition, or one that any of the given values meets."""
+        facts = enumerate(self.facts.values())
+        return sum([1 << bit for bit, fact in facts if condition not in fact or not fact[condition].isdisjoint(given)])
+
+    def _needs(self, parts: list[str]) -> tuple[int, int]:
+        """Of a conclusion, the facts that must hold, and those that must not."""
+        bits = {name: 1 << bit for bit, name in enumerate(self.facts)}
+        return sum(bits[p] for p in parts if p[0] != "-"), sum(bits[p[1:]] for p in parts if p[0] == "-")
+
+    def conclude(self, sets: np.ndarray) -> Channel:
+        """For each set of bits, the conclusions that follow."""
+        needed, excluded = np.array(list(self.conclusions.values()), np.int64).reshape(-1, 2).T
+        items, ids = np.nonzero(sets[:, None] & (needed | excluded) == needed)
+        bounds = group_bounds(items, len(sets))
+        return Channel(ids, list(self.conclusions), bounds[:-1], bounds[1:], weight=2.5)
 
     def channel(self, sets: np.ndarray) -> Channel:
         """For each set of bits: the facts that hold, each with every other fact or its denial, and all together."""
@@ -62,7 +82,7 @@ class Facts:
         ids = np.insert(ids, bounds[1:], len(self.features) + np.arange(len(sets)))
         bounds += np.arange(len(bounds))
         wholes = [" & ".join(compress(self.facts, row)) or "no fact" for row in holds.tolist()]
-        return Channel(ids, [*self.features, *wholes], bounds[:-1], bounds[1:], weight=0.5)
+        return Channel(ids, Words([*self.features, *wholes]), bounds[:-1], bounds[1:], weight=0.5)
 
 
 class Features:
@@ -70,13 +90,8 @@ class Features:
 
     def __init__(self, batch: Batch, facts: Facts, is_read: np.ndarray) -> None:
         self.batch, self.facts = batch, facts
-        self.doc_index = batch.tokens.doc_index[batch.sentences.firsts]
-        is_order = pc.is_in(batch.tables["sentences"]["section"], pa.array(ORDER_SECTIONS)).to_numpy()
-        self.is_finding = ~is_order & is_read[self.doc_index] & ~batch.has_role(*BOILERPLATE) & ~batch.is_unanswered
-        # Under a heading or a lead-in, the same words may give other events.
-        table = batch.tables["sentences"]
-        has_context = pc.or_(table["heading_no"].is_valid(), table["lead_in_no"].is_valid()).to_numpy()
-        self.repeats = Repeats(batch, np.flatnonzero(self.is_finding), np.cumsum(has_context) * has_context)
+        self.doc_index, says_nothing = batch.report_of_sentence, batch.has_role(*BOILERPLATE) | batch.is_unanswered
+        self.is_finding = is_read[self.doc_index] & ~batch.in_sections(*ORDER_SECTIONS) & ~says_nothing
         events = batch.tables["events"]
         sentences, is_present = batch.sentence_rows(events), events["is_present"].to_numpy()
         is_named = events["concept"].is_valid().to_numpy()
@@ -86,31 +101,20 @@ class Features:
         rows = rows[np.argsort(sentences[rows], kind="stable")]
         # Of what is absent, only the concept counts.
         shown = pa.array(rows, mask=~is_present[rows])
-        columns = [events[c].combine_chunks().take(rows if c == "concept" else shown) for c in EVENT_COLUMNS]
-        described, which = each_distinct(self._describe, *columns)
+        traits = events.select(EVENT_COLUMNS[1:]).take(shown).columns
+        columns = (column.combine_chunks() for column in (events["concept"].take(rows), *traits))
+        described, which = each_distinct(facts.describe, *columns)
         bounds = group_bounds(sentences[rows], len(self.doc_index))
         self._made: dict[object, dict[str, Channel]] = {}
-        self.events = Channel.of_lists(features for features, _ in described).take(which).pooled(bounds)
+        distinct = Channel.of_lists([features for features, _ in described])
+        self.events = distinct._replace(words=Words(distinct.words)).take(which).pooled(bounds)
         self.fact_bits = np.zeros(len(self.doc_index), np.int64)
         np.bitwise_or.at(self.fact_bits, sentences[rows], np.array([bits for _, bits in described], np.int64)[which])
 
-    def _describe(
-        self, concept: Any, attr: Any, val: Any, loc: Any, side: Any, level: Any, change: Any, kind: Any
-    ) -> tuple[list[str], int]:
-        if level is None:
-            return [f"absent {concept}"], 0
-        name = concept or attr.lower()
-        values, places = WORD.findall((val or "").lower()), WORD.findall((loc or "").lower())
-        features = [name, f"{kind} {'_'.join(values)}_{name}@{'_'.join(places)}"]
-        features += [f"{name} {trait}" for trait in (*values, *places, side, level, change, kind) if trait]
-        if name not in self.facts.concepts:
-            return features, 0
-        return features, self.facts.bits(name, frozenset(self.facts.words.intersection(values + places)), side, level)
-
     def of_findings(self, feature_set: str) -> dict[str, Channel]:
-        """With each distinct sentence of findings as an item. All tasks share it."""
+        """With each sentence of findings as an item. All tasks share it."""
         if feature_set not in self._made:
-            which = self.repeats.distinct_places
+            which = np.flatnonzero(self.is_finding)
             self._made[feature_set] = self.channels(which, np.arange(len(which) + 1), feature_set)
         return self._made[feature_set]
 
@@ -135,7 +139,10 @@ class Features:
             distinct, which = np.unique(bits, return_inverse=True)
             channels["events"] = self.events.take(sentences).pooled(bounds)._replace(weight=0.6)
             channels["facts"] = self.facts.channel(distinct).take(which)
-            channels["conclusions"] = Channel.of_lists(map(self.facts.conclude, distinct.tolist()), weight=2.5).take(
-                which
-            )
+            channels["conclusions"] = self.facts.conclude(distinct).take(which)
         return channels
+
+
+@lru_cache(CACHED)
+def _words_of(text: str | None) -> tuple[str, ...]:
+    return tuple(WORD.findall((text or "").lower()))

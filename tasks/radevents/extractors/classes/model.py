@@ -16,7 +16,7 @@ from radevents.extractors.classes.features import Facts, Features
 from radevents.extractors.declaration import Task
 from radevents.extractors.training_data import EvaluationBatch, TrainingData, as_reports, require_classes
 from radevents.learn.classifier import Channel, Classifier
-from radevents.learn.ranges import group_bounds
+from radevents.learn.ranges import bounds_of
 from radevents.tables import REPORT_CONTEXT
 from radevents.text.labels import Label
 from radevents.text.lexicon import read_toml
@@ -85,29 +85,26 @@ class Model:
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
         """A row of `report_labels` for each task and each report that it applies to."""
         applies = [_applies(task, batch) for task in self.tasks]
-        tables = [REPORT_LABELS.empty]
         if not np.any(applies):
-            return {"report_labels": tables[0]}
+            return {"report_labels": REPORT_LABELS.empty}
         features = Features(batch, self.facts, np.any(applies, axis=0))
+        reports, labels, probabilities, shown, counts = [], [], [], [], []
         for task, is_wanted in zip(self.tasks, applies, strict=True):
-            probabilities, labels, is_rationale = self._classify(task, features)
-            rows, chosen = np.flatnonzero(is_wanted), np.flatnonzero(is_rationale)
-            bounds = group_bounds(features.doc_index[chosen], len(is_wanted)).astype(np.int32)
-            texts = pc.replace_substring_regex(
-                batch.tables["sentences"]["text"].take(chosen).combine_chunks(), r"\s+", " "
-            )
-            rationales = pc.binary_join(
-                pa.ListArray.from_arrays(bounds, texts, mask=pa.array(np.diff(bounds) == 0)), "\n"
-            )
-            columns = {
-                **{name: batch.reports[name].take(rows) for name in ("report_key", *REPORT_CONTEXT)},
-                "task": pa.repeat(task.name, len(rows)),
-                "label": pa.array(labels).take(probabilities.argmax(axis=1)[rows]),
-                "probability": probabilities.max(axis=1)[rows].round(4),
-                "rationale": rationales.take(rows),
-            }
-            tables.append(REPORT_LABELS.build(columns))
-        return {"report_labels": pa.concat_tables(tables)}
+            of_labels, names, is_rationale = self._classify(task, features)
+            reports.append(np.flatnonzero(is_wanted))
+            labels.append(np.array(names, object)[of_labels.argmax(axis=1)[is_wanted]])
+            probabilities.append(of_labels.max(axis=1)[is_wanted].round(4))
+            shown.append(np.flatnonzero(is_rationale & is_wanted[features.doc_index]))
+            counts.append(np.bincount(features.doc_index[shown[-1]], minlength=len(is_wanted))[is_wanted])
+        context = batch.reports.select(["report_key", *REPORT_CONTEXT]).take(np.concatenate(reports))
+        columns = {
+            **dict(zip(context.column_names, context.columns, strict=True)),
+            "task": np.repeat(np.array([task.name for task in self.tasks], object), list(map(len, reports))),
+            "label": np.concatenate(labels),
+            "probability": np.concatenate(probabilities),
+            "rationale": _rationales(batch, np.concatenate(shown), np.concatenate(counts)),
+        }
+        return {"report_labels": REPORT_LABELS.build(columns)}
 
     def predict(self, task: Task, items: EvaluationBatch) -> list[Label]:
         """Each item's class, with the sentences of its rationale as marks."""
@@ -150,8 +147,16 @@ def _applies(task: Task, batch: Batch) -> np.ndarray:
     applies = batch.reports_where("language", "en") & batch.reports_where("report_type", "radiology")
     for column, wanted in (("modality", task.modalities), ("body_region", task.body_regions)):
         if wanted:
-            applies &= pc.is_in(batch.reports[column], pa.array(wanted)).to_numpy()
+            applies &= batch.reports_where(column, *wanted)
     return applies
+
+
+def _rationales(batch: Batch, sentences: np.ndarray, counts: np.ndarray) -> pa.Array:
+    """For each count, the next so many of the sentences, one on each line."""
+    distinct, which = np.unique(sentences, return_inverse=True)
+    lines = pc.replace_substring_regex(batch.tokens.column(*batch.sentences.take(distinct)), r"\s{2,}|[^\S ]", " ")
+    bounds = bounds_of(counts).astype(np.int32)
+    return pc.binary_join(pa.ListArray.from_arrays(bounds, lines.take(which), mask=pa.array(counts == 0)), "\n")
 
 
 def _covered(batch: Batch, spans: list[list[Span]]) -> np.ndarray:
@@ -167,9 +172,8 @@ def _of_sentences(features: Features, which: np.ndarray, recipe: Recipe) -> dict
 
 
 def _snippet_odds(features: Features, snippets: Classifier, recipe: Recipe) -> np.ndarray:
-    repeats, odds = features.repeats, np.full(len(features.doc_index), -np.inf)
-    odds[repeats.distinct_places] = np.diff(snippets.scores(features.of_findings(recipe.features)))[:, 0]
-    odds[repeats.which] = odds[repeats.originals]
+    odds = np.full(len(features.doc_index), -np.inf)
+    odds[features.is_finding] = np.diff(snippets.scores(features.of_findings(recipe.features)))[:, 0]
     return odds
 
 

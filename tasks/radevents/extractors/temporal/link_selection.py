@@ -34,57 +34,52 @@ def choose(
     order = np.argsort(-sureness, kind="stable")
     within, link_bounds, bounds = in_stretches(pairs[order], bounds, LONGEST_STRETCH)
     rows, is_chosen = order[within], sureness >= UNWEIGHED
-    chances = np.cumsum(likely[rows], axis=1) * np.minimum(BOOST * related[rows], 1)[:, None]
-    is_chosen[rows] = _choose(
-        np.column_stack([pairs, best])[rows], sureness[rows], chances, link_bounds, bounds, ORDERS
-    )
+    for stretch in np.flatnonzero((np.diff(bounds) >= FEWEST_ITEMS) & (np.diff(link_bounds) > 0)).tolist():
+        links = rows[link_bounds[stretch] : link_bounds[stretch + 1]]
+        ends, size = pairs[links] - bounds[stretch], bounds[stretch + 1] - bounds[stretch]
+        chances = np.cumsum(likely[links], axis=1) * np.minimum(BOOST * related[links], 1)[:, None]
+        support, is_taken = np.zeros((2, size, size)), sureness[links] >= SURE
+        _add_support(support, ends, chances, ORDERS)
+        tried = np.count_nonzero(sureness[links] >= DOUBTFUL)
+        _take_worthy(is_taken, ends[:tried], best[links], support / TIMELINES - ENOUGH, ORDERS)
+        is_chosen[links] = is_taken
     chosen = order[is_chosen[order]]
     return chosen, best[chosen], shares[chosen]
 
 
+# These loops are compiled only when a text is long enough to need them. NumPy's functions would make that slow.
 @numba.njit(cache=True)
-def _choose(
-    links: np.ndarray,
-    sureness: np.ndarray,
-    chances: np.ndarray,
-    link_bounds: np.ndarray,
-    bounds: np.ndarray,
-    orders: np.ndarray,
-) -> np.ndarray:
-    is_chosen, trial = sureness >= SURE, np.zeros((4, 4), np.int8)
-    for stretch in range(len(bounds) - 1):
-        start, end, size = link_bounds[stretch], link_bounds[stretch + 1], bounds[stretch + 1] - bounds[stretch]
-        if size < FEWEST_ITEMS:
-            is_chosen[start:end] = sureness[start:end] >= UNWEIGHED
-            continue
-        pairs = links[start:end, :2] - bounds[stretch]
-        worth, known, reached = _support(pairs, chances[start:end], size, orders) - ENOUGH, unordered(size), 0.0
-        for link in range(start, start + (sureness[start:end] >= DOUBTFUL).sum()):
-            tried = known.copy()
-            if add_link(tried, pairs[link - start, 0], pairs[link - start, 1], orders[links[link, 2]], trial):
-                total = _total(tried, worth)
-                if is_chosen[link] or total > reached:
-                    is_chosen[link], known, reached = True, tried, total
-    return is_chosen
+def _take_worthy(
+    is_taken: np.ndarray, pairs: np.ndarray, relations: np.ndarray, worth: np.ndarray, orders: np.ndarray
+) -> None:
+    """Take each further link, the surest first, if what follows from it is worth more than nothing."""
+    known, reached, trial = unordered(worth.shape[1]), 0.0, np.zeros((4, 4), np.int8)
+    for link in range(len(pairs)):
+        tried = known.copy()
+        if add_link(tried, pairs[link, 0], pairs[link, 1], orders[relations[link]], trial):
+            total = _total(tried, worth)
+            if is_taken[link] or total > reached:
+                is_taken[link], known, reached = True, tried, total
 
 
 @numba.njit(cache=True)
-def _support(pairs: np.ndarray, chances: np.ndarray, size: int, orders: np.ndarray) -> np.ndarray:
-    """[before or overlap, item, item]: the share of the drawn timelines in which it holds."""
-    support, trial = np.zeros((2, size, size)), np.zeros((4, 4), np.int8)
+def _add_support(support: np.ndarray, pairs: np.ndarray, chances: np.ndarray, orders: np.ndarray) -> None:
+    """[before or overlap, item, item]: count the drawn timelines in which it holds."""
+    size, trial = support.shape[1], np.zeros((4, 4), np.int8)
     for timeline in range(TIMELINES):
         known = unordered(size)
         for link in range(len(pairs)):
             a, b = pairs[link, 0], pairs[link, 1]
-            draw = _draw(a, b, timeline)
+            draw, relation = _draw(a, b, timeline), 0
             if draw < chances[link, -1]:
-                add_link(known, a, b, orders[np.searchsorted(chances[link], draw)], trial)
+                while chances[link, relation] < draw:
+                    relation += 1
+                add_link(known, a, b, orders[relation], trial)
         for a in range(size):
             for b in range(size):
                 support[0, a, b] += known[2 * a + 1, 2 * b] > 0
             for b in range(a + 1, size):
                 support[1, a, b] += _is_overlap(known[2 * a, 2 * b + 1], known[2 * b, 2 * a + 1])
-    return support / TIMELINES
 
 
 @numba.njit(cache=True)

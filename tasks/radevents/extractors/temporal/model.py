@@ -1,6 +1,6 @@
 """Times by rule, events by a tagger, links by rules and classifiers, and then closure."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from datetime import date
 from pathlib import Path
 
@@ -35,6 +35,7 @@ from radevents.text.lexicon import Lexicon, read_toml
 __all__ = ["Model", "train"]
 EMPTY = {name: table.schema.empty_table() for name, table in EXTRACTOR.outputs.items()}
 NONE = np.zeros(0, np.int64)
+NO_MENTIONS = Mentions(Ranges(NONE, NONE), NONE)
 
 
 class Model:
@@ -48,12 +49,12 @@ class Model:
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
         """The batch's events, time expressions and links, both stated and inferred."""
-        passages = Passages(batch, self.lexicon)
-        mentions, times = self._find(passages, batch.reports["report_time"].cast(pa.date32()).to_pylist())
+        passages, days = Passages(batch, self.lexicon), batch.reports["report_time"].cast(pa.date32())
+        mentions, times = self._find(passages, lambda report: days[report].as_py())
         if not len(mentions.types):
             return EMPTY
         doc_index, is_event = batch.tokens.doc_index[mentions.spans.firsts], mentions.types < len(EVENT_TYPES)
-        numbers, texts = rank_in_group(doc_index), pa.array(batch.tokens.quote(*mentions.spans))
+        numbers, texts = rank_in_group(doc_index), batch.tokens.column(*mentions.spans)
         shared = {"item_no": pa.array(numbers), "text": texts, "type": pa.array(TYPES).take(mentions.types)}
         values = {"value": [t.value.iso for t in times], "first_day": [t.value.first_day for t in times]}
         tables = {
@@ -81,7 +82,7 @@ class Model:
                 for owner, label in zip(items.doc_index, items.labels, strict=True)
             }
             days = [date.fromisoformat(time[:10]) if time else None for _, time in sorted(written.items())]
-            mentions, times = self._find(passages, days)
+            mentions, times = self._find(passages, days.__getitem__)
             values = {(t.report, t.start): ((VALUE, t.value.iso),) for t in times if t.value.iso}
             plain = items.marks_in(mentions.spans, [TYPES[n] for n in mentions.types])
             marks = [
@@ -97,17 +98,19 @@ class Model:
             )
         return predictions
 
-    def _find(self, passages: Passages, days: Sequence[date | None]) -> tuple[Mentions, list[Time]]:
+    def _find(self, passages: Passages, day_of: Callable[[int], date | None]) -> tuple[Mentions, list[Time]]:
         tokens, (sentences, is_note) = passages.tokens, readable(passages.batch)
-        times = self.times.find(tokens, sentences, days) if len(is_note) else []
+        if not len(is_note):
+            return NO_MENTIONS, []
+        times = self.times.find(tokens, sentences, day_of)
         # Most histories only name a complaint, and are passed over.
-        is_timed = np.zeros(len(days), bool)
+        is_timed = np.zeros(len(tokens.texts), bool)
         is_timed[[time.report for time in times]] = True
         positions = spread(*sentences)[0]
         is_timed[tokens.doc_index[positions[passages.is_class(positions, *self.ordering)]]] = True
         sentences = sentences.take(is_note | is_timed[tokens.doc_index[sentences.firsts]])
         if not len(sentences.firsts):
-            return Mentions(Ranges(NONE, NONE), NONE), []
+            return NO_MENTIONS, []
         spans = Ranges(*tokens.covering(*np.array([time[:3] for time in times], np.int64).reshape(-1, 3).T))
         is_own = np.ones(len(sentences.firsts), bool) if "own" in self.tagger.rows else None
         columns, positions, bounds = passages.columns(sentences, spans, is_own)

@@ -1,11 +1,10 @@
 """The sentences that are read, their words as numbers, and the events and times in them."""
 
+from functools import cached_property
 from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.sections import BOILERPLATE
@@ -28,9 +27,9 @@ class Mentions(NamedTuple):
 
 def readable(batch: Batch) -> tuple[Ranges, np.ndarray]:
     """The sentences of English notes and histories but for boilerplate, and whether each is in a note."""
-    doc_index = batch.tokens.doc_index[batch.sentences.firsts]
+    doc_index = batch.report_of_sentence
     is_note = batch.reports_where("report_type", "note")[doc_index]
-    is_history = pc.is_in(batch.tables["sentences"]["section"], pa.array(HISTORY)).to_numpy()
+    is_history = batch.in_sections(*HISTORY)
     chosen = (is_note | is_history) & batch.reports_where("language", "en")[doc_index] & ~batch.has_role(*BOILERPLATE)
     return batch.sentences.take(chosen), is_note[chosen]
 
@@ -53,7 +52,12 @@ class Passages:
 
     def __init__(self, batch: Batch, lexicon: Lexicon) -> None:
         self.batch, self.tokens, self.names = batch, batch.tokens, lexicon.names
-        self.classes = lexicon.find(batch.tokens)[0]
+        self._lexicon = lexicon
+
+    @cached_property
+    def classes(self) -> np.ndarray:
+        """For each token, its class as an index into `names`."""
+        return self._lexicon.find(self.tokens)[0]
 
     def is_class(self, places: np.ndarray, *names: str) -> np.ndarray:
         """For each of some tokens, whether it is of one of these classes."""

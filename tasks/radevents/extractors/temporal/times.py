@@ -1,18 +1,20 @@
 """Find time expressions by the rules of times.toml."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import date
-from functools import cached_property
+from functools import cached_property, lru_cache
 from string import ascii_lowercase, ascii_uppercase
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from radevents.extractors.batch import Ranges
+from radevents.extractors.rows import CACHED
 from radevents.extractors.temporal.values import Calendar, Said, Value, date_order
 from radevents.learn.ranges import spread
+from radevents.text.patterns import Pattern, compile_pattern
 from radevents.text.tokens import Tokens
 
 GAP = re.compile(r"[\s\-\u2010\u2011]+")
@@ -38,7 +40,7 @@ class Rule(NamedTuple):
     type: str
     needs: int
     reading: str | None
-    pattern: re.Pattern[str]
+    pattern: Pattern
     is_cased: bool
 
 
@@ -60,6 +62,7 @@ class TimeFinder:
             for phrase in self.lists.get(name, ()):
                 word = phrase.split()[-1].split(".")[0]
                 self.word_bits[word] = self.word_bits.get(word, 0) | bit
+        self._matches = lru_cache(CACHED)(self._find_matches)
 
     @cached_property
     def rules(self) -> list[Rule]:
@@ -71,11 +74,11 @@ class TimeFinder:
         ]
 
     @cached_property
-    def future(self) -> re.Pattern[str]:
+    def future(self) -> Pattern:
         """Words such as "will", after which a date with no year lies ahead."""
         return self._compile("{future}")
 
-    def _compile(self, pattern: str) -> re.Pattern[str]:
+    def _compile(self, pattern: str) -> Pattern:
         def expand(name: re.Match[str]) -> str:
             words = sorted(self.lists.get(name[1], ()), key=len, reverse=True)
             return self.source["parts"].get(name[1]) or f"(?:{'|'.join(word.replace('.', '[.]') for word in words)})"
@@ -84,7 +87,7 @@ class TimeFinder:
             pattern = NAME.sub(expand, pattern)
         pattern = pattern.replace(" ?", f"(?:{GAP.pattern})?").replace(" ", GAP.pattern)
         # Matching lower case is much faster than ignoring case, so only a pattern that looks at capitals gets them.
-        return re.compile(rf"\b(?=\w)(?<!\d[.,/:])(?:{pattern})(?!\w)", re.I if CASED in pattern else 0)
+        return compile_pattern(rf"\b(?=\w)(?<!\d[.,/:])(?:{pattern})(?!\w)", re.I if CASED in pattern else 0)
 
     def triggers(self, tokens: Tokens, sentences: Ranges) -> np.ndarray:
         """For each sentence, a bit for each list of which it holds a word. The "year" of "year-old" is none."""
@@ -96,8 +99,8 @@ class TimeFinder:
         bits[np.maximum(ages[:, None] - np.arange(3), 0)] &= ~(self.bits["age"] | self.bits["unit"])
         return np.bitwise_or.reduceat(bits, bounds[:-1])
 
-    def find(self, tokens: Tokens, sentences: Ranges, days: Sequence[date | None]) -> list[Time]:
-        """The days are those of the batch's reports."""
+    def find(self, tokens: Tokens, sentences: Ranges, day_of: Callable[[int], date | None]) -> list[Time]:
+        """The function gives a report's day, from its place in the batch."""
         triggers = self.triggers(tokens, sentences)
         firsts, ends = sentences.take(triggers > 0)
         places = tokens.doc_index[firsts], tokens.starts[firsts], triggers[triggers > 0]
@@ -108,9 +111,9 @@ class TimeFinder:
                 by_report.setdefault(report, []).append((shift, rule, match, said))
         times = []
         for report, matches in by_report.items():
-            calendar = Calendar(self.meanings, days[report], date_order((said for *_, said in matches), self.order))
+            calendar = Calendar(self.meanings, day_of(report), date_order((said for *_, said in matches), self.order))
             for shift, rule, match, words in matches:
-                start, end = match.span("span" if "span" in rule.pattern.groupindex else 0)
+                start, end = match.span("span" if "span" in match.re.groupindex else 0)
                 before = match.string[max(0, start - FUTURE_REACH) : start]
                 calendar.is_future = bool(self.future.search(before.lower()))
                 value = Value()
@@ -121,7 +124,7 @@ class TimeFinder:
                 )
         return times
 
-    def _matches(self, text: str, bits: int) -> Iterator[tuple[Rule, re.Match[str]]]:
+    def _find_matches(self, text: str, bits: int) -> list[tuple[Rule, re.Match[str]]]:
         lower = text.translate(LOWER)
         matches = [
             (rule, match)
@@ -129,12 +132,12 @@ class TimeFinder:
             if rule.needs & bits
             for match in rule.pattern.finditer(text if rule.is_cased else lower)
         ]
-        reached = 0
+        reached, kept = 0, []
         for rule, match in sorted(matches, key=lambda pair: (_precedence(pair[1]), bool(pair[0].type))):
             if _precedence(match)[0] >= reached:
                 reached = match.end()
-                if rule.type:
-                    yield rule, match
+                kept += [(rule, match)] * bool(rule.type)
+        return kept
 
 
 def _precedence(match: re.Match[str]) -> tuple[int, int]:
