@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from radevents.text.clues import clues_of
 from radevents.text.patterns import NamedPatterns, compile_pattern
 
 ATOMS = [*"ab1 _é@-", "abba", "B", r"\w", r"\W", r"\d", r"\s", ".", "[ab]", "[^a]", r"[\d-]", "[0-9]", "[a-b]"]
@@ -31,7 +32,7 @@ TEXTS = st.lists(st.lists(st.sampled_from([*"abAB1 _é@-\n", "abba"]), max_size=
     ],
 )
 def test_clues(source, clues):
-    assert compile_pattern(source).clues == clues
+    assert clues_of(re.compile(source)) == clues
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)

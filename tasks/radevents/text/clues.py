@@ -13,7 +13,7 @@ from typing import Any
 
 UNKNOWN = "*"
 ANYTHING, NOTHING, BREAK = frozenset([UNKNOWN]), frozenset([""]), frozenset([" "])
-LONG_ENOUGH = 12  # characters, at which a clue is rare
+LONG_ENOUGH = 11  # characters, at which a clue is rare
 MOST_OUTLINES, MOST_IN_CLASS = 600, 3
 NO_LETTERS = ("CATEGORY_SPACE", "CATEGORY_DIGIT", "CATEGORY_NOT_WORD")
 NOT_A_WORD_CHARACTER = str(_parser.parse(r"\w"))

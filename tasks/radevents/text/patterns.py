@@ -18,14 +18,18 @@ import numpy as np
 from radevents.text.clues import clues_of, fold
 
 ALPHABET = " abcdefghijklmnopqrstuvwxyz"
-SYMBOLS = np.array([ALPHABET.index(fold(chr(byte))) for byte in range(256)], np.uint8)
-SPACE, ENDS_CLUE = 0, len(ALPHABET)  # columns of the automaton
+SPACE, SYMBOL_BITS = 1, 5  # symbols count from 1, so that a key also shows its length
+SYMBOLS = np.array([SPACE + ALPHABET.index(fold(chr(byte))) for byte in range(256)], np.uint8)
+KEY_LENGTHS = (3, 4, 5, 6, 8, 11)  # a clue is cut to one of these, since each costs a look-up for each character
+KEY_MASKS = tuple((1 << SYMBOL_BITS * length) - 1 for length in KEY_LENGTHS)
+FILTER_BITS = 18
+SCATTER = 0x2545F4914F6CDD1D  # odd, so that multiplying by it mixes a key into the high bits
 RECENT_TEXTS = 256  # a text is asked about several times in a row
 END = sys.maxsize
 
 
 class ClueIndex:
-    """Finds the clues of some patterns in one pass, with an Aho-Corasick automaton that is built at first use."""
+    """Finds the clues of some patterns in one pass over a text. Its table is built at first use."""
 
     def __init__(self, patterns: Sequence["Pattern"]) -> None:
         self.patterns = patterns
@@ -33,33 +37,23 @@ class ClueIndex:
 
     def _candidates(self, text: str) -> bytearray:
         """For each pattern, whether the text holds a clue of it."""
-        is_candidate, (states, owners) = bytearray(len(self.patterns)), self._automaton
-        _scan(f" {text} ".encode("ascii", "replace"), states, owners, is_candidate)
+        always, bloom_filter, table = self._table
+        is_candidate = bytearray(always)
+        _scan(f" {text} ".encode("ascii", "replace"), bloom_filter, table, is_candidate)
         return is_candidate
 
     @cached_property
-    def _automaton(self) -> tuple[np.ndarray, np.ndarray]:
-        """A state is the start of a clue. Its row has the next state for each symbol, and whether a clue ends in it.
+    def _table(self) -> tuple[bytes, np.ndarray, np.ndarray]:
+        """The patterns with a clue too short to tell, a bit for each key's hash, and a hash table of key and pattern.
 
-        Its row of the second array has a bit for each pattern with such a clue.
+        The bits are few enough to stay in the processor's cache, and spare nearly all visits to the table.
         """
-        clues = [(clue, pattern.number) for pattern in self.patterns for clue in pattern.clues]
-        starts = sorted({"", *(clue[: end + 1] for clue, _ in clues for end in range(len(clue)))}, key=len)
-        state_of = {start: state for state, start in enumerate(starts)}
-        # Small numbers keep the states in the processor's cache, on which the speed of a scan depends.
-        states = np.zeros(
-            (len(starts), len(ALPHABET) + 1), np.promote_types(np.uint16, np.min_scalar_type(len(starts)))
-        )
-        parents, symbols = [state_of[one[:-1]] for one in starts[1:]], [ALPHABET.index(one[-1]) for one in starts[1:]]
-        states[parents, symbols] = np.arange(1, len(starts))
-        ends, numbers = np.array([(state_of[clue], number) for clue, number in clues]).T
-        owners = np.zeros((len(starts), len(self.patterns) // 64 + 1), np.int64)
-        np.bitwise_or.at(owners, (ends, numbers // 64), 1 << numbers % 64)
-        _add_fallbacks(states, owners)
-        states[:, ENDS_CLUE] = owners.any(axis=1)
-        after_space = np.flatnonzero([start.endswith(" ") for start in starts])
-        states[after_space, SPACE] = after_space  # so that a run of spaces reads as one
-        return states, owners
+        always = bytes(0 in pattern.keys for pattern in self.patterns)
+        entries = [(key, one.number) for one in self.patterns if not always[one.number] for key in one.keys]
+        bloom_filter = np.zeros(1 << FILTER_BITS - 3, np.uint8)
+        table = np.zeros((2 << len(entries).bit_length(), 2), np.int64)
+        _fill(np.array(entries, np.int64).reshape(-1, 2), bloom_filter, table)
+        return always, bloom_filter, table
 
 
 class Pattern:
@@ -70,9 +64,9 @@ class Pattern:
         self.match, self.fullmatch = regex.match, regex.fullmatch  # they try one place only, which is quick
 
     @cached_property
-    def clues(self) -> set[str]:
-        """Every match holds one of these."""
-        return clues_of(self.regex)
+    def keys(self) -> set[int]:
+        """The start of each of its clues as a number, or 0 for one that is too short."""
+        return set(map(_key_of, clues_of(self.regex)))
 
     def may_match(self, text: str) -> bool:
         """False if it surely matches neither the text nor any run of its whole words."""
@@ -135,30 +129,43 @@ _COMPILING = threading.Lock()  # the workbench loads models in one thread while 
 _index = ClueIndex([])
 
 
-@numba.njit(cache=True)
-def _add_fallbacks(states: np.ndarray, owners: np.ndarray) -> None:
-    """Let each state also do what its longest ending that is a state does. Shorter states come first."""
-    fallbacks = np.zeros(len(states), np.int32)
-    for state in range(1, len(states)):
-        for block in range(owners.shape[1]):
-            owners[state, block] |= owners[fallbacks[state], block]
-        for symbol in range(ENDS_CLUE):
-            if states[state, symbol]:
-                fallbacks[states[state, symbol]] = states[fallbacks[state], symbol]
-            else:
-                states[state, symbol] = states[fallbacks[state], symbol]
+def _key_of(clue: str) -> int:
+    key = 0
+    for character in clue[: max((length for length in KEY_LENGTHS if length <= len(clue)), default=0)]:
+        key = key << SYMBOL_BITS | SPACE + ALPHABET.index(character)
+    return key
 
 
 @numba.njit(cache=True)
-def _scan(text: bytes, states: np.ndarray, owners: np.ndarray, is_candidate: bytearray) -> None:
-    state, ends, count = np.uint32(0), np.empty(len(text) + 1, np.uint32), np.uint64(0)
-    for byte in text:  # with no branch, which the processor could not foresee
-        state = np.uint32(states[state, SYMBOLS[byte]])
-        ends[count] = state
-        count += np.uint64(states[state, ENDS_CLUE])
-    for block in range(owners.shape[1]):
-        bits = 0
-        for at in range(count):
-            bits |= owners[ends[at], block]
-        for bit in range(min(64, len(is_candidate) - 64 * block) if bits else 0):
-            is_candidate[np.uint64(64 * block + bit)] = bits >> bit & 1
+def _hash(key: int) -> np.uint64:
+    return np.uint64(key * SCATTER) >> np.uint64(64 - FILTER_BITS)
+
+
+@numba.njit(cache=True)
+def _fill(entries: np.ndarray, bloom_filter: np.ndarray, table: np.ndarray) -> None:
+    """Each entry takes the slot that its key hashes to, or the next free one."""
+    for entry in range(len(entries)):
+        bit = np.int64(_hash(entries[entry, 0]))
+        bloom_filter[bit >> 3] |= 1 << (bit & 7)
+        slot = bit & len(table) - 1
+        while table[slot, 0]:
+            slot = slot + 1 & len(table) - 1
+        table[slot, 0], table[slot, 1] = entries[entry, 0], entries[entry, 1]
+
+
+@numba.njit(cache=True)
+def _scan(text: bytes, bloom_filter: np.ndarray, table: np.ndarray, is_candidate: bytearray) -> None:
+    keys, count, recent = np.empty(len(KEY_MASKS) * len(text) + 1, np.int64), np.uint64(0), 0
+    for byte in text:
+        if SYMBOLS[byte] == SPACE and recent & (1 << SYMBOL_BITS) - 1 == SPACE:
+            continue
+        recent = recent << SYMBOL_BITS | SYMBOLS[byte]
+        for mask in KEY_MASKS:  # with no branch, which the processor could not foresee
+            keys[count], bit = recent & mask, _hash(recent & mask)
+            count += np.uint64(bloom_filter[bit >> np.uint64(3)] >> (bit & np.uint64(7)) & np.uint64(1))
+    for at in range(count):
+        slot = np.int64(_hash(keys[at])) & len(table) - 1
+        while table[slot, 0]:
+            if table[slot, 0] == keys[at]:
+                is_candidate[table[slot, 1]] = 1
+            slot = slot + 1 & len(table) - 1

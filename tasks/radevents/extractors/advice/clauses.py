@@ -170,7 +170,7 @@ class ClauseReader:
             cuts.append(joints[-1].start() if joints else clause.test_start)
             is_joined.append(bool(ONLY_A_JOINT.fullmatch(text, before.test_end, clause.test_start)))
         bounds = zip(clauses, cuts, [*cuts[1:], len(text)], is_joined, strict=True)
-        return [Clause(*clause[:3], *place) for clause, *place in bounds]
+        return [Clause(*clause[:3], start, end, joined) for clause, start, end, joined in bounds]
 
 
 def on_one_line(text: str) -> str:

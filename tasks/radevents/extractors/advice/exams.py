@@ -88,7 +88,7 @@ class ExamReader:
         if not len(kept):
             return EXAM_SCOPES.empty
 
-        events, has_statement = batch.tables["events"], terms.any(axis=1)
+        events, has_statement = batch.tables["events"], terms.sum(axis=1) > 0
         is_evidence = events["concept"].is_valid().to_numpy() & is_finding.take(batch.sentence_rows(events))
         has_statement[batch.doc_index_of(events)[is_evidence]] = True
         described = self._described(distinct, which, covers, parts, terms) & has_statement[:, None]
