@@ -92,3 +92,15 @@ def test_python_takes_texts_and_tables():
 def test_python_refuses_what_it_cannot_read(reports):
     with pytest.raises(radevents.RadeventsError):
         radevents.extract(reports)
+
+
+@pytest.mark.parametrize(
+    "page", [*DOCUMENTS, ROOT / "CHANGELOG.md", ROOT / "dbt/README.md"], ids=lambda page: page.stem
+)
+def test_the_docs_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], path
