@@ -197,6 +197,16 @@ def test_no_driver_is_left_to_ask_the_machine_for_credentials(monkeypatch):
             driver({}, machine_identity=False)
 
 
+KILLED_AT_THE_SECOND_FILE = """
+import os, signal, sys
+from radevents.cli import main
+from radevents.pipeline import pulls
+store = pulls.store_arrivals
+pulls.store_arrivals = lambda one, *rest: os.kill(os.getpid(), signal.SIGKILL) if one.number > 1 else store(one, *rest)
+main(sys.argv[1:])
+"""
+
+
 @slow
 def test_nights(site, bucket, monkeypatch):
     def night(*arguments):
@@ -206,7 +216,10 @@ def test_nights(site, bucket, monkeypatch):
     site.configure(bucket.settings)
     documents = {"notes/N1.txt": b"No fracture.", "study/SR1": saved(report()), "study/IM1": image()}
     bucket.put({"a.csv.gz": gzip.compress(table(1)), "b.csv": table(2), "broken.csv": b"Zebulon", **documents})
+    killed = subprocess.run([sys.executable, "-c", KILLED_AT_THE_SECOND_FILE, "run", "--home", site.home])
+    assert (killed.returncode, len(list(site.home.rglob("*.csv")))) == (-9, 2)
     assert night() == (1, 5, 4)
+    assert not list(site.home.rglob("*.csv"))
     assert site.sql("select report_id, source_file from report_versions order by 1") == [
         *(("1", "east/a.csv.gz"), ("2", "east/b.csv"), ("A1", "east/study/*"), ("N1", "east/notes/*"))
     ]
@@ -221,24 +234,3 @@ def test_nights(site, bucket, monkeypatch):
     assert not [path for path in site.home.rglob("*") if path.is_file() and b"Zebulon" in path.read_bytes()]
     assert night("--replay") == (1, 1, 0)
     assert night() == (0, 0, 0)
-
-
-KILLED_AT_THE_SECOND_FILE = """
-import os, signal, sys
-from radevents.cli import main
-from radevents.pipeline import pulls
-store = pulls.store_arrivals
-pulls.store_arrivals = lambda one, *rest: os.kill(os.getpid(), signal.SIGKILL) if one.number > 1 else store(one, *rest)
-main(sys.argv[1:])
-"""
-
-
-@slow
-def test_a_pull_that_is_killed_halfway_loses_no_file_and_leaves_no_copy(site, server):
-    site.configure(server.settings)
-    server.put({f"{number}.csv": table(number) for number in range(3)})
-    killed = subprocess.run([sys.executable, "-c", KILLED_AT_THE_SECOND_FILE, "run", "--home", site.home])
-    assert (killed.returncode, len(list(site.home.rglob("*.csv")))) == (-9, 3)
-    assert site.run() == 0
-    assert site.sql("select report_id from report_versions order by 1") == [("0",), ("1",), ("2",)]
-    assert not list(site.home.rglob("*.csv"))
