@@ -4,15 +4,19 @@ import random
 import tomllib
 from functools import cache
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
 import radevents
 from radevents.extractors import EXTRACTORS, TASKS, reference_tables
+from radevents.extractors.findings.selection import Selection
+from radevents.extractors.findings.spans import Sieve
 from radevents.extractors.store import ModelStore
 from radevents.extractors.training_data import EvaluationBatch
 from radevents.labels.comparing import chained_pairs
 from radevents.text.labels import Label, Link, Mark
+from radevents.text.markup import read_markup
 
 FOLDER = EXTRACTORS["findings"].folder
 # A report, with its exam before a bar if it has one; some columns; and their values in each row that is present.
@@ -149,7 +153,7 @@ def shown(rows, columns):
 
 
 @pytest.mark.parametrize(("report", "columns", "expected"), CASES)
-def test_each_thing_has_one_row(report, columns, expected):
+def test_each_finding_has_one_row(report, columns, expected):
     assert shown(extracted()[report]["findings"], columns) == expected
 
 
@@ -167,7 +171,7 @@ def test_every_row_leads_to_its_evidence_and_its_anatomy():
     assert [e["attr"] for e in both["events"] if e["finding_key"]] == ["mass", "mass", "carcinoma"]
 
 
-def test_report_findings_shows_one_thing_and_counts_its_diagnoses():
+def test_report_findings_shows_one_finding_and_counts_its_diagnoses():
     two, explained = extract([CASES[0][0], "Left basal opacity, likely atelectasis or pneumonia."])
     assert shown(two["report_findings"], "size_mm change") == ["5 new"]
     assert shown(explained["findings"], "concept") == ["opacity"]
@@ -191,6 +195,31 @@ def test_no_row_mixes_two_lesions():
     assert [shown(tables["findings"], "change size_mm site") for tables in extract(reports)] == expected
 
 
+def test_skipping_sentences_and_searches_changes_no_row(monkeypatch):
+    """The reports are runs of lines from many layouts, so that lists, fields and addenda follow all sorts of text."""
+    starter = read_markup(sorted((EXTRACTORS["sections"].folder / "starter").glob("*.txt")))
+    draw = random.Random(0)
+    sources = [[case[0].splitlines() for case in CASES], [r.text.splitlines() for r in starter if " mm" in r.text]]
+
+    def run_of_lines():
+        lines = draw.choice(draw.choice(sources))
+        return "\n".join(line[:300] for line in lines[draw.randrange(len(lines)) :][:6])
+
+    reports = ["\n".join(["FINDINGS:", *(run_of_lines() for _ in range(3))]) for _ in range(300)]
+    selective, choose = radevents.extract(reports), Selection.__init__
+
+    def choose_all(selection, *arguments):
+        choose(selection, *arguments)
+        selection.is_read = selection.is_detailed
+
+    monkeypatch.setattr(Selection, "__init__", choose_all)
+    monkeypatch.setattr(Sieve, "passes", lambda _, spans: np.ones(len(spans.starts), bool))
+    thorough = radevents.extract(reports)
+    assert thorough["findings"]["size_mm"].null_count < len(thorough["findings"]) - 200
+    for name in ("findings", "report_findings", "events"):
+        assert selective[name].to_pylist() == thorough[name].to_pylist()
+
+
 def test_the_data_files_name_only_concepts_and_places_that_exist():
     anatomy, lexicon = (tomllib.loads((FOLDER / name).read_text()) for name in ("anatomy.toml", "lexicon.toml"))
     concepts = tomllib.loads((EXTRACTORS["events"].folder / "concepts.toml").read_text())["concepts"]
@@ -198,6 +227,7 @@ def test_the_data_files_name_only_concepts_and_places_that_exist():
     assert {concept for line in listed for concept in line.split()} <= set(concepts)
     places = [*anatomy["always_in"], *anatomy["regions"].values(), *anatomy["organs"].pop("neighbours")]
     assert {place for line in [*places, *anatomy["organs"].values()] for place in line.split()} <= set(anatomy["sites"])
+    assert sum("in" not in site for site in anatomy["sites"].values()) < 63  # a set of organs is one 64-bit number
     in_lumbar_spine = {
         row["site"] for row in reference_tables()["anatomy"].to_pylist() if row["part_of"] == "lumbar_spine"
     }
@@ -205,7 +235,7 @@ def test_the_data_files_name_only_concepts_and_places_that_exist():
     assert "T11-T12" not in in_lumbar_spine
 
 
-def test_a_site_can_teach_which_mentions_are_one_thing(tmp_path):
+def test_a_site_can_teach_which_mentions_are_one_finding(tmp_path):
     """Here a second look at a cyst is dictated with "also", which the starter labels take for another cyst."""
     task, labels = TASKS["findings"], []
     for number, organ in enumerate(["liver", "spleen", "pancreas", "prostate"] * 3):

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import compress
 from operator import itemgetter
+from typing import Any
 
 import numba
 import numpy as np
@@ -41,6 +42,13 @@ class ClueIndex:
         is_candidate = bytearray(always)
         _scan(f" {text} ".encode("ascii", "replace"), bloom_filter, table, is_candidate)
         return is_candidate
+
+    def any_candidate(self, letters: bytes, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        """For each span of a text that has a byte for each character, whether it holds a clue of any pattern."""
+        always, bloom_filter, table = self._table
+        return _scan_spans(np.frombuffer(letters, np.uint8), starts, ends, bloom_filter, table, len(always)) | any(
+            always
+        )
 
     @cached_property
     def _table(self) -> tuple[bytes, np.ndarray, np.ndarray]:
@@ -154,7 +162,7 @@ def _fill(entries: np.ndarray, bloom_filter: np.ndarray, table: np.ndarray) -> N
 
 
 @numba.njit(cache=True)
-def _scan(text: bytes, bloom_filter: np.ndarray, table: np.ndarray, is_candidate: bytearray) -> None:
+def _scan(text: Any, bloom_filter: np.ndarray, table: np.ndarray, is_candidate: Any) -> None:
     keys, count, recent = np.empty(len(KEY_MASKS) * len(text) + 1, np.int64), np.uint64(0), 0
     for byte in text:
         if SYMBOLS[byte] == SPACE and recent & (1 << SYMBOL_BITS) - 1 == SPACE:
@@ -169,3 +177,20 @@ def _scan(text: bytes, bloom_filter: np.ndarray, table: np.ndarray, is_candidate
             if table[slot, 0] == keys[at]:
                 is_candidate[table[slot, 1]] = 1
             slot = slot + 1 & len(table) - 1
+
+
+@numba.njit(cache=True)
+def _scan_spans(
+    letters: np.ndarray, starts: np.ndarray, ends: np.ndarray, bloom_filter: np.ndarray, table: np.ndarray, count: int
+) -> np.ndarray:
+    holds_clue, is_candidate = np.zeros(len(starts), np.bool_), np.zeros(count, np.uint8)
+    padded = np.empty(len(letters) + 2, np.uint8)
+    for span in range(len(starts)):
+        length = max(0, min(ends[span], len(letters)) - starts[span])
+        for at in range(length):
+            padded[np.uint64(at + 1)] = letters[np.uint64(starts[span] + at)]
+        padded[0] = padded[length + 1] = 0
+        _scan(padded[: length + 2], bloom_filter, table, is_candidate)
+        for number in range(count):
+            holds_clue[span], is_candidate[number] = holds_clue[span] or is_candidate[number], 0
+    return holds_clue

@@ -1,13 +1,13 @@
-"""One row per thing that a report describes, with its place, its sizes and what it is called.
+"""One row per finding that a report describes, with its place, its sizes and what it is called.
 
 In go `events`, `measurements`, `assessments` and the layout of `sentences`. Out come `findings`, `report_findings` and
-`events.finding_key`. The steps are in model.py:
+`events.finding_key`. A batch's mentions are one table of numbers (mention_table.py), and model.py takes it through:
 
 1. mentions.py picks the events that name a finding.
 2. details.py gives them their measurements, and reads lists, tables and sentences such as "It measures 8 mm".
 3. places.py gives each its organ, site and side, from its words, its heading or the exam.
-4. linking.py decides which mentions are one thing, with a classifier over pairs that a site can teach.
-5. things.py merges each thing's values, denials.py adds what is absent, and rows.py fills the tables.
+4. linking.py decides which mentions are one finding, with a classifier over pairs that a site can teach.
+5. merging.py merges each finding's values, denials.py adds what is absent, and rows.py fills the tables.
 
 docs/findings.md is the manual.
 """
@@ -22,9 +22,9 @@ MARK, SAME = "Finding", "Same"  # the names of a mention and of a link in a site
 ORGAN: Columns = {"organ": (TEXT, "The organ: from its own words, else its heading, else the exam. See anatomy.")}
 FINDINGS = Table(
     "findings",
-    "One row per thing that a report describes, present or denied. events.finding_key leads to its mentions.",
+    "One row per finding that a report describes, present or denied. events.finding_key leads to its mentions.",
     {
-        "finding_key": (TEXT, "The thing in this version of the report. New models may number it anew."),
+        "finding_key": (TEXT, "The finding in this version of the report. New models may number it anew."),
         **REPORT_KEY,
         **REPORT_CONTEXT,
         "sentence_no": (INT, "The sentence that first mentions it."),
@@ -62,7 +62,7 @@ FINDINGS = Table(
 )
 REPORT_FINDINGS = Table(
     "report_findings",
-    "One row per report, concept and side, with the values of one thing. A diagnosis has the side of what it explains.",
+    "One row per report, concept and side, with the values of one finding. A diagnosis has its finding's side.",
     {
         **REPORT_KEY,
         **REPORT_CONTEXT,
@@ -85,7 +85,7 @@ ANATOMY = Table(
 )
 CONCEPT_KINDS = Table(
     "concept_kinds",
-    "One row per concept and kind. Two concepts of one kind can be names for one thing.",
+    "One row per concept and kind. Two concepts of one kind can be names for one finding.",
     {
         "concept": (TEXT, "A value of findings.concept."),
         "kind": (TEXT, "Such as lump, collection, clot or stone."),

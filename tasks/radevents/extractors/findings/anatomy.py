@@ -1,122 +1,72 @@
-"""The anatomy data file: organs and sites with their parents, and the terms that name them."""
+"""The anatomy data file: organs and sites with their parents, as tables that are indexed by the codes of places."""
 
-import re
 import tomllib
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-WORD = re.compile(r"[a-z]+|\d+")
-NAME, HINT, PART = STRENGTHS = ("names", "hints", "parts")
+import numpy as np
 
-
-class Term(NamedTuple):
-    """An anatomical term in a text: its first and last word's numbers, and the sites that it may mean."""
-
-    first: int
-    last: int
-    meanings: tuple[tuple[str, str], ...]  # a site, and how firmly the term names it
+from radevents.extractors.events import SIDES
+from radevents.extractors.findings.mention_table import Vocabulary
+from radevents.extractors.findings.terms import Terms
 
 
 class Anatomy:
-    """Looks up the organ and the site that some words name."""
+    """A place is an organ or a site. Organs have the lowest codes, so a set of organs is a bit for each of them."""
 
     def __init__(self, source: Mapping[str, Any]) -> None:
         sites = source["sites"]
-        self.parents = {name: site.get("in") for name, site in sites.items()}
-        self.sides = {name: site["side"] for name, site in sites.items() if "side" in site}
-        self.lineages = {name: tuple(self._lineage(name)) for name in sites}  # from the site up to its organ
-        self.organ_of = {name: lineage[-1] for name, lineage in self.lineages.items()}
-        self.regions, self.groups = source["regions"], dict(source["organs"])
-        pairs = [listed.split() for listed in self.groups.pop("neighbours")]
-        self.neighbours = {(one, other) for listed in pairs for one in listed for other in listed}
-        self.groups = {name: frozenset(listed.split()) for name, listed in self.groups.items()}
-        self.usually_in = source["usually_in"]
-        self.always_in = {
-            concept: places.split() for places, concepts in source["always_in"].items() for concept in concepts.split()
-        }
-        meanings: dict[tuple[str, ...], list[tuple[str, str]]] = defaultdict(list)
+        self.places = Vocabulary(sorted(sites, key=lambda name: "in" in sites[name]))
+        self.code, count = dict(self.places.codes), len(sites) + 1
+        self.parent_of, self.organ_of, self.side_of = np.zeros((3, count), np.int32)
+        self.is_within = np.zeros((count, count), bool)  # [site, other]: it is the other one or lies inside it
+        self.mirrored = np.tile(np.arange(count, dtype=np.int32), (len(SIDES) + 1, 1))  # [side, site]: its counterpart
         for name, site in sites.items():
-            listed = {term: strength for strength in STRENGTHS for term in site.get(strength, "").split()}
-            for term, strength in {name.lower(): NAME, **listed}.items():
-                *first, last = WORD.findall(term)
-                for form in (last, last + "s"):
-                    meanings[*first, form].append((name, strength))
-        meanings |= {tuple(WORD.findall(phrase)): [] for phrase in source["words"]["ignored"].split()}
-        self._meanings = {words: tuple(listed) for words, listed in meanings.items()}
-        self._longest: dict[str, int] = {}
-        for words in meanings:
-            self._longest[words[0]] = max(len(words), self._longest.get(words[0], 0))
-        self.organs_in = lru_cache(maxsize=50_000)(self._organs_in)
-        self.terms_in = lru_cache(maxsize=50_000)(self._terms_in)
+            place, lineage = self.code[name], [self.code[holder] for holder in _lineage(sites, name)]
+            self.parent_of[place], self.organ_of[place] = self.code[site.get("in")], lineage[-1]
+            self.is_within[place, lineage] = True
+            if "side" in site:
+                self.side_of[place] = SIDES.index(site["side"]) + 1
+                for number, side in enumerate(SIDES, 1):
+                    mirror = name.replace(site["side"], side)
+                    is_there = mirror in sites and sites[mirror].get("side", side) == side
+                    self.mirrored[number, place] = self.code[mirror] if is_there else 0
 
-    def _lineage(self, site: str | None) -> Iterator[str]:
-        while site:
-            yield site
-            site = self.parents[site]
+        groups = dict(source["organs"])
+        self.are_neighbours = np.zeros((count, count), bool)
+        for listed in groups.pop("neighbours"):
+            neighbours = [self.code[place] for place in listed.split()]
+            self.are_neighbours[np.ix_(neighbours, neighbours)] = True
+        self.may_overlap = self.is_within | self.is_within.T | self.are_neighbours
+        self.is_in = {name: self.places.among(listed.split()) for name, listed in groups.items()}
+        self.groups = {name: self.organ_set(listed.split()) for name, listed in groups.items()}
+        self.regions = {region: self.code[organ] for region, organ in source["regions"].items()}
+        # For a concept: the set of organs that it can lie in, or 0 for any, and its place when nothing names one.
+        self.homes = {concept: (0, self.code[organ]) for concept, organ in source["usually_in"].items()}
+        for listed, concepts in source["always_in"].items():
+            places = listed.split()
+            self.homes |= dict.fromkeys(concepts.split(), (self.organ_set(places), self.code[places[0]]))
+        self.terms = Terms.of(source, self.code, self.organ_of, self.side_of)
 
-    def _terms_in(self, text: str) -> tuple[Term, ...]:
-        """The longest terms of a text, from left to right."""
-        words, terms, free = WORD.findall(text.lower()), [], 0
-        for at, word in enumerate(words):
-            if word in self._longest and at >= free:
-                for length in range(min(self._longest[word], len(words) - at), 0, -1):
-                    if (meanings := self._meanings.get(tuple(words[at : at + length]))) is not None:
-                        terms += [Term(at, at + length - 1, meanings)] if meanings else []
-                        free = at + length
-                        break
-        return tuple(terms)
+    def organ_set(self, places: Iterable[str]) -> int:
+        """The set of the organs that some places are in."""
+        return sum({1 << int(self.organ_of[self.code[place]]) for place in places})
 
-    def _organs_in(self, text: str) -> list[str]:
-        """The organs that a text names, in order. Of terms in a row, as in "hepatic artery", the last one counts."""
-        for strength in (NAME, HINT):
-            organs: list[str] = []
-            last = -2
-            for term in self.terms_in(text):
-                if named := [self.organ_of[site] for site, firmness in term.meanings if firmness == strength]:
-                    if term.first == last + 1:
-                        organs.pop()
-                    organs.append(named[0])
-                    last = term.last
-            if organs:
-                return organs
-        return []
 
-    def sites_in(self, text: str, organ: str, side: str | None) -> list[str]:
-        """The sites of an organ that a text names, without those that hold another of them."""
-        sites = {
-            site: None
-            for term in self.terms_in(text)
-            for site, firmness in term.meanings
-            if self.organ_of[site] == organ != site
-            and (self.sides.get(site, side) == side or (not side and len(term.meanings) == 1 and firmness != PART))
-        }
-        if len(sites) < 2:
-            return list(sites)
-        return [site for site in sites if not any(site in self.lineages[other][1:] for other in sites)]
-
-    def common_site(self, sites: Iterable[str]) -> str | None:
-        """The narrowest site that holds them all. None when only the organ does."""
-        first, *others = (self.lineages[site] for site in sites)
-        return next((site for site in first[:-1] if all(site in lineage for lineage in others)), None)
-
-    def mirrored(self, site: str | None, side: str) -> str | None:
-        """The same site on a given side. None when it has no counterpart there."""
-        mirror = site.replace(self.sides[site], side) if site and site in self.sides else site
-        return mirror if mirror in self.parents and self.sides.get(mirror, side) == side else None
-
-    def is_within(self, site: str, other: str) -> bool:
-        """Whether a site is the other one or lies inside it."""
-        return other in self.lineages[site]
+def _lineage(sites: Mapping[str, Any], site: str | None) -> Iterator[str]:
+    """From a site up to its organ."""
+    while site:
+        yield site
+        site = sites[site].get("in")
 
 
 def anatomy_rows(folder: Path) -> list[dict[str, Any]]:
     """The rows of the table `anatomy`, from the data file in a folder."""
-    anatomy = Anatomy(tomllib.loads((folder / "anatomy.toml").read_text(encoding="utf-8")))
+    sites = tomllib.loads((folder / "anatomy.toml").read_text(encoding="utf-8"))["sites"]
+    lineages = {site: list(_lineage(sites, site)) for site in sites}
     return [
-        {"site": site, "part_of": holder, "parent": anatomy.parents[site], "organ": lineage[-1]}
-        for site, lineage in anatomy.lineages.items()
+        {"site": site, "part_of": holder, "parent": sites[site].get("in"), "organ": lineage[-1]}
+        for site, lineage in lineages.items()
         for holder in lineage
     ]

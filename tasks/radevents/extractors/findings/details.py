@@ -1,43 +1,161 @@
-"""Give mentions their measurements and categories, and add those that lists and tables imply.
+"""Give mentions their measurements and categories, and add the mentions that lists and tables imply.
 
-Only reports with a measurement, a category, a list or an addendum are read sentence by sentence. subjects.py does that.
+A measurement belongs to the mention of its event. Where that may not be the whole story (selection.py), the sentence is
+read in order with those before it (subjects.py).
 """
 
-from itertools import groupby
+from itertools import groupby, repeat
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
-from radevents.extractors.findings.measured import Measurement, sort_into_lesions
-from radevents.extractors.findings.mentions import Mention
-from radevents.extractors.findings.reports import ONE_SIDE, Reports, is_among, values_of
+from radevents.extractors.findings.groups import marked
+from radevents.extractors.findings.lesions import sort_into_lesions
+from radevents.extractors.findings.measurements import Details, Measurements
+from radevents.extractors.findings.mention_table import ONE_SIDE, Evidence, Mention, Mentions
+from radevents.extractors.findings.reports import Reports
+from radevents.extractors.findings.selection import Selection, detailed_sentences
 from radevents.extractors.findings.sentence import Event, Sentence
 from radevents.extractors.findings.subjects import ReportReader
-from radevents.extractors.findings.wording import Wording
-from radevents.extractors.sections import BOILERPLATE, ITEM, LEAD_IN, ORDER_SECTIONS
+from radevents.extractors.findings.wording import lower
 
 MOST_CORRECTED = 100  # earlier mentions that an addendum may mean
 
 
-def add_details(reports: Reports, mentions: list[Mention], wording: Wording) -> list[Mention]:
-    """The mentions with their details, and those that lists and tables add, in the order of the text."""
-    sentences = _sentences_to_read(reports, wording)
-    detailed: list[Mention] = []
-    for mention in mentions:
-        (sentences[mention.sentence].mentions if mention.sentence in sentences else detailed).append(mention)
-    for _, of_report in groupby(sentences.values(), lambda sentence: sentence.report):
-        reader = ReportReader(wording)
-        first = len(detailed)
+class BareEvents(NamedTuple):
+    """Two columns for the batch's events."""
+
+    is_bare: np.ndarray  # it names no finding, as "unchanged in size"
+    speaks_of_measured: np.ndarray  # it has a measurement, or is bare and names no part of the body
+
+
+def add_details(reports: Reports, mentions: Mentions, evidence: Evidence) -> tuple[Mentions, Details, Evidence]:
+    """The mentions with those that lists and tables add, in the order of the text, and their values and events."""
+    measurements = Measurements(reports)
+    is_detailed = detailed_sentences(reports, measurements)
+    counts = is_detailed[measurements.sentences] & np.append(reports.is_stated, True)[measurements.events]
+    rows = (counts & ~measurements.are("distance", "category")).nonzero()[0]
+    mention_of_event, only_mention = np.full(len(reports.events) + 1, -1), np.full(len(is_detailed), -1)
+    mention_of_event[evidence.events] = evidence.mentions
+    only_mention[mentions["sentence"][mentions["is_alone"]]] = mentions["is_alone"].nonzero()[0]
+
+    # What is no size and has no finding's event, such as an image's number, is of the sentence's only mention.
+    events, sentences = measurements.events[rows], measurements.sentences[rows]
+    is_spare = (np.append(reports.events["concept"], 0)[events] == 0) & ~measurements.are("size")[rows]
+    receivers = np.where(is_spare & (mention_of_event[events] < 0), only_mention[sentences], mention_of_event[events])
+    selection = Selection(mentions, measurements, is_detailed, rows, receivers)
+    is_read = selection.is_read
+    only_mention[is_read | ~marked(sentences, len(is_read))] = -1
+    bare = _bare_events(reports, is_read | (only_mention >= 0), events)
+    evidence = _give_bare_events(reports, mentions, evidence, only_mention, bare)
+
+    in_order = _sentences(selection, bare, evidence)
+    for row in (rows[is_read[sentences]], (counts & measurements.are("category")).nonzero()[0]):
+        for at, measurement in zip(measurements.sentences[row].tolist(), measurements.to_objects(row), strict=True):
+            sentence = in_order[at]
+            (sentence.categories if measurement.quantity == "category" else sentence.measurements).append(measurement)
+    read = _read(reports, list(in_order.values()))
+
+    # The mentions that were read take the place of those that their sentences had.
+    is_kept, is_device = ~is_read[mentions["sentence"]], mentions.among("concept", reports.wording.concepts["devices"])
+    is_given, is_evidence = np.append(is_kept & ~is_device, False)[receivers], is_kept[evidence.mentions]
+    given = _with(
+        rows[is_given], receivers[is_given], [[m.row for m in one.measurements] for one in read], len(mentions)
+    )
+    events, speaks_of = (part[is_evidence] for part in evidence)
+    events, speaks_of = _with(events, speaks_of, [one.events for one in read], len(mentions))
+    mentions = mentions.followed_by(mentions.of_objects(read))
+    kept = np.append(is_kept, np.ones(len(read), bool)).nonzero()[0]
+    sentences, places = mentions["sentence"][kept].astype(np.int64), np.empty(len(mentions), np.int64)
+    order = kept[(sentences << 32 | mentions["start"][kept] * is_detailed[sentences]).argsort(kind="stable")]
+    mentions, places[order] = mentions.take(order), np.arange(len(order))
+    return mentions, measurements.give_values(mentions, given[0], places[given[1]]), Evidence(events, places[speaks_of])
+
+
+def _with(rows: np.ndarray, mentions: np.ndarray, lists: list[list[int]], first: int) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of a row and a mention, and then those of further mentions, which each have a list of rows."""
+    further = np.array([(row, mention) for mention, listed in enumerate(lists, first) for row in listed], np.int64)
+    return np.append(rows, further.ravel()[::2]), np.append(mentions, further.ravel()[1::2])
+
+
+def _bare_events(reports: Reports, is_asked: np.ndarray, measured: np.ndarray) -> BareEvents:
+    """For the events of some sentences."""
+    events, wording = reports.events, reports.wording
+    rows = (is_asked[reports.sentence_of_event] & reports.is_stated & (events["concept"] == 0)).nonzero()[0]
+    rows = rows[(events["attr"][rows] == 0) | events.where("attr", wording.is_extent, rows)]
+    placeless = rows[~events.where("loc", wording.names_anatomy, rows)]
+    return BareEvents(marked(rows, len(events)), marked(np.append(placeless, measured[measured >= 0]), len(events)))
+
+
+def _give_bare_events(
+    reports: Reports, mentions: Mentions, evidence: Evidence, only_mention: np.ndarray, bare: BareEvents
+) -> Evidence:
+    """Such events are evidence for the only mention of a measured sentence, and give it a change if it has none."""
+    events = reports.events
+    rows = (bare.speaks_of_measured & (only_mention[reports.sentence_of_event] >= 0)).nonzero()[0]
+    receivers = only_mention[reports.sentence_of_event[rows]]
+    gives = (
+        bare.is_bare[rows] & ~events.among("change", (None, "resolved"))[rows] & (mentions["change"][receivers] == 0)
+    )
+    mentions["change"][receivers[gives][::-1]] = events["change"][rows[gives][::-1]]
+    return Evidence(np.append(evidence.events, rows), np.append(evidence.mentions, receivers))
+
+
+def _sentences(selection: Selection, bare: BareEvents, evidence: Evidence) -> dict[int, Sentence]:
+    """The sentences to read by their places in the batch, with their mentions and events."""
+    reports, is_read = selection.reports, selection.is_read
+    chosen = is_read.nonzero()[0]
+    spans, sections = reports.sentences.take(chosen), reports.events.vocabularies["section"].values
+    texts, roles = spans.texts(), reports.batch.coded(reports.layout, "role")
+    lead_ins = reports.layout["lead_in_no"].fill_null(-1).to_numpy()
+    numbers = reports.sentence_numbers, reports.item_numbers, lead_ins
+    traits = selection.has_numbered_label, selection.refers_back, selection.is_property, selection.is_title
+    in_order = map(
+        Sentence,
+        repeat(reports),
+        *(column.tolist() for column in (chosen, reports.report_of_sentence[chosen], spans.starts)),
+        texts,
+        map(lower, texts),
+        [sections[code] for code in reports.sections[chosen].tolist()],
+        [roles.values[code] for code in roles.codes[chosen].tolist()],
+        *(column[chosen].tolist() for column in (*numbers, *traits)),
+    )
+    sentences = {sentence.at: sentence for sentence in in_order}
+
+    is_chosen = is_read[selection.mentions["sentence"]]
+    rows = is_chosen.nonzero()[0]
+    mentions = dict(zip(rows.tolist(), selection.mentions.take(rows).to_objects(), strict=True))
+    for mention in mentions.values():
+        sentences[mention.sentence].mentions.append(mention)
+    for event, row in zip(*(part[is_chosen[evidence.mentions]].tolist() for part in evidence), strict=True):
+        mentions[row].events.append(event)
+
+    rows = (is_read[reports.sentence_of_event] & reports.is_stated).nonzero()[0]
+    stated = reports.events.take(rows)
+    events = map(Event, *map(stated.values, Event._fields[: -len(bare)]), *(flags[rows].tolist() for flags in bare))
+    for row, at, stated_event in zip(rows.tolist(), stated.values("sentence"), events, strict=True):
+        sentences[at].events[row] = stated_event
+    return sentences
+
+
+def _read(reports: Reports, sentences: list[Sentence]) -> list[Mention]:
+    """The mentions that the sentences have once they are read."""
+    mentions: list[Mention] = []
+    for _, of_report in groupby(sentences, attrgetter("report")):
+        reader, first = ReportReader(reports.wording), len(mentions)
         for sentence in of_report:
             if sentence.section == "addendum" and not sentence.mentions:
-                _name_what_is_corrected(sentence, detailed[max(first, len(detailed) - MOST_CORRECTED) :])
+                _name_what_is_corrected(sentence, mentions[max(first, len(mentions) - MOST_CORRECTED) :])
             reader.read(sentence)
-            detailed += sorted(sentence.mentions, key=lambda mention: mention.start)
-    return sorted(detailed, key=lambda mention: mention.sentence)
+            mentions += sentence.mentions
+    return mentions
 
 
 def _name_what_is_corrected(sentence: Sentence, earlier: list[Mention]) -> None:
-    """An addendum such as "The size should read 18 mm" gets a mention, if only one thing can be meant."""
-    if not sentence.wording.says("corrects", sentence.text):
+    """An addendum such as "The size should read 18 mm" gets a mention, if only one finding can be meant."""
+    wording = sentence.reports.wording
+    if not wording.says("corrects", sentence.text):
         return
     if sentence.has("size"):
         retracted = {m.value for m in sentence.measurements if m.quantity == "retracted_size"}
@@ -48,38 +166,5 @@ def _name_what_is_corrected(sentence: Sentence, earlier: list[Mention]) -> None:
         mention = sentence.new_mention(meant[0].attr, meant[0].concept)
         mention.introduction, mention.events = "definite", list(sentence.events)
         sentence.mentions.append(mention)
-        sort_into_lesions(sentence.text, sentence.measurements, sentence.wording)[-1].give_values(mention)
+        sort_into_lesions(sentence.lower, sentence.measurements, wording)[-1].give_to(mention)
         sentence.measurements = []
-
-
-def _sentences_to_read(reports: Reports, wording: Wording) -> dict[int, Sentence]:
-    """By their places in the batch, each with its events, measurements and assessments."""
-    batch, table = reports.batch, reports.sentences
-    measured, assessed = batch.tables["measurements"], batch.tables["assessments"]
-    measured = measured.filter(~is_among(measured["quantity"], ["distance"]))
-    measured_in, assessed_in = batch.sentence_rows(measured), batch.sentence_rows(assessed)
-    is_read = ~is_among(table["section"], ORDER_SECTIONS) & ~is_among(table["role"], BOILERPLATE)
-    is_listed_or_added = is_among(table["role"], (ITEM, LEAD_IN)) | is_among(table["section"], ["addendum"])
-    telling = np.concatenate([measured_in, assessed_in, np.flatnonzero(is_listed_or_added)])
-    is_read &= np.isin(reports.report_of_sentence, reports.report_of_sentence[telling[is_read[telling]]])
-    chosen = np.flatnonzero(is_read)
-    layout = [values_of(table[name].take(chosen)) for name in ("section", "role")]
-    layout += [values_of(table[name].take(chosen).fill_null(-1)) for name in ("sentence_no", "item_no", "lead_in_no")]
-    sentences = {
-        at: Sentence(reports, wording, at, values) for at, *values in zip(chosen.tolist(), *layout, strict=True)
-    }
-
-    rows, row_of = np.flatnonzero(is_read[reports.sentence_of_event] & reports.is_stated), {}
-    numbers, *columns = (values_of(reports.events[name].take(rows)) for name in ("event_no", *Event._fields))
-    places = reports.sentence_of_event[rows].tolist()
-    for row, at, event_no, event in zip(rows.tolist(), places, numbers, map(Event, *columns), strict=True):
-        sentences[at].events[row], row_of[at, event_no] = event, row
-    for at, row in zip(measured_in.tolist(), measured.to_pylist(), strict=True):
-        if at in sentences and (row["event_no"] is None or (at, row["event_no"]) in row_of):
-            values = [row[name] for name in Measurement._fields[:4]]
-            span = [row[name] - reports.starts[at] for name in ("start_char", "end_char")]
-            sentences[at].measurements.append(Measurement._make([*values, *span, row_of.get((at, row["event_no"]))]))
-    for at, row in zip(assessed_in.tolist(), assessed.to_pylist(), strict=True):
-        if at in sentences:
-            sentences[at].assessments.append(row)
-    return sentences

@@ -1,282 +1,255 @@
-"""Decide which mentions of a report are one thing.
+"""Decide which mentions of a report are one finding.
 
-Each mention is paired with a few earlier ones that could be the same thing, and a classifier scores each pair. The
-mention joins the thing with the best score. Whatever the score, it never joins a thing with another side, site, size or
-number, unless an addendum corrects it.
+Each mention is paired with a few earlier ones that could be the same finding, and a classifier scores each pair by its
+traits (traits.py). The mention joins the finding with the best score. Whatever the score, it never joins a finding with
+another side, site, size or number, unless an addendum corrects it.
 """
 
-import re
-import zlib
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
-from itertools import chain, groupby
-from operator import attrgetter
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 
-from radevents.extractors.findings.anatomy import Anatomy
-from radevents.extractors.findings.mentions import OFFERED, Mention
+from radevents.extractors.findings.groups import opens_run, run_starts
+from radevents.extractors.findings.measurements import Details
+from radevents.extractors.findings.mention_table import OFFERED, Mentions
 from radevents.extractors.findings.reports import Reports
-from radevents.extractors.findings.things import Thing
-from radevents.extractors.findings.wording import REMEMBERED, Wording
-from radevents.extractors.sections import ORDER_SECTIONS
-from radevents.learn.classifier import Channel, Classifier
+from radevents.learn.ranges import spread
 
-SAME, DIFFERENT = "same", "different"
-NEAREST, MOST_ALIKE = (
-    3,
-    8,
-)  # earlier mentions to pair with: the last few, and the last few that share a concept or place
-SHORT_REPORT = 24  # mentions
+SHORT_REPORT = 24  # mentions, each of which is paired with all before it
+NEAREST, MOST_ALIKE = 3, 8  # in a longer report: with the last few, and the last few that share a concept or place
+MOST_WITNESSES = 6  # a mention must agree with so many of a finding's first and with its last, so time stays linear
 ROUNDING = 0.2  # an impression may round a size, or give the mean of its axes
-TOO_CLOSE = 0.1  # when two things' scores differ by less, the mention could mean either
-PRIME = 1_000_003  # three traits fit one code
-WORD = re.compile(r"[a-z]{4,}")
-Pair = tuple[Mention, Mention, tuple[str, ...]]  # the earlier mention, the later one, and the traits of the pair
-TRAITS = ("concepts", "where", "intro", "role", "side", "site", "organ", "size", "number", "plural", "words", "clash")
-COMBINED = (
-    *(("concepts", name) for name in ("where", "intro", "size", "plural", "words", "organ")),
-    *(("where", name) for name in ("intro", "size", "side", "site", "plural", "words")),
-    *(("where", "intro", name) for name in ("concepts", "role")),
-    ("intro", "role"),
+TOO_CLOSE = 0.1  # when two findings' scores differ by less, the mention could mean either
+SIZES = ("none", "first", "second", "same", "near", "different")  # how the sizes of a pair compare
+SAME_SIZE, NEAR_SIZE, OTHER_SIZE = 3, 4, 5
+# What the compiled rules need to know of a mention, beside its row.
+FACTS = np.dtype(
+    [
+        *((name, "f8") for name in ("mean_size_mm", "short_axis_mm")),
+        ("kinds", "i8"),
+        *((name, "?") for name in ("is_sign", "is_device", "is_node", "is_in_addendum", "corrects", *OFFERED)),
+    ],
+    align=True,
 )
 
 
-class Option(NamedTuple):
-    """An earlier mention that a later one probably repeats."""
+class Pairs(NamedTuple):
+    """Mentions that could be one finding, in the order of the later one."""
 
-    score: float
-    earlier: Mention
-    corrects: bool
+    earlier: np.ndarray
+    later: np.ndarray
+    sizes: np.ndarray  # a place in SIZES
+
+
+class Links(NamedTuple):
+    """A finding is known by its first mention. A summary, such as "stable nodules", speaks of several findings."""
+
+    finding_of: np.ndarray  # for each mention, or -1 for a label or a summary
+    summarised: np.ndarray  # a finding
+    summaries: np.ndarray  # and a summary of it
 
 
 class Linker:
-    """Pairs mentions, and joins them into things."""
+    """Pairs the mentions of a batch, and joins them into findings."""
 
-    def __init__(self, anatomy: Anatomy, wording: Wording) -> None:
-        self.anatomy, self.wording, self.signs = anatomy, wording, wording.concepts["signs"]
-        self.devices = wording.concepts["devices"]
-        self._concepts, self._place_words = lru_cache(REMEMBERED)(self._relate), lru_cache(REMEMBERED)(self._words_of)
+    def __init__(self, reports: Reports, mentions: Mentions, details: Details) -> None:
+        self.reports, self.mentions, wording = reports, mentions, reports.wording
+        facts = self.facts = np.zeros(len(mentions), FACTS)
+        kinds = np.array(list(map(wording.kinds_of, mentions.vocabularies["concept"].values)))
+        facts["mean_size_mm"], facts["short_axis_mm"] = details["mean_size_mm"], details["short_axis_mm"]
+        facts["kinds"], facts["is_node"] = kinds.take(mentions["concept"]), mentions.has("organ", "lymph_node")
+        facts["is_sign"] = mentions.among("concept", wording.concepts["signs"])
+        facts["is_device"] = mentions.among("concept", wording.concepts["devices"])
+        facts["is_in_addendum"] = mentions.has("section", "addendum")
+        for introduction in OFFERED:
+            facts[introduction] = mentions.has("introduction", introduction)
+        for row in facts["is_in_addendum"].nonzero()[0].tolist():
+            facts["corrects"][row] = self._corrects(mentions.rows[row])
+        self._columns = mentions.rows, facts, reports.anatomy.are_neighbours, reports.anatomy.may_overlap
 
-    def pairs(self, reports: Reports, mentions: Sequence[Mention]) -> Iterator[Pair]:
-        """Each mention with the earlier ones that could be the same thing. There are only a few for each."""
-        for _, of_report in groupby((m for m in mentions if not m.is_label), attrgetter("report")):
-            for mention, earlier in self._candidates(list(of_report)):
-                corrects = mention.section == "addendum" and self._corrects(reports, mention)
-                for other in earlier:
-                    concepts = self._concepts(other.concept, mention.concept)
-                    is_same_size = mention.size_mm and mention.size_mm == other.size_mm
-                    is_related = concepts != "unrelated" or is_same_size or self._is_offered(other, mention)
-                    if is_related and not self.are_apart(other, mention, corrects):
-                        yield other, mention, self._traits(other, mention, concepts, corrects)
+    def _corrects(self, mention: Any) -> bool:
+        reports, at, code = self.reports, mention["sentence"], self.mentions.code
+        before = reports.text_of(at - 1) if at and reports.sections[at - 1] == mention["section"] else ""
+        text, introduction = f"{before} {reports.text_of(at)}", mention["introduction"]
+        is_recalled = introduction == code("introduction", "definite") and reports.wording.says("recalls", text)
+        return is_recalled or (
+            introduction != code("introduction", "another") and reports.wording.says("corrects", text)
+        )
 
-    def _candidates(self, mentions: list[Mention]) -> Iterator[tuple[Mention, Iterable[Mention]]]:
-        """In a short report all earlier mentions. In a long one the last few, and the last few that are alike."""
-        if len(mentions) <= SHORT_REPORT:
-            yield from ((mentions[number], mentions[:number]) for number in range(1, len(mentions)))
-            return
-        alike: dict[Any, list[Mention]] = defaultdict(list)
-        for number, mention in enumerate(mentions):
-            keys = [mention.concept or mention.attr, (mention.organ, mention.laterality), mention.site, mention.size_mm]
-            keys += [*self.wording.kinds[mention.concept], mention.list_no and -mention.list_no]
-            earlier = dict.fromkeys(mentions[max(0, number - NEAREST) : number])
-            for key in filter(None, keys):
-                earlier.update(dict.fromkeys(alike[key][-MOST_ALIKE:]))
-                alike[key].append(mention)
-            yield mention, earlier
+    def pairs(self) -> Pairs:
+        """Each mention with the earlier ones that could be the same finding. There are only a few for each."""
+        rows = (~self.mentions["is_label"]).nonzero()[0]
+        reports = self.mentions["report"][rows]
+        is_long = (np.bincount(reports) > SHORT_REPORT)[reports]
+        earlier, later = _with_last(rows, reports, np.where(is_long, NEAREST, SHORT_REPORT))
+        if is_long.any():
+            alike_earlier, alike_later = self._alike(rows[is_long])
+            both = np.sort(np.append(later, alike_later) << 32 | np.append(earlier, alike_earlier))
+            later, earlier = np.divmod(both[opens_run(both)], 1 << 32)
+        sizes = _compare(earlier, later, *self._columns)
+        possible = (sizes >= 0).nonzero()[0]
+        return Pairs(earlier[possible], later[possible], sizes[possible])
 
-    def link(self, reports: Reports, mentions: Sequence[Mention], classifier: Classifier) -> list[Thing]:
-        """The things that the mentions make up."""
-        options = _likely_pairs(list(self.pairs(reports, mentions)), classifier)
-        things, thing_of = [], dict[Mention, Thing]()
-        for mention in mentions:
-            if mention.is_label:
-                continue
-            fitting: dict[Thing, Option] = {}
-            for option in options.get(mention, ()):
-                if (
-                    (thing := thing_of.get(option.earlier))
-                    and thing not in fitting
-                    and self._fits(thing, mention, option)
-                ):
-                    fitting[thing] = option
-            meant = self._meant(mention, fitting) if fitting else []
-            if len(meant) > 1:
-                for thing in meant:
-                    thing.summaries.append(mention)
-                continue
-            if not meant:
-                things.append(Thing([]))
-            thing_of[mention] = meant[0] if meant else things[-1]
-            thing_of[mention].mentions.append(mention)
-        return things
+    def _alike(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        mentions, bits = self.mentions.take(rows), 1 << np.arange(len(self.reports.wording.kinds))
+        sizes = np.unique(np.append(0, np.nan_to_num(mentions["size_mm"])), return_inverse=True)[1][1:]
+        names = (
+            mentions["concept"],
+            (mentions["attr"] * (mentions["concept"] == 0)),
+            mentions["site"],
+            mentions["list_no"],
+        )
+        organs = 1 + mentions["organ"] * len(self.reports.anatomy.mirrored) + mentions["laterality"]
+        keys = np.vstack([*names, organs, sizes, self.facts["kinds"][rows] & bits[:, None] > 0])
+        which, holders = keys.nonzero()
+        groups = (mentions["report"][holders] * len(keys) + which) << 32 | keys[which, holders]
+        order = groups.argsort(kind="stable")
+        return _with_last(rows[holders[order]], groups[order], MOST_ALIKE)
 
-    def _fits(self, thing: Thing, mention: Mention, option: Option) -> bool:
-        others = (other for other in thing.witnesses if other is not option.earlier)
-        return not any(self.are_apart(other, mention, option.corrects) for other in others)
+    def link(self, pairs: Pairs, scores: np.ndarray) -> Links:
+        """The findings that the mentions make up, from the probability that each pair is one."""
+        is_likely, mentions = scores > 0.5, self.mentions
+        earlier, later = pairs.earlier[is_likely], pairs.later[is_likely]
+        scores = scores[is_likely] + (mentions["size_mm"][earlier] == mentions["size_mm"][later])
+        order = np.lexsort((-mentions["start"][earlier], -scores, later))
+        bounds = np.searchsorted(later, np.arange(len(mentions) + 1))
+        finding_of, summarised_by = _join(bounds, earlier[order], scores[order], *self._columns)
+        is_summary = summarised_by >= 0
+        return Links(finding_of, summarised_by[is_summary], later[is_summary])
 
-    def _meant(self, mention: Mention, fitting: dict[Thing, Option]) -> list[Thing]:
-        """Of the things that fit a mention, the best first, those that it speaks of."""
-        best, (top, earlier, _) = next(iter(fitting.items()))
-        rivals = [thing for thing, option in fitting.items() if mention.is_multiple or top - option.score < TOO_CLOSE]
-        is_next = mention.sentence - earlier.sentence <= 1 and mention.section == earlier.section
-        is_of_all = mention.is_multiple and mention.introduction in OFFERED  # "consistent with metastases"
-        if len(rivals) == 1 or (is_next and not is_of_all) or mention.size_mm:
-            return [best]
-        # A diagnosis that could be of either thing is given to neither.
-        is_diagnosis = not mention.is_multiple and mention.concept not in (earlier.concept, *self.signs)
-        return [] if is_diagnosis else rivals
 
-    def are_apart(self, earlier: Mention, later: Mention, corrects: bool = False) -> bool:
-        """Whether two mentions state values that one thing cannot have."""
-        if earlier.is_present != later.is_present or _differ(earlier.list_no, later.list_no):
+def _with_last(rows: np.ndarray, groups: np.ndarray, most: np.ndarray | int) -> tuple[np.ndarray, np.ndarray]:
+    """Pair each row with the last few before it in its run of one group."""
+    places = np.arange(len(rows))
+    firsts = np.maximum(run_starts(opens_run(groups)), places - most)
+    return rows[spread(firsts, places)[0]], rows.repeat(places - firsts)
+
+
+@numba.njit(cache=True)
+def _differ(one: int, other: int) -> bool:
+    return one != 0 and other != 0 and one != other
+
+
+@numba.njit(cache=True)
+def _is_offered(earlier: Any, later: Any, of_later: Any) -> bool:
+    """Whether the later mention stands where a diagnosis of the earlier one would."""
+    distance = later.sentence - earlier.sentence
+    return (of_later.explains and distance <= 1) or (of_later.hedged and distance == 0)
+
+
+@numba.njit(cache=True)
+def _sizes(earlier: Any, later: Any, of_earlier: Any) -> int:
+    one, other = earlier.size_mm, later.size_mm
+    if not (one > 0 and other > 0):
+        return (one > 0) + 2 * (other > 0)
+    if other in (one, of_earlier.mean_size_mm, of_earlier.short_axis_mm):
+        return SAME_SIZE
+    return NEAR_SIZE if abs(one - other) <= ROUNDING * max(one, other) else OTHER_SIZE
+
+
+@numba.njit(cache=True)
+def _are_apart(
+    earlier: Any,
+    later: Any,
+    of_earlier: Any,
+    of_later: Any,
+    corrects: bool,
+    are_neighbours: np.ndarray,
+    may_overlap: np.ndarray,
+) -> bool:
+    """Whether two mentions state values that one finding cannot have."""
+    if earlier.is_present != later.is_present or _differ(earlier.list_no, later.list_no):
+        return True
+    if of_earlier.is_device != of_later.is_device:
+        return True
+    if earlier.organ != later.organ and earlier.is_organ_stated and later.is_organ_stated:
+        # A diagnosis may lie in another organ than its sign, as an effusion does that shows as an opacity.
+        is_same_node = (of_earlier.is_node or of_later.is_node) and earlier.size_mm == later.size_mm > 0
+        if not (is_same_node or are_neighbours[earlier.organ, later.organ] or _is_offered(earlier, later, of_later)):
             return True
-        if (earlier.concept in self.devices) != (later.concept in self.devices) or self._in_other_organs(
-            earlier, later
-        ):
-            return True
-        if corrects:
-            return False
-        if _differ(earlier.laterality, later.laterality):
-            return True
-        if (
-            earlier.organ == later.organ
-            and earlier.site
-            and later.site
-            and not self._may_overlap(earlier.site, later.site)
-        ):
-            return True
-        if earlier.size_mm and later.size_mm and later.section != "addendum":
-            if earlier.section == later.section:
-                return earlier.size_mm != later.size_mm or earlier.sentence == later.sentence
-            return self._sizes(earlier, later) == "different"
+    if corrects:
         return False
-
-    def _in_other_organs(self, earlier: Mention, later: Mention) -> bool:
-        """A diagnosis may lie in another organ than its sign, as an effusion does that shows as an opacity."""
-        if earlier.organ == later.organ or not (earlier.is_organ_stated and later.is_organ_stated):
-            return False
-        if "lymph_node" in (earlier.organ, later.organ) and earlier.size_mm and earlier.size_mm == later.size_mm:
-            return False
-        return (earlier.organ, later.organ) not in self.anatomy.neighbours and not self._is_offered(earlier, later)
-
-    def _may_overlap(self, site: str, other: str) -> bool:
-        return (
-            self.anatomy.is_within(site, other)
-            or self.anatomy.is_within(other, site)
-            or (site, other) in self.anatomy.neighbours
-        )
-
-    def _corrects(self, reports: Reports, mention: Mention) -> bool:
-        sections, at = reports.column("section"), mention.sentence
-        before = reports.text(at - 1) if at and sections[at - 1] == "addendum" else ""
-        text = f"{before} {reports.text(at)}"
-        is_recalled = mention.introduction == "definite" and self.wording.says("recalls", text)
-        return is_recalled or (mention.introduction != "another" and self.wording.says("corrects", text))
-
-    @staticmethod
-    def _is_offered(earlier: Mention, later: Mention) -> bool:
-        """Whether the later mention stands where a diagnosis of the earlier one would."""
-        distance = later.sentence - earlier.sentence
-        return (later.introduction == "explains" and distance <= 1) or (
-            later.introduction == "hedged" and distance == 0
-        )
-
-    def _relate(self, earlier: str | None, later: str | None) -> str:
-        if not earlier or not later:
-            return "unnamed" if earlier == later else "unrelated"
-        if earlier == later:
-            return "same"
-        if self.wording.kinds[earlier].isdisjoint(self.wording.kinds[later]):
-            return "unrelated"
-        return "_then_".join("sign" if concept in self.signs else "diagnosis" for concept in (earlier, later))
-
-    def _words_of(self, loc: str | None) -> frozenset[str]:
-        """The stems of a place's anatomical words, which tell a canal from a foramen at one level."""
-        return frozenset(
-            word[:4] for word in WORD.findall((loc or "").lower()) if word in self.wording.words["anatomy"]
-        )
-
-    @staticmethod
-    def _sizes(earlier: Mention, later: Mention) -> str:
-        one, other = earlier.size_mm, later.size_mm
-        if not one or not other:
-            return "first" if one else "second" if other else "none"
-        if other in (one, earlier.details.get("mean_size_mm"), earlier.details.get("short_axis_mm")):
-            return "same"
-        return "near" if abs(one - other) <= ROUNDING * max(one, other) else "different"
-
-    def _traits(self, earlier: Mention, later: Mention, concepts: str, corrects: bool) -> tuple[str, ...]:
-        """The value of each of TRAITS."""
-        distance = later.sentence - earlier.sentence
-        if earlier.section != later.section:
-            where = (
-                "correction" if corrects else "after_order" if earlier.section in ORDER_SECTIONS else "later_section"
-            )
-        else:
-            where = "same_sentence" if distance == 0 else "next_sentence" if distance == 1 else "same_section"
-        if concepts == "unnamed" and (earlier.attr or "").lower() == (later.attr or "-").lower():
-            concepts = "same"
-        role = "sign" if earlier.concept in self.signs or not earlier.concept else "diagnosis"
-        words, other_words = self._place_words(earlier.loc), self._place_words(later.loc)
-        return (
-            concepts,
-            where,
-            later.introduction,
-            "offered" if earlier.introduction == "explains" else role,
-            _agreement(earlier.laterality, later.laterality),
-            _agreement(earlier.site, later.site),
-            _agreement(earlier.organ, later.organ),
-            self._sizes(earlier, later),
-            _agreement(earlier.list_no, later.list_no),
-            ("one", "several")[earlier.is_multiple] + ("_one", "_several")[later.is_multiple],
-            "none"
-            if not other_words
-            else "second"
-            if not words
-            else "different"
-            if words.isdisjoint(other_words)
-            else "same",
-            str(
-                _differ(earlier.composition, later.composition)
-                or _differ(earlier.change, later.change)
-                or _differ(earlier.acuity, later.acuity)
-            ),
-        )
+    if _differ(earlier.laterality, later.laterality):
+        return True
+    if earlier.organ == later.organ and earlier.site and later.site and not may_overlap[earlier.site, later.site]:
+        return True
+    if earlier.size_mm > 0 and later.size_mm > 0 and not of_later.is_in_addendum:
+        if earlier.section == later.section:
+            return earlier.size_mm != later.size_mm or earlier.sentence == later.sentence
+        return _sizes(earlier, later, of_earlier) == OTHER_SIZE
+    return False
 
 
-def _likely_pairs(pairs: Sequence[Pair], classifier: Classifier) -> dict[Mention, list[Option]]:
-    """For each mention its options: one of the same size first, then by score, then the nearest."""
-    distinct = list(dict.fromkeys(traits for *_, traits in pairs))
-    scores = classifier.probabilities(channels(distinct))[:, classifier.labels.index(SAME)].tolist() if pairs else []
-    score_of, options = dict(zip(distinct, scores, strict=True)), defaultdict(list)
-    for earlier, later, traits in pairs:
-        if score_of[traits] > 0.5:
-            is_same_size = later.size_mm is not None and later.size_mm == earlier.size_mm
-            options[later].append(Option(score_of[traits] + is_same_size, earlier, "correction" in traits))
-    for listed in options.values():
-        listed.sort(key=lambda option: (option.score, option.earlier.start), reverse=True)
-    return options
+@numba.njit(cache=True)
+def _compare(
+    firsts: np.ndarray,
+    seconds: np.ndarray,
+    mentions: np.ndarray,
+    facts: np.ndarray,
+    are_neighbours: np.ndarray,
+    may_overlap: np.ndarray,
+) -> np.ndarray:
+    """For each pair how its sizes compare, or -1 if it cannot be one finding."""
+    sizes = np.full(len(firsts), -1)
+    for pair, (first, second) in enumerate(zip(firsts, seconds)):  # noqa: B905  # numba has no strict zip
+        earlier, later, of_earlier, of_later = mentions[first], mentions[second], facts[first], facts[second]
+        is_related = earlier.concept == later.concept or of_earlier.kinds & of_later.kinds > 0
+        if (is_related or earlier.size_mm == later.size_mm > 0 or _is_offered(earlier, later, of_later)) and not (
+            _are_apart(earlier, later, of_earlier, of_later, of_later.corrects, are_neighbours, may_overlap)
+        ):
+            sizes[pair] = _sizes(earlier, later, of_earlier)
+    return sizes
 
 
-def channels(pairs: Sequence[tuple[str, ...]]) -> dict[str, Channel]:
-    """The classifier's features of pairs: each trait alone, and some together."""
-    numbers = {value: zlib.crc32(value.encode()) % PRIME for value in set(chain.from_iterable(pairs))}
-    traits = np.fromiter(map(numbers.__getitem__, chain.from_iterable(pairs)), np.int64).reshape(-1, len(TRAITS))
-    codes = np.zeros((len(pairs), len(TRAITS) + len(COMBINED)), np.int64)
-    for column, names in enumerate((*((name,) for name in TRAITS), *COMBINED)):
-        for name in names:
-            codes[:, column] = codes[:, column] * PRIME + traits[:, TRAITS.index(name)]
-    return {"traits": Channel.of_codes(codes)}
+@numba.njit(cache=True)
+def _join(
+    bounds: np.ndarray,
+    options: np.ndarray,
+    scores: np.ndarray,
+    mentions: np.ndarray,
+    facts: np.ndarray,
+    are_neighbours: np.ndarray,
+    may_overlap: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each mention's finding, and for each option the finding that it makes its mention a summary of, or -1.
 
+    A mention's options are the earlier mentions that it probably repeats, the best first.
+    """
+    finding_of, summarised = np.full(len(mentions), -1), np.full(len(options), -1)
+    witnesses, last_fitted = np.full((len(mentions), MOST_WITNESSES + 1), -1, np.int32), np.full(len(mentions), -1)
+    for row in range(len(mentions)):
+        mention, known = mentions[row], facts[row]
+        if mention.is_label:
+            continue
+        best, rivals = -1, 0
+        for option in range(bounds[row], bounds[row + 1]):
+            finding = finding_of[options[option]]
+            fits = finding >= 0 and last_fitted[finding] != row
+            corrects = known.corrects and mentions[options[option]].section != mention.section
+            for number in range(MOST_WITNESSES + 1):
+                other = witnesses[finding, number]
+                if fits and other >= 0 and other != options[option]:
+                    fits = not _are_apart(
+                        mentions[other], mention, facts[other], known, corrects, are_neighbours, may_overlap
+                    )
+            if fits:
+                last_fitted[finding], best = row, option if best < 0 else best
+                if mention.is_multiple or scores[best] - scores[option] < TOO_CLOSE:
+                    summarised[option], rivals = finding, rivals + 1
 
-def _differ(one: Any, other: Any) -> bool:
-    return one is not None and other is not None and one != other
-
-
-def _agreement(one: Any, other: Any) -> str:
-    if one is None or other is None:
-        return "first" if one is not None else "second" if other is not None else "none"
-    return "same" if one == other else "different"
+        finding = row
+        if rivals:
+            earlier = mentions[options[best]]
+            is_next = mention.sentence - earlier.sentence <= 1 and mention.section == earlier.section
+            is_of_all = mention.is_multiple and (known.explains or known.hedged)  # "consistent with metastases"
+            if rivals == 1 or (is_next and not is_of_all) or mention.size_mm > 0:
+                finding = finding_of[options[best]]
+            elif mention.is_multiple or mention.concept == earlier.concept or known.is_sign:
+                continue  # it is a summary of them all, whereas a diagnosis that could be of either is given to neither
+            summarised[bounds[row] : bounds[row + 1]] = -1
+        finding_of[row], free = finding, 0
+        while free < MOST_WITNESSES and witnesses[finding, free] >= 0:
+            free += 1
+        witnesses[finding, free] = row
+    return finding_of, summarised

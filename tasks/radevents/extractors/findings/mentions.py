@@ -1,144 +1,142 @@
-"""Pick the events that name a finding, and hold what is known of each mention."""
-
-from dataclasses import dataclass, field
-from operator import attrgetter
-from typing import Any
+"""Pick the events that name a finding, and read how each is described and brought in."""
 
 import numpy as np
 
-from radevents.extractors.findings.reports import POSITIVE, Reports, is_among, values_of
-from radevents.extractors.findings.wording import Wording
-from radevents.learn.distinct import each_distinct
+from radevents.extractors.findings.groups import opens_run, run_starts
+from radevents.extractors.findings.mention_table import OFFERED, Evidence, Mentions
+from radevents.extractors.findings.reports import Reports
+from radevents.extractors.findings.spans import Spans
+from radevents.extractors.findings.wording import QUALITIES, Wording
 
-OFFERED = ("explains", "hedged")  # the introductions of a diagnosis
 LONGEST_INTRODUCTION = 120  # characters
 
 
-@dataclass(slots=True, eq=False)
-class Mention:
-    """One mention of one thing. A sentence that lists two sizes for one word gives two."""
-
-    events: list[int]  # the rows of the batch's events that speak of it
-    report: int  # its place in the batch
-    sentence: int  # its place among the batch's sentences
-    start: int  # in the report's text
-    end: int
-    attr: str | None
-    loc: str | None
-    concept: str | None
-    certainty: str = POSITIVE[0]
-    is_present: bool = True
-    laterality: str | None = None
-    change: str | None = None
-    section: str = ""
-    introduction: str = "none"  # a key of [introductions] in the lexicon, or anaphor as in "the mass"
-    is_multiple: bool = False
-    is_label: bool = False  # such as a lead-in, which only says what follows and gets no row
-    is_alone: bool = True  # whether its sentence mentions no other finding
-    composition: str | None = None
-    severity: str | None = None
-    acuity: str | None = None
-    shared_loc: str | None = None  # the place of the group that it is one of
-    organ: str | None = None
-    site: str | None = None
-    is_organ_stated: bool = False
-    is_in_addendum: bool = False  # of a whole thing: whether an addendum mentions it
-    list_no: int | None = None
-    size_mm: float | None = None
-    details: dict[str, Any] = field(default_factory=dict)  # the columns of findings that few things have
-
-    def copy(self) -> "Mention":
-        """A copy with details of its own."""
-        mention = Mention(*_VALUES(self))
-        mention.details = dict(self.details)
-        return mention
+def find_mentions(reports: Reports) -> tuple[Mentions, Evidence]:
+    """The mentions of what is present or has resolved, in the order of the text, and the events behind them."""
+    rows = _rows_of_findings(reports)
+    mentions = reports.events.take(rows)
+    _locate_statements(reports, mentions)
+    _describe(mentions, reports.wording)
+    is_kept = _absorb_second_words(reports, mentions)
+    mentions = mentions.take(is_kept.nonzero()[0])
+    openings = _openings(reports, mentions)
+    _introduce(reports, mentions, openings)
+    _mend_part_solid(reports, mentions, openings)
+    _mark_labels(reports, mentions, openings)
+    return mentions, Evidence(rows, is_kept.cumsum() - 1)
 
 
-_VALUES = attrgetter(*Mention.__slots__)
+def _rows_of_findings(reports: Reports) -> np.ndarray:
+    """Events with a concept, and those without one whose word is known as a finding or that are called abnormal."""
+    events, wording, is_finding = reports.events, reports.wording, reports.has_concept.copy()
+    unnamed = (events["is_present"] & reports.is_stated & (events["concept"] == 0)).nonzero()[0]
+    has_attr = events["attr"][unnamed] > 0
+    is_likely = has_attr & events.where("attr", wording.names_a_finding, unnamed)
+    vals, which = events.distinct("val", unnamed[~has_attr])
+    is_likely[~has_attr] = wording.is_said_in("abnormal", Spans.of(vals))[which]
+    likely = unnamed[is_likely]
+    is_finding[likely] = ~events.where("val", lambda val: wording.says("normal", val), likely)
+    has_resolved = events.has("change", "resolved") & reports.is_stated
+    return reports.in_text_order(is_finding & (events["is_present"] | has_resolved))
 
 
-def find_mentions(reports: Reports, wording: Wording) -> list[Mention]:
-    """The mentions of what is present or has resolved, in the order of the text."""
-    rows = _rows_of_findings(reports, wording)
-    names = ("attr", "val", "loc", "concept", "certainty", "is_present", "laterality", "change", "section")
-    columns = [values_of(reports.events[name].take(rows)) for name in names]
-    columns += [values_of(reports.events[name].take(rows).fill_null(-1)) for name in ("attr_start", "attr_end")]
-    sentences, report_of = reports.sentence_of_event[rows].tolist(), reports.column("report")
-    mentions: list[Mention] = []
-    for row, sentence, attr, val, loc, *stated, start, end in zip(rows.tolist(), sentences, *columns, strict=True):
-        report = report_of[sentence]
-        previous = mentions[-1] if mentions and mentions[-1].sentence == sentence else None
-        text, opening = reports.texts[report], previous.end if previous else reports.starts[sentence]
-        if start < 0:  # a statement such as "the heart is enlarged"
-            word = (val or loc or "").partition(" ")[0]
-            start = max(opening, text.find(word, opening, reports.ends[sentence]))
-            end = start + len(word)
-        mention = Mention([row], report, sentence, start, end, attr, loc, *stated)
-        mention.composition, mention.severity, mention.acuity, mention.is_multiple = wording.described(val, attr)
-        if (
-            previous
-            and text[opening:start] in (" ", " like ", "-like ")
-            and wording.are_alike(previous.concept, mention.concept)
-        ):
-            _absorb(previous, mention)  # "mass lesion"
+def _openings(reports: Reports, mentions: Mentions) -> np.ndarray:
+    """Where the words that lead to each mention start: after the mention before it, or with its sentence."""
+    sentences = mentions["sentence"]
+    return np.where(opens_run(sentences), reports.sentences.starts[sentences], np.roll(mentions["end"], 1))
+
+
+def _locate_statements(reports: Reports, mentions: Mentions) -> None:
+    """A statement such as "the heart is enlarged" has no attr, so it stands at the first word of its val or loc."""
+    rows = (mentions["start"] < 0).nonzero()[0]
+    statements, starts, ends = mentions.take(rows), [], [0]
+    openings, limits = _openings(reports, mentions)[rows], reports.sentences.ends[statements["sentence"]]
+    words = zip(statements.values("val"), statements.values("loc"), strict=True)
+    for (val, loc), opening, limit in zip(words, openings.tolist(), limits.tolist(), strict=True):
+        word, opening = (val or loc or "").partition(" ")[0], opening if opening >= 0 else ends[-1]
+        starts.append(max(opening, reports.text.find(word, opening, limit)))
+        ends.append(starts[-1] + len(word))
+    mentions["start"][rows], mentions["end"][rows] = starts, ends[1:]
+
+
+def _describe(mentions: Mentions, wording: Wording) -> None:
+    """Fill in the qualities, from the val or else the attr, and whether it speaks of several."""
+    (vals, of_val), (attrs, of_attr) = mentions.distinct("val"), mentions.distinct("attr")
+    phrases = Spans.of(vals + attrs)
+    for name in QUALITIES:
+        codes = wording.quality_in(name, phrases, mentions.vocabularies[name])
+        mentions[name][:] = np.where(codes[of_val], codes[of_val], codes[len(vals) + of_attr])
+    is_plural = np.fromiter(map(wording.is_plural, attrs), bool, len(attrs))
+    are_several = wording.is_said_in("several", phrases.take(np.arange(len(vals))))
+    mentions["is_multiple"][:] = is_plural[of_attr] | are_several[of_val]
+
+
+def _absorb_second_words(reports: Reports, mentions: Mentions) -> np.ndarray:
+    """A "mass lesion" is one mention. Returns for each mention whether it is kept."""
+    wording, is_kept = reports.wording, np.ones(len(mentions), bool)
+    is_sign, concepts = mentions.among("concept", wording.concepts["signs"]), mentions.vocabularies["concept"].values
+    rows = (is_sign[:-1] & is_sign[1:] & ~opens_run(mentions["sentence"])[1:]).nonzero()[0] + 1
+    gaps, absorbed_by = reports.sentences.at(mentions["end"][rows - 1], mentions["start"][rows]), dict[int, int]()
+    for row, gap in zip(rows.tolist(), gaps.texts(), strict=True):
+        if not wording.patterns["joins_words"].fullmatch(gap):
             continue
-        _introduce(mention, previous, text[max(opening, start - LONGEST_INTRODUCTION) : start], text, wording)
-        if mention.composition == "solid":  # the tagger may part "part solid"
-            mention.composition = wording.qualities(text[max(opening, start - 60) : end])[0] or "solid"
-        if not mention.concept and (text[end : end + 1] == ":" or (previous and mention.introduction == "added")):
-            mention.is_label = not wording.is_finding_by_itself(attr)  # a field's name, or a feature of the one before
-        elif mention.section == "other" and wording.says("presents_patient", reports.text(sentence)):
-            mention.is_label = True
-        elif mention.concept in wording.concepts["also_normal"] or not mention.concept:
-            mention.is_label = wording.says(
-                "called_normal", f"{val or ''} {text[max(opening, start - 20) : start]}|{text[end : end + 25]}"
-            )
-        mentions.append(mention)
-    return mentions
+        first = absorbed_by.get(row - 1, row - 1)
+        mention, second_word = mentions.rows[first], mentions.rows[row]
+        if wording.kinds_of(concepts[mention["concept"]]) & wording.kinds_of(concepts[second_word["concept"]]):
+            absorbed_by[row], is_kept[row], mention["end"] = first, False, second_word["end"]
+            for name in ("loc", "laterality", "change", "is_multiple", *QUALITIES):
+                mention[name] = mention[name] or second_word[name]
+    return is_kept
 
 
-def _absorb(mention: Mention, second_word: Mention) -> None:
-    mention.events, mention.end = mention.events + second_word.events, second_word.end
-    mention.is_multiple |= second_word.is_multiple
-    for name in ("loc", "laterality", "change", "composition", "severity", "acuity"):
-        setattr(mention, name, getattr(mention, name) or getattr(second_word, name))
+def _introduce(reports: Reports, mentions: Mentions, openings: np.ndarray) -> None:
+    wording, starts, ends = reports.wording, mentions["start"], mentions["end"]
+    before = reports.sentences.at(np.maximum(openings, starts - LONGEST_INTRODUCTION), starts)
+    introductions = mentions["introduction"]
+    introductions[:] = mentions.vocabularies["introduction"].encode(map(wording.introduction, before.texts()))
+    is_first = opens_run(mentions["sentence"])
+    mentions["is_alone"][:] = is_first & np.roll(is_first, -1)
+
+    # In "likely atelectasis, scarring or pneumonia" each is offered as the first is.
+    leaders = run_starts(is_first | ~(mentions.has("introduction", "alternative") | (starts - before.starts < 3)))
+    introductions[:] = np.where(mentions.among("introduction", OFFERED)[leaders], introductions[leaders], introductions)
+
+    # In "the mass displaces the right ureter" the place and side are not those of the mass.
+    rows = (mentions.has("introduction", "definite") & ~mentions.has("section", "addendum")).nonzero()[0]
+    articles = before.at(np.maximum(before.starts[rows], starts[rows] - 6), starts[rows])
+    rows = rows[wording.is_said_in("bare_article", articles)]
+    rows = rows[~wording.opens("placed", before.at(ends[rows], ends[rows] + 30))]
+    introductions[rows] = mentions.code("introduction", "anaphor")
+    mentions["loc"][rows] = mentions["laterality"][rows] = 0
 
 
-def _introduce(mention: Mention, previous: Mention | None, before: str, text: str, wording: Wording) -> None:
-    mention.introduction = wording.introduction(before)
-    if previous:
-        mention.is_alone = previous.is_alone = False
-        # In "likely atelectasis, scarring or pneumonia" each is offered as the first is.
-        if previous.introduction in OFFERED and (mention.introduction == "alternative" or len(before) < 3):
-            mention.introduction = previous.introduction
-    is_bare = mention.introduction == "definite" and wording.says("bare_article", before[-6:])
-    if (
-        is_bare
-        and mention.section != "addendum"
-        and not wording.opens_with("placed", text[mention.end : mention.end + 30])
-    ):
-        # In "the mass displaces the right ureter" the place and side are not those of the mass.
-        mention.introduction, mention.loc, mention.laterality = "anaphor", None, None
+def _mend_part_solid(reports: Reports, mentions: Mentions, openings: np.ndarray) -> None:
+    """The tagger may part "part solid", so a solid finding is looked at again with the words before it."""
+    rows = mentions.has("composition", "solid").nonzero()[0]
+    wider = reports.sentences.at(np.maximum(openings[rows], mentions["start"][rows] - 60), mentions["end"][rows])
+    compositions = (reports.wording.quality("composition", text) or "solid" for text in wider.texts())
+    mentions["composition"][rows] = mentions.vocabularies["composition"].encode(compositions)
 
 
-def _rows_of_findings(reports: Reports, wording: Wording) -> np.ndarray:
-    """Events with a concept, and those without one whose word is known as a finding."""
-    events = reports.events
-    is_present = events["is_present"].to_numpy()
-    has_resolved = is_among(events["change"], ["resolved"]) & reports.is_stated
-    is_finding = has_concept(reports, wording)
-    unnamed = np.flatnonzero(is_present & reports.is_stated & events["concept"].is_null().to_numpy())
-    words = (events[name].take(unnamed).combine_chunks() for name in ("attr", "val"))
-    answers, which = each_distinct(wording.names_a_finding, *words)
-    is_finding[unnamed] = np.array(answers, bool)[which]
-    rows = np.flatnonzero(is_finding & (is_present | has_resolved))
-    return rows[np.argsort(reports.sentence_of_event[rows], kind="stable")]
+def _mark_labels(reports: Reports, mentions: Mentions, openings: np.ndarray) -> None:
+    """Mark the mentions that name no finding after all. The first rule that is about a mention decides."""
+    wording, text, is_unnamed = reports.wording, reports.text, mentions["concept"] == 0
+    is_label, starts, ends = mentions["is_label"], mentions["start"], mentions["end"]
 
+    # A word such as "fluid" may be a field's name, or a feature of the finding before it.
+    is_field = np.frombuffer(reports.sentences.letters, np.uint8).take(ends, mode="clip") == ord(":")
+    is_added = ~opens_run(mentions["sentence"]) & mentions.has("introduction", "added")
+    may_be_feature = is_unnamed & (is_field | is_added)
+    is_label[may_be_feature] = mentions.where("attr", lambda attr: wording.says("feature", attr), may_be_feature)
 
-def has_concept(reports: Reports, wording: Wording) -> np.ndarray:
-    """For each event, whether its concept is a finding. A symptom is one in a note, but no exam shows it."""
-    concepts, report = reports.events["concept"], reports.report_of_sentence[reports.sentence_of_event]
-    is_symptom = (
-        is_among(concepts, wording.concepts["symptoms"]) & ~reports.batch.reports_where("report_type", "note")[report]
-    )
-    return concepts.is_valid().to_numpy() & ~is_among(concepts, wording.concepts["not_findings"]) & ~is_symptom
+    rows = (~may_be_feature & mentions.has("section", "other")).nonzero()[0]
+    is_label[rows] = wording.is_said_in("presents_patient", reports.sentences.take(mentions["sentence"][rows]))
+
+    may_be_normal = is_unnamed | mentions.among("concept", wording.concepts["also_normal"])
+    rows = (may_be_normal & ~may_be_feature & ~is_label).nonzero()[0]
+    edges = (np.maximum(openings, starts - 20)[rows].tolist(), starts[rows].tolist(), ends[rows].tolist())
+    around = [
+        f"{val or ''} {text[opening:start]}|{text[end : end + 25]}"
+        for val, opening, start, end in zip(mentions.take(rows).values("val"), *edges, strict=True)
+    ]
+    is_label[rows] = wording.is_said_in("called_normal", Spans.of(around))

@@ -1,66 +1,62 @@
-"""From findings to one row for each report, concept and side, with the values of one thing."""
+"""From findings to one row for each report, concept and side, with the values of one finding."""
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from radevents.extractors.events import LEVELS
 from radevents.extractors.findings import REPORT_FINDINGS
-from radevents.extractors.findings.mentions import Mention
-from radevents.extractors.findings.reports import is_among
-from radevents.extractors.findings.things import Thing, surest
-from radevents.learn.distinct import distinct_rows
+from radevents.extractors.findings.groups import first_in_groups, first_of_group, group_key, marked
+from radevents.extractors.findings.mention_table import Mentions
+from radevents.extractors.findings.merging import surest
+from radevents.tables import TEXT
 
 URGENT_CHANGES = ("new", "increased")
+OF_EACH_NAME = ("concept", "certainty", "change")
 
 
 def report_findings(
-    findings: pa.Table, reports: np.ndarray, things: list[tuple[Thing, Mention]], row_of: np.ndarray
+    findings: pa.Table, values: Mentions, mentions: Mentions, speaking: np.ndarray, rows: np.ndarray
 ) -> pa.Table:
-    """`reports` has each finding's report as a number, and `row_of` each thing's row of findings."""
-    table = findings.select(list(REPORT_FINDINGS.columns)).append_column("report", pa.array(reports))
-    table = pa.concat_tables(
-        [table.filter(table["concept"].is_valid()), _other_names(table, things, row_of)]
-    ).combine_chunks()
-    if not len(table):
-        return REPORT_FINDINGS.empty
-    report, concept, side = (table[name].chunk(0) for name in ("report", "concept", "laterality"))
-    _, same_concept = distinct_rows(report, concept)
-    _, same_row = distinct_rows(pa.array(same_concept), side)
-    is_present, sizes = table["is_present"].to_numpy(), table["size_mm"].fill_null(0).to_numpy()
+    """`values` are those of `findings`. The mentions `speaking` each speak of one of its `rows`, or of none at -1."""
+    named = (values["concept"] > 0).nonzero()[0]
+    speaking, rows = _other_names(values, mentions, speaking, rows)
+    sources = np.append(named, rows)
+    candidates = values.take(sources)
+    for name in OF_EACH_NAME:
+        stated = mentions[name][speaking]
+        np.copyto(candidates[name][len(named) :], stated, where=stated > 0)
 
-    # Of the things that share a row, it shows the first by these, in this order.
-    preferences = (
-        is_present,
-        is_among(table["change"], URGENT_CHANGES),
-        is_among(table["organ"], ["lung"]),
-        sizes,
-        -pc.index_in(table["certainty"], pa.array(LEVELS)).to_numpy(),
-        table["change"].is_valid().to_numpy(),
+    # Of the findings that share a row, it shows the first by these, in this order.
+    is_present, sizes, sides = candidates["is_present"], np.fmax(candidates["size_mm"], 0), candidates["laterality"]
+    concepts, has_no_change = group_key(candidates["report"], candidates["concept"]), candidates["change"] == 0
+    shown = first_in_groups(
+        group_key(concepts, sides),
+        ~is_present,
+        ~candidates.among("change", URGENT_CHANGES),
+        ~candidates.has("organ", "lung"),
+        -sizes,
+        candidates["certainty"].astype(np.int8),
+        has_no_change,
     )
-    order = np.lexsort((*(-preference.astype(float) for preference in reversed(preferences)), same_row))
-    shown = order[np.diff(same_row[order], prepend=-1) != 0]
 
-    # A mention with no side, size or change adds nothing to one with a side.
-    has_side = table["laterality"].is_valid().to_numpy()
-    is_vague = is_present & ~has_side & (sizes == 0) & table["change"].is_null().to_numpy()
-    _, same_organ = distinct_rows(pa.array(same_concept), table["organ"].chunk(0))
-    shown = shown[~(is_vague & np.isin(same_organ, same_organ[is_present & has_side]))[shown]]
-    return table.take(shown[np.lexsort((shown, report.to_numpy()[shown]))]).drop_columns("report")
+    # A finding with no side, size or change adds nothing to one with a side.
+    same_organ = first_of_group(group_key(concepts, candidates["organ"]))
+    has_sided = marked(same_organ[is_present & (sides > 0)], len(sides))[same_organ]
+    is_vague = is_present & (sides == 0) & (sizes == 0) & has_no_change & has_sided
+    shown = (marked(shown, len(sides)) & ~is_vague).nonzero()[0]
+    shown = shown[candidates["report"][shown].argsort(kind="stable")]
+    copied = findings.select([name for name in REPORT_FINDINGS.columns if name not in OF_EACH_NAME]).take(
+        sources[shown]
+    )
+    columns = {name: values.vocabularies[name].to_arrow(candidates[name][shown], TEXT) for name in OF_EACH_NAME}
+    return REPORT_FINDINGS.build(columns | dict(zip(copied.column_names, copied.columns, strict=True)))
 
 
-def _other_names(table: pa.Table, things: list[tuple[Thing, Mention]], row_of: np.ndarray) -> pa.Table:
-    """A row for each further concept of a thing, such as its diagnoses, with the thing's side and size."""
-    numbers, mentions = [], []
-    for number, (thing, merged) in enumerate(things):
-        if len(thing.mentions) > 1 or thing.summaries:
-            named = [m for m in (*thing.mentions, *thing.summaries) if m.concept not in (None, merged.concept)]
-            for concept in dict.fromkeys(mention.concept for mention in named):
-                numbers.append(number)
-                mentions.append(surest([mention for mention in named if mention.concept == concept]))
-    rows = table.take(row_of[np.array(numbers, np.int64)])
-    for name in ("concept", "certainty"):
-        column = pa.array([getattr(mention, name) for mention in mentions], pa.string())
-        rows = rows.set_column(rows.column_names.index(name), name, column)
-    changes = pc.coalesce(pa.array([mention.change for mention in mentions], pa.string()), rows["change"])
-    return rows.set_column(rows.column_names.index("change"), "change", changes)
+def _other_names(
+    values: Mentions, mentions: Mentions, speaking: np.ndarray, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The surest mention of each further concept of a finding, such as its diagnoses, and the finding's row."""
+    concepts = mentions["concept"][speaking]
+    others = ((rows >= 0) & (concepts > 0) & (concepts != np.append(values["concept"], 0)[rows])).nonzero()[0]
+    others = others[rows[others].argsort(kind="stable")]
+    chosen = others[surest(mentions, speaking[others], first_of_group(group_key(rows[others], concepts[others])))]
+    return speaking[chosen], rows[chosen]

@@ -1,99 +1,81 @@
-"""Fill findings, report_findings and events.finding_key from a batch's things and denials."""
+"""Fill findings, report_findings and events.finding_key from a batch's findings and denials."""
 
-from collections import defaultdict
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from radevents.extractors.events import LEVELS
 from radevents.extractors.findings import FINDING_KEY, FINDINGS, REPORT_FINDINGS
-from radevents.extractors.findings.denials import Denials
-from radevents.extractors.findings.mentions import Mention
+from radevents.extractors.findings.denials import Denials, overruling_denials
+from radevents.extractors.findings.linking import Links
+from radevents.extractors.findings.mention_table import CODED, Evidence, Mentions
+from radevents.extractors.findings.merging import Findings
 from radevents.extractors.findings.report_findings import report_findings
-from radevents.extractors.findings.reports import Reports, is_among
-from radevents.extractors.findings.things import Thing
-from radevents.extractors.sections import ORDER_SECTIONS
+from radevents.extractors.findings.reports import Reports
 from radevents.learn.ranges import rank_in_group
-from radevents.tables import REPORT_CONTEXT
-
-OF_MENTION = [name for name in Mention.__slots__ if name in FINDINGS.columns]
+from radevents.tables import INT, REPORT_CONTEXT, TEXT
 
 
-def build_tables(reports: Reports, things: list[Thing], merged: list[Mention], denials: Denials) -> dict[str, pa.Table]:
-    """The extractor's outputs. `merged` has the values of each thing."""
-    overruled = _overruled(merged, denials)
-    kept = [(thing, values) for thing, values in zip(things, merged, strict=True) if values not in overruled]
-    stated = _columns(reports, [values for _, values in kept])
-    table = pa.concat_tables([pa.table(stated), pa.table(denials.columns)], promote_options="permissive")
-    order = np.lexsort((table["sentence_no"].to_numpy(), table["report"].to_numpy()))
-    table, row_of = table.take(order), np.argsort(order)
-    context = reports.batch.reports.select(["report_key", *REPORT_CONTEXT]).take(table["report"])
-    numbers = pa.array(rank_in_group(table["report"].to_numpy())).cast(pa.string())
-    columns = {
-        **{name: pa.nulls(len(table), kind) for name, (kind, _) in FINDINGS.columns.items()},
-        **{name: part[name] for part in (table, context) for name in part.column_names},
-        "finding_key": pc.binary_join_element_wise(context["report_key"], numbers, "-"),
-        "is_multiple": table["is_multiple"].fill_null(False),
-    }
-    findings = FINDINGS.build(columns)
+def build_tables(
+    reports: Reports, mentions: Mentions, evidence: Evidence, links: Links, findings: Findings, denials: Denials
+) -> dict[str, pa.Table]:
+    """The extractor's outputs."""
+    overruling, count = overruling_denials(findings, denials.values), len(findings.values)
+    values = findings.values.followed_by(denials.values)
+    kept = np.append(overruling < 0, np.ones(len(denials.values), bool)).nonzero()[0]
+    order, row_of = kept[values["sentence"][kept].argsort(kind="stable")], np.full(len(values), -1)
+    values, row_of[order] = values.take(order), np.arange(len(order))
+    table = _findings(reports, mentions, values, findings, np.minimum(order, count))
 
-    finding_of = np.full(len(reports.events), -1)
-    finding_of[denials.events] = len(kept) + denials.rows
-    evidence = {
-        row: n for n, (thing, _) in reversed(list(enumerate(kept))) for m in thing.summaries for row in m.events
-    }
-    evidence |= {
-        row: n for n, (thing, _) in reversed(list(enumerate(kept))) for m in thing.mentions for row in m.events
-    }
-    for thing, values in zip(things, merged, strict=True) if overruled else ():
-        if values in overruled:
-            evidence |= {row: len(kept) + overruled[values] for mention in thing.mentions for row in mention.events}
-    finding_of[list(evidence)] = list(evidence.values())
-    events = np.flatnonzero(finding_of >= 0)
-    keys = reports.events.select(list(FINDING_KEY.table.key)).take(events)
+    # For each mention that Links knows a finding by: the finding's row, and that of the denial that overrules it.
+    row_at, overruled_at = np.full((2, len(mentions) + 1), -1)
+    row_at[findings.firsts] = row_of[:count]
+    overruled_at[findings.firsts[overruling >= 0]] = row_of[count + overruling[overruling >= 0]]
+    first_summarised = np.full(len(mentions), len(mentions))
+    is_kept = row_at[links.summarised] >= 0
+    np.minimum.at(first_summarised, links.summaries[is_kept], links.summarised[is_kept])
+
+    # An event leads to its denial, or the first finding that it sums up, or better the first that it is a mention of.
+    leads_to = np.full(len(reports.events), -1)
+    leads_to[denials.events] = row_of[count + denials.rows]
+    for finding_of, rows in ((first_summarised, row_at), (links.finding_of, row_at), (links.finding_of, overruled_at)):
+        finding, first = finding_of[evidence.mentions], np.full(len(leads_to), len(mentions))
+        has_row = rows[finding] >= 0
+        np.minimum.at(first, evidence.events[has_row], finding[has_row])
+        leads_to[evidence.events[has_row]] = rows[first[evidence.events[has_row]]]
+    events = (leads_to >= 0).nonzero()[0]
+    keys = reports.batch.tables["events"].select(list(FINDING_KEY.table.key)).take(events)
+    speaking = np.append(np.arange(len(mentions)), links.summaries)
     return {
-        FINDINGS.name: findings,
-        REPORT_FINDINGS.name: report_findings(findings, table["report"].to_numpy(), kept, row_of),
-        FINDING_KEY.name: keys.append_column(
-            FINDING_KEY.name, findings["finding_key"].take(row_of[finding_of[events]])
+        FINDINGS.name: table,
+        REPORT_FINDINGS.name: report_findings(
+            table, values, mentions, speaking, row_at[np.append(links.finding_of, links.summarised)]
         ),
+        FINDING_KEY.name: keys.append_column(FINDING_KEY.name, table["finding_key"].take(leads_to[events])),
     }
 
 
-def _overruled(merged: list[Mention], denials: Denials) -> dict[Mention, int]:
-    """The things that a denial takes back, with its row: an addendum overrules the report, and the report the order."""
-    columns, in_order = denials.columns, {values.report for values in merged if values.section in ORDER_SECTIONS}
-    is_final = is_among(columns["section"], ["addendum"]) & is_among(columns["certainty"], LEVELS[-1:])
-    rows = np.flatnonzero(
-        (is_final | np.isin(columns["report"], list(in_order))) & ~is_among(columns["change"], ["new"])
-    )
-    denied = defaultdict(list)
-    for row, denial in zip(rows.tolist(), pa.table(columns).take(rows).to_pylist(), strict=True):
-        denied[denial["report"], denial["concept"]].append((row, denial))
-    return {
-        values: row
-        for values in (merged if denied else ())
-        for row, denial in denied.get((values.report, values.concept), ())
-        if values.section in ORDER_SECTIONS or (is_final[row] and not values.is_in_addendum)
-        if denial["laterality"] in (None, "bilateral", values.laterality)
-        and denial["site"] in (None, values.site)
-        and (denial["organ"] == values.organ or not denial["loc"] or not values.organ)
-    }
+def _findings(
+    reports: Reports, mentions: Mentions, values: Mentions, findings: Findings, numbers: np.ndarray
+) -> pa.Table:
+    """`numbers` has each row's place among the findings, or the place after them for a denial."""
+    context = reports.batch.reports.select(["report_key", *REPORT_CONTEXT]).take(values["report"].copy())
+    columns: dict[str, Any] = dict(zip(context.column_names, context.columns, strict=True))
+    ranks = pa.array(rank_in_group(values["report"])).cast(TEXT)
+    columns["finding_key"] = pc.binary_join_element_wise(context["report_key"], ranks, "-")
+    columns["sentence_no"] = reports.sentence_numbers[values["sentence"]]
+    for name in FINDINGS.columns.keys() & CODED:
+        columns[name] = values.vocabularies[name].to_arrow(values[name], FINDINGS.columns[name][0])
+    columns |= {name: values[name].copy() for name in ("is_present", "is_multiple")}
 
-
-def _columns(reports: Reports, merged: list[Mention]) -> dict[str, Any]:
-    columns = {name: pa.array(list(map(attrgetter(name), merged)), FINDINGS.columns[name][0]) for name in OF_MENTION}
-    details: dict[str, list[Any]] = defaultdict(lambda: [None] * len(merged))
-    for number, values in enumerate(merged):
-        for name, value in values.details.items():
-            details[name][number] = value
-    sentences = np.array([values.sentence for values in merged], np.int64)
-    return {
-        **columns,
-        **{name: pa.array(values).cast(FINDINGS.columns[name][0]) for name, values in details.items()},
-        "report": reports.report_of_sentence[sentences],
-        "sentence_no": reports.sentences["sentence_no"].take(sentences),
-    }
+    details = {name: np.append(column, np.nan)[numbers] for name, column in findings.details.items()}
+    for name, column in (details | {"size_mm": values["size_mm"].copy()}).items():
+        kind = INT if name == "category" else FINDINGS.columns[name][0]
+        columns[name] = pa.array(column, from_pandas=True).cast(kind)
+    assessments = reports.batch.tables["assessments"].select(["system", "category"]).take(columns["category"])
+    columns["category_system"], columns["category"] = assessments.columns
+    diagnoses = np.append(findings.diagnoses, -1)[numbers]
+    for name, of_mention in (("diagnosis", "concept"), ("diagnosis_certainty", "certainty")):
+        columns[name] = mentions.vocabularies[of_mention].to_arrow(np.append(mentions[of_mention], 0)[diagnoses], TEXT)
+    return FINDINGS.build(columns)

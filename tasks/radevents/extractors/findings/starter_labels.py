@@ -1,4 +1,4 @@
-"""Read the starter labels, in which [nodule|1] marks a mention of thing 1. One with no mark is a thing by itself."""
+"""Read the starter labels, in which [nodule|1] marks a mention of finding 1. One with no mark stands by itself."""
 
 from collections.abc import Iterable
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Read a report in order, and give each measurement and category to the thing that it describes.
+"""Read a report in order, and give each measurement and category to the finding that it describes.
 
 The subject is the finding that the text is about so far. "It measures 8 mm" and the field "Size: 8 mm" describe the
 subject. "A second measures 5 mm", an item of a list and a row of a table each add a mention of the subject's kind.
@@ -6,11 +6,10 @@ subject. "A second measures 5 mm", an item of a list and a row of a table each a
 
 from collections import defaultdict
 
-from radevents.extractors.findings.measured import Lesion, Measurement, sort_into_lesions
-from radevents.extractors.findings.mentions import OFFERED, Mention
-from radevents.extractors.findings.reports import POSITIVE
+from radevents.extractors.findings.lesions import Lesion, sort_into_lesions
+from radevents.extractors.findings.mention_table import POSITIVE, Measurement, Mention
 from radevents.extractors.findings.sentence import Sentence
-from radevents.extractors.findings.wording import Wording
+from radevents.extractors.findings.wording import Wording, lower
 from radevents.extractors.sections import FIELD, HEADING, ITEM, LEAD_IN, TABLE_HEADER, TABLE_ROW
 
 SUBJECT_LASTS, THROUGH_FIELDS = 3, 6  # sentences that may pass before one that refers back
@@ -26,66 +25,62 @@ class ReportReader:
         self.subject: Mention | None = None
         self.listed: Mention | None = None  # what the last item was one of
         self.last_described = 0  # the last sentence that spoke of the subject
-        self.subjects: dict[int, Mention] = {}  # of the sentences that open a list or an item, by sentence_no
+        self.subjects: dict[int, Mention] = {}  # of the sentences that open a list or an item, by number
 
     def read(self, sentence: Sentence) -> None:
         """Give out the sentence's details, add its further mentions, and move the subject on."""
-        is_property = sentence.role == FIELD and self.wording.opens_with("property", sentence.text)
-        self._keep_or_drop_subject(sentence, is_property)
-        if self._reads_as_title(sentence):
+        self._keep_or_drop_subject(sentence)
+        if sentence.is_title:
+            self._read_title(sentence)
             return
+        is_property = sentence.is_property
         is_listed = (
             self.listed and sentence.role == FIELD and not (is_property and self.subject and not self.subject.size_mm)
         )
         is_property &= not is_listed
         if not (self.subject or sentence.mentions or sentence.measurements or sentence.role in (ITEM, FIELD, LEAD_IN)):
             return
-        self._number_mentions(sentence)
+        if sentence.has_numbered_label:
+            self._number_mentions(sentence)
         if is_property and self.subject:
             self.subject.events += [row for mention in sentence.mentions for row in mention.events]
             sentence.mentions = []
         elif sentence.opens_item or is_listed:
             self._open_item(sentence)
 
-        # A sentence that brings in a finding of its own is about that one, however it begins.
-        is_own = any(m.concept and m.introduction not in (*OFFERED, "added") for m in sentence.mentions)
         is_detail = is_property or (sentence.item in self.subjects and sentence.role != FIELD and not sentence.mentions)
-        goes_on = is_detail or (
-            bool(self.subject) and not is_own and self.wording.opens_with("refers_back", sentence.text)
-        )
-        unowned = self._give_to_owners(sentence)
+        goes_on = is_detail or (bool(self.subject) and sentence.refers_back and not sentence.brings_in_a_finding)
+        spare = self._give_to_mentions(sentence) if sentence.measurements else []
         if self.subject and goes_on:
-            self._describe_subject(sentence, self.subject, unowned, is_detail)
-        elif unowned and (mention := self._measured_without_concept(sentence, unowned)):
+            self._describe_subject(sentence, self.subject, spare, is_detail)
+        elif spare and (mention := self._measured_without_concept(sentence, spare)):
             sentence.mentions.append(mention)
-            self._measure(sentence, mention, unowned)
+            self._measure(sentence, mention, spare)
         if sentence.measurements and len(sentence.mentions) == 1:
             sentence.give_bare_events(sentence.mentions[0])
-        for row in sentence.assessments:
-            owner = sentence.nearest(row["start_char"] - sentence.start) if sentence.mentions else self.subject
-            if owner and (sentence.mentions or owner.size_mm or not owner.is_multiple):
-                owner.details = {"category_system": row["system"], "category": row["category"]} | owner.details
+        for category in sentence.categories:
+            mention = sentence.nearest(category.start) if sentence.mentions else self.subject
+            if mention and (sentence.mentions or mention.size_mm or not mention.is_multiple):
+                mention.measurements.append(category)
         self._move_on(sentence, goes_on)
 
-    def _reads_as_title(self, sentence: Sentence) -> bool:
+    def _read_title(self, sentence: Sentence) -> None:
         """A heading such as "Liver metastases:" asserts nothing, but says what the measured lines below it are."""
-        is_title = sentence.role in (HEADING, FIELD) and not sentence.events and not sentence.measurements
-        if is_title and (label := self.wording.title.search(sentence.text)):
-            self.listed = sentence.new_mention(label[1], self.wording.concept_of(label[1]))
-            self.listed.is_label, self.subject, self.last_described = True, None, sentence.at
-            sentence.give_words(self.listed)
-            return True
-        return False
+        label = self.wording.patterns["title"].search(sentence.lower)
+        assert label
+        self.listed = sentence.new_mention(sentence.quote(label, 1), self.wording.concept_of(label[1]))
+        self.listed.is_label, self.subject, self.last_described = True, None, sentence.at
+        sentence.give_words(self.listed)
 
-    def _keep_or_drop_subject(self, sentence: Sentence, is_property: bool) -> None:
+    def _keep_or_drop_subject(self, sentence: Sentence) -> None:
         if sentence.at > self.last_described + 1:
             self.listed = None
         if sentence.item in self.subjects:
             self.subject = self.subjects[sentence.item]
         elif self.subject and (
             self.subject.section != sentence.section
-            or sentence.at - self.last_described > (THROUGH_FIELDS if is_property else SUBJECT_LASTS)
-            or (not is_property and sentence.role in (FIELD, ITEM, HEADING))
+            or sentence.at - self.last_described > (THROUGH_FIELDS if sentence.is_property else SUBJECT_LASTS)
+            or (not sentence.is_property and sentence.role in (FIELD, ITEM, HEADING))
             or (sentence.opens_item and sentence.lead_in < 0 and sentence.section == "impression")
         ):
             self.subject = None
@@ -94,9 +89,9 @@ class ReportReader:
         named = [m for m in sentence.mentions if m.is_present and (not goes_on or m.size_mm)]
         if named and (sentence.item not in self.subjects or any(m.size_mm for m in named)):
             main = sentence.main(named)
-            rivals = [mention for mention in named if sentence.standing(mention) == sentence.standing(main)]
-            self.subject, self.last_described = main if len(rivals) == 1 else None, sentence.at
-        elif not goes_on and sentence.role not in (TABLE_HEADER, FIELD) and sentence.names_a_place:
+            has_rival = any(m is not main and sentence.standing(m) == sentence.standing(main) for m in named)
+            self.subject, self.last_described = None if has_rival else main, sentence.at
+        elif self.subject and not goes_on and sentence.role not in (TABLE_HEADER, FIELD) and sentence.names_a_place:
             self.subject = None  # the text has turned to another organ
         is_opener = sentence.role in (LEAD_IN, TABLE_HEADER) and (named or (self.subject and self.subject.is_multiple))
         if self.subject and (is_opener or (named and sentence.opens_item)):
@@ -104,17 +99,14 @@ class ReportReader:
 
     def _number_mentions(self, sentence: Sentence) -> None:
         """Give "nodule 2" its number. "Observation 2" at the start of a sentence is a mention, even with no event."""
-        for label in self.wording.numbered_label.finditer(sentence.text):
+        for label in self.wording.patterns["numbered_label"].finditer(sentence.lower):
             start, end = (sentence.start + edge for edge in label.span(1))
             mention = next((m for m in sentence.mentions if m.start < end and start < m.end), None)
             if not mention and label.start() == 0 and sentence.role != TABLE_HEADER:
-                mention = sentence.new_mention(label[1], None)
+                mention = sentence.new_mention(sentence.quote(label, 1), None)
                 sentence.mentions.insert(0, mention)
             if mention:
-                mention.list_no, mention.concept = (
-                    int(label[2]),
-                    mention.concept or self.wording.labels[label[1].lower()],
-                )
+                mention.list_no, mention.concept = int(label[2]), mention.concept or self.wording.labels[label[1]]
 
     def _open_item(self, sentence: Sentence) -> None:
         """An item or row that names no finding of its own is one of the kind that its lead-in names."""
@@ -132,7 +124,8 @@ class ReportReader:
         if kind and kind.concept == item.concept:
             item.laterality = item.laterality or (kind.laterality if kind.laterality != "bilateral" else None)
             item.shared_loc, item.composition = kind.loc, item.composition or kind.composition
-            item.change, item.details = item.change or kind.change, kind.details | item.details
+            item.change = item.change or kind.change
+            item.measurements += [measurement for measurement in kind.measurements if measurement.quantity != "size"]
             item.events += [] if kind.is_label else kind.events
             kind.is_label, self.listed = not kind.size_mm, kind
         if item.list_no is None and sentence.section != "impression" and (kind or sentence.role == TABLE_ROW):
@@ -146,60 +139,67 @@ class ReportReader:
         """With no lead-in, a table of earlier and current sizes lists whatever its report is about."""
         if self.wording.says("normal", sentence.text) or self.wording.opens_with("measured_organ", sentence.text):
             return None
-        label = self.wording.patterns["node"].search(sentence.text)
-        if kind and not label:
+        if node := self.wording.patterns["node"].search(sentence.lower):
+            return sentence.new_mention(sentence.quote(node), self.wording.concept_of(node[0]))
+        if kind:
             return sentence.new_mention(kind.attr, kind.concept)
-        if not label and not (sentence.role == TABLE_ROW and sentence.has("prior_size")):
+        if not (sentence.role == TABLE_ROW and sentence.has("prior_size")):
             return None
-        label = label or self.wording.label.search(sentence.reports.texts[sentence.report], 0, LABEL_WITHIN)
-        attr = label[0] if label else "lesion"
+        opening = sentence.reports.batch.tokens.texts[sentence.report][:LABEL_WITHIN]
+        label = self.wording.patterns["label"].search(lower(opening))
+        attr = opening[slice(*label.span())] if label else "lesion"
         return sentence.new_mention(attr, self.wording.concept_of(attr))
 
-    def _give_to_owners(self, sentence: Sentence) -> list[Measurement]:
+    def _give_to_mentions(self, sentence: Sentence) -> list[Measurement]:
         """Give the sentence's mentions their measurements. Returns those that belong to none."""
-        by_owner: dict[Mention | None, list[Measurement]] = defaultdict(list)
-        owners: dict[int | None, Mention] = {row: mention for mention in sentence.mentions for row in mention.events}
+        given: dict[Mention | None, list[Measurement]] = defaultdict(list)
+        mention_of = {row: mention for mention in sentence.mentions for row in mention.events}
         is_one_item = sentence.role == TABLE_ROW or (sentence.opens_item and len(sentence.mentions) == 1)
         # In "Observation 1: segment 8, 12 mm, enhancement" the first size is the numbered lesion's.
-        first_size = next((m for m in sentence.measurements if m.quantity == "size"), None)
-        numbered = next((m for m in sentence.mentions[:1] if m.list_no and m.start == sentence.start), None)
+        first = sentence.mentions[0] if sentence.mentions else None
+        numbered = first if first and first.list_no and first.start == sentence.start else None
         for measurement in sentence.measurements:
-            owner, event = owners.get(measurement.event), sentence.event_of(measurement)
-            owner = numbered if numbered and measurement is first_size else owner
-            if not owner and event and event.concept:
+            mention, event = mention_of.get(measurement.event), sentence.events.get(measurement.event)
+            if numbered and measurement.quantity == "size":
+                mention, numbered = numbered, None
+            if not mention and event and event.concept:
                 continue  # it belongs to something that is denied
-            if not owner and sentence.mentions and (is_one_item or measurement.quantity != "size"):
-                owner = sentence.main(sentence.mentions) if is_one_item else sentence.nearest(measurement.start)
-            by_owner[owner].append(measurement)
-        for owner, measurements in by_owner.items():
-            if owner:
-                self._measure(sentence, owner, measurements)
-        return by_owner[None]
+            if not mention and sentence.mentions and (is_one_item or measurement.quantity != "size"):
+                mention = sentence.main(sentence.mentions) if is_one_item else sentence.nearest(measurement.start)
+            given[mention].append(measurement)
+        for mention, measurements in given.items():
+            if mention:
+                self._measure(sentence, mention, measurements)
+        return given[None]
 
-    def _measure(self, sentence: Sentence, owner: Mention, measurements: list[Measurement]) -> None:
+    def _measure(self, sentence: Sentence, measured: Mention, measurements: list[Measurement]) -> None:
         """Give a mention its measurements. Each size after the first is another lesion of the same kind."""
-        if owner.concept in self.wording.concepts["devices"]:
+        if measured.concept in self.wording.concepts["devices"]:
             return
-        if not owner.concept and self.wording.says("lesion_noun", owner.attr or "") and sentence.has("size"):
-            owner.concept = "lesion"
-        first, *others = sort_into_lesions(sentence.text, measurements, self.wording)
-        others = [lesion for lesion in others if owner.is_multiple or self._is_apart(sentence, lesion, first)]
-        group_loc, is_bilateral = owner.loc, owner.laterality == "bilateral"
+        if not measured.concept and self.wording.says("lesion_noun", measured.attr or "") and sentence.has("size"):
+            measured.concept = "lesion"
+        first, *others = sort_into_lesions(sentence.lower, measurements, self.wording)
+        others = [lesion for lesion in others if measured.is_multiple or self._is_apart(sentence, lesion, first)]
+        group_loc, is_bilateral = measured.loc, measured.laterality == "bilateral"
         if not others:
             # "Bilateral cysts, the largest 5 cm on the left" is a group and one of it.
             is_one_of_group = (
                 is_bilateral and first.size and first.span and sentence.side(first.span) in ("left", "right")
             )
-            mention = sentence.another(owner, first) if is_one_of_group else owner
-            if first.span and owner.is_multiple:
+            mention = sentence.another(measured, first) if is_one_of_group else measured
+            if first.span and measured.is_multiple:
                 sentence.give_words(mention, first.span, group_loc)
-            first.give_values(mention)
+            first.give_to(mention)
             return
-        owner.is_multiple, owner.is_alone, owner.laterality = False, False, None if is_bilateral else owner.laterality
-        mentions = [owner, *(sentence.another(owner, lesion) for lesion in others)]
+        measured.is_multiple, measured.is_alone, measured.laterality = (
+            False,
+            False,
+            None if is_bilateral else measured.laterality,
+        )
+        mentions = [measured, *(sentence.another(measured, lesion) for lesion in others)]
         for mention, lesion in zip(mentions, [first, *others], strict=True):
             sentence.give_words(mention, lesion.span, group_loc)
-            lesion.give_values(mention)
+            lesion.give_to(mention)
 
     def _is_apart(self, sentence: Sentence, lesion: Lesion, first: Lesion) -> bool:
         """Whether a further size of a noun in the singular is another lesion's, as in "a 7 mm and a 5 mm nodule"."""
@@ -208,9 +208,9 @@ class ReportReader:
         return is_introduced or sentence.side(lesion.span) not in (None, sentence.side(first.span))
 
     def _describe_subject(
-        self, sentence: Sentence, subject: Mention, unowned: list[Measurement], is_detail: bool
+        self, sentence: Sentence, subject: Mention, spare: list[Measurement], is_detail: bool
     ) -> None:
-        lesions = sort_into_lesions(sentence.text, unowned, self.wording)
+        lesions = sort_into_lesions(sentence.lower, spare, self.wording)
         is_another = self.wording.introduction(sentence.text[:20]) == "another"
         is_place = self.wording.opens_with("place_property", sentence.text) or (
             is_detail and not subject.loc and sentence.role != FIELD
@@ -229,42 +229,44 @@ class ReportReader:
             if is_place or (lesion.size and (mention is not subject or subject.is_multiple)):
                 sentence.give_words(mention, lesion.span, subject.loc)
             elif not sentence.mentions:
-                mention.composition = mention.composition or self.wording.qualities(sentence.text)[0]
-            lesion.give_values(mention)
+                mention.composition = mention.composition or self.wording.quality("composition", sentence.text)
+            lesion.give_to(mention)
             sentence.give_bare_events(mention, is_detail)
         self.last_described = sentence.at
 
-    def _measured_without_concept(self, sentence: Sentence, unowned: list[Measurement]) -> Mention | None:
-        """A lymph node, an organ that is called abnormal, or a thing that the vocabulary lacks. Else normal anatomy."""
-        wording = self.wording
-        telling = ("size", "uptake") if wording.says("node", sentence.text) else ("size",)
-        size = next((measurement for measurement in unowned if measurement.quantity in telling), None)
-        event = sentence.event_of(size) if size else None
+    def _measured_without_concept(self, sentence: Sentence, spare: list[Measurement]) -> Mention | None:
+        """A lymph node, an organ that is called abnormal, or a finding with no concept. Else normal anatomy."""
+        wording, text = self.wording, sentence.lower
+        node = wording.patterns["node"].search(text)
+        size = next((m for m in spare if m.quantity == "size" or (node and m.quantity == "uptake")), None)
+        event = sentence.events.get(size.event) if size else None
         if not size or (event and event.certainty not in POSITIVE):
             return None
         # "The liver is normal, but for a 9 mm echogenic focus."
-        clause = sentence.text[: size.start].rpartition(",")[2] + sentence.text[size.start :].partition(", and")[0]
-        lesion = None if wording.says("normal", clause) else wording.patterns["lesion"].search(wording.affirmed(clause))
-        abnormal, attr = wording.first_of("abnormal", sentence.text), event.attr if event else None
-        abnormal = abnormal or wording.too_wide(sentence.text[: size.start], size.value)
-        if not lesion and wording.says("normal", sentence.text):
+        before, attr = text[: size.start], event.attr if event else None
+        clause = before.rpartition(",")[2] + text[size.start :].partition(", and")[0]
+        lesion = wording.patterns["lesion"].search(wording.affirmed(clause))
+        if wording.says("normal", clause if lesion else text):
             return None
-        if node := wording.patterns["node"].search(sentence.text):
+        abnormal = wording.first_of("abnormal", text) or wording.too_wide(before, size.value)
+        if node:
             is_enlarged = abnormal or (size.quantity == "size" and size.value >= ENLARGED_NODE_MM)
-            mention = sentence.new_mention(node[0], wording.labels["node"] if is_enlarged else None)
+            mention = sentence.new_mention(sentence.quote(node), wording.labels["node"] if is_enlarged else None)
             mention.organ = "lymph_node"
         elif abnormal and not sentence.mentions:
             mention = sentence.new_mention(attr, abnormal if abnormal != "enlargement" else None)
-        elif lesion and (sentence.opens_item or wording.is_brought_in(sentence.text[: size.start], attr)):
-            mention = sentence.new_mention(attr or lesion[0], "lesion")
-        elif attr and wording.may_be_a_thing(attr, sentence.text[: size.start]):
+        elif lesion and (sentence.opens_item or wording.is_brought_in(before, attr)):
+            start = text.find(lesion[0], before.rfind(",") + 1)
+            written = sentence.text[start : start + len(lesion[0])] if start >= 0 else lesion[0]
+            mention = sentence.new_mention(attr or written, "lesion")
+        elif attr and wording.is_measured_finding(attr, before):
             mention = sentence.new_mention(attr, None)
         else:
             return None
         mention.start = mention.end = sentence.start + size.start
-        mention.is_multiple, mention.is_alone = wording.says("plural", mention.attr or ""), not sentence.mentions
+        mention.is_multiple, mention.is_alone = wording.is_plural(mention.attr or ""), not sentence.mentions
         sentence.give_words(mention)
-        if event and size.event is not None:
+        if event:
             mention.events, mention.change = [size.event], event.change
             mention.loc, mention.shared_loc = event.loc or mention.loc, mention.loc
             mention.laterality = event.laterality or mention.laterality

@@ -1,0 +1,123 @@
+"""Choose the few sentences that must be read in order, since their events do not say what their values belong to."""
+
+import numpy as np
+
+from radevents.extractors.findings.groups import marked, run_starts
+from radevents.extractors.findings.measurements import Measurements
+from radevents.extractors.findings.mention_table import Mentions
+from radevents.extractors.findings.reports import Reports
+from radevents.extractors.findings.sentence import DEPENDENT
+from radevents.extractors.findings.subjects import SUBJECT_LASTS, THROUGH_FIELDS
+from radevents.extractors.sections import (
+    BOILERPLATE,
+    FIELD,
+    HEADING,
+    ITEM,
+    LEAD_IN,
+    ORDER_SECTIONS,
+    TABLE_HEADER,
+    TABLE_ROW,
+)
+from radevents.learn.ranges import spread
+from radevents.text.tokens import Shape
+
+NUMBER_WITHIN = 3  # tokens after a label, as in "nodule no. 2"
+
+
+def detailed_sentences(reports: Reports, measurements: Measurements) -> np.ndarray:
+    """For each sentence, whether it states findings in a report with a measurement, category, list or addendum."""
+    batch, report_of = reports.batch, reports.report_of_sentence
+    states_findings = ~reports.in_sections(ORDER_SECTIONS) & ~batch.has_role(*BOILERPLATE)
+    is_telling = batch.has_role(ITEM, LEAD_IN) | reports.in_sections(["addendum"])
+    is_telling[measurements.sentences[~measurements.are("distance")]] = True
+    return states_findings & marked(report_of[is_telling & states_findings], len(batch.reports))[report_of]
+
+
+class Selection:
+    """Its columns say of each sentence of the batch what the reader needs to know, and whether it `is_read`.
+
+    `rows` are the measurements that count, and `receivers` the mention that each belongs to by its event, or -1.
+    """
+
+    def __init__(
+        self,
+        mentions: Mentions,
+        measurements: Measurements,
+        is_detailed: np.ndarray,
+        rows: np.ndarray,
+        receivers: np.ndarray,
+    ) -> None:
+        reports = self.reports = measurements.reports
+        self.mentions, self.is_detailed, self.wording = mentions, is_detailed, reports.wording
+        has_role, is_measured = reports.batch.has_role, self._holding(measurements.sentences[rows])
+        self.has_numbered_label = self._saying("numbered_label", self._have_label_and_number())
+        self.is_property = self._opening_with("property", has_role(FIELD))
+        has_events = self._holding(reports.sentence_of_event[reports.is_stated])
+        self.is_title = self._saying("title", has_role(HEADING, FIELD) & ~has_events & ~is_measured)
+        brings_in = (mentions["concept"] > 0) & ~mentions.among("introduction", DEPENDENT)
+        is_in_list = has_role(ITEM, LEAD_IN, TABLE_HEADER, TABLE_ROW) | (reports.item_numbers >= 0)
+        is_listed = (
+            has_role(FIELD) & (self.is_title | is_in_list)[run_starts(self.is_title | is_in_list | ~has_role(FIELD))]
+        )
+        # The reader may drop the mentions of a list's lines.
+        may_go_on = ~self._holding(mentions["sentence"][brings_in]) | is_in_list | is_listed
+        self.refers_back = self._opening_with("refers_back", may_go_on)
+
+        is_unclear = self._unclear(measurements, rows, receivers) | self.has_numbered_label
+        has_category = self._holding(measurements.sentences[measurements.are("category")])
+        leans = is_detailed & (self.refers_back | self.is_property | is_in_list | is_listed | has_category)
+        is_correction = self._saying("corrects", reports.in_sections(["addendum"]))
+        is_corrected = marked(reports.report_of_sentence[is_correction], len(reports.batch.reports))
+        self.is_read = is_unclear | leans | self._leaned_on(leans) | is_corrected[reports.report_of_sentence]
+        self.is_read &= is_detailed
+
+    def _holding(self, sentences: np.ndarray) -> np.ndarray:
+        return marked(sentences, len(self.is_detailed))
+
+    def _saying(self, pattern: str, is_asked: np.ndarray) -> np.ndarray:
+        asked = (is_asked & self.is_detailed).nonzero()[0]
+        return self._holding(asked[self.wording.is_said_in(pattern, self.reports.sentences.take(asked))])
+
+    def _opening_with(self, pattern: str, is_asked: np.ndarray) -> np.ndarray:
+        asked = (is_asked & self.is_detailed).nonzero()[0]
+        return self._holding(asked[self.wording.opens(pattern, self.reports.sentences.take(asked))])
+
+    def _have_label_and_number(self) -> np.ndarray:
+        batch = self.reports.batch
+        tokens, labels = batch.tokens, batch.tokens.among(self.wording.labels).nonzero()[0]
+        following = np.minimum(labels[:, None] + np.arange(1, NUMBER_WITHIN + 1), len(tokens) - 1)
+        is_number = tokens.shapes[following] == Shape.NUMBER.value
+        return self._holding(batch.sentence_at(labels[is_number.any(axis=1)]))
+
+    def _unclear(self, measurements: Measurements, rows: np.ndarray, receivers: np.ndarray) -> np.ndarray:
+        """The sentences whose measurements may be of a further lesion, or of a finding that no event names."""
+        mentions, wording, events = self.mentions, self.wording, self.reports.events
+        sentences, is_size = measurements.sentences[rows], measurements.are("size")[rows]
+        sized, sizes = (
+            receivers[is_size & (receivers >= 0)],
+            np.bincount(receivers[is_size] + 1, minlength=len(mentions) + 1),
+        )
+        is_unclear = self._holding(mentions["sentence"][sizes[1:] > 1])
+        groups = sized[(mentions["is_multiple"] | mentions.has("laterality", "bilateral"))[sized]]
+        is_unclear |= self._saying("one_of_several", self._holding(mentions["sentence"][groups]))
+        unnamed = receivers[receivers >= 0][mentions["concept"][receivers[receivers >= 0]] == 0]
+        is_lesion = mentions.where("attr", lambda attr: wording.says("lesion_noun", attr), unnamed)
+        is_unclear[mentions["sentence"][unnamed[is_lesion]]] = True
+
+        event_rows = measurements.events[rows]
+        is_spare = (receivers < 0) & (np.append(events["concept"], 0)[event_rows] == 0)
+        is_unclear |= self._holding(sentences[is_spare & ~is_size]) & self._holding(mentions["sentence"])
+        is_spare &= measurements.are("size", "uptake")[rows]
+        clues, spare = wording.sieve("node", "lesion", "abnormal", "too_wide"), sentences[is_spare]
+        is_unclear[spare[clues.passes(self.reports.sentences.take(spare))]] = True
+        named = (is_spare & (event_rows >= 0)).nonzero()[0]
+        is_unclear[sentences[named[events.where("attr", wording.may_be_measured_finding, event_rows[named])]]] = True
+        return is_unclear
+
+    def _leaned_on(self, leans: np.ndarray) -> np.ndarray:
+        """The sentences that may set the subject of those that lean on one: back to the last that has a finding."""
+        sentences = leans.nonzero()[0]
+        last_with_finding = run_starts(self._holding(self.mentions["sentence"][self.mentions["is_present"]]))
+        reach = np.where(self.is_property[sentences], THROUGH_FIELDS, SUBJECT_LASTS)
+        firsts = np.maximum(sentences - reach, last_with_finding[np.maximum(sentences - 1, 0)])
+        return self._holding(spread(firsts, sentences)[0])
