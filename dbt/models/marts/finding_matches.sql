@@ -2,20 +2,22 @@
 {% set crowded = 30 %}
 
 -- Among many lesions of one organ, only those of the same size or number are compared. So 500 do not make 250,000 pairs.
-with keyed as (
+with keyed as not materialized (
+    select *, 'few' as shared from {{ ref('repeated_sightings') }} where alike_in_exam <= {{ crowded }}
+    union all
     select
         *,
         unnest([
-            case when alike_in_exam <= {{ crowded }} then 'few' end,
             'number ' || list_no,
             'size ' || size_mm || coalesce(laterality, ''),
             'size ' || prior_size_mm || coalesce(laterality, '')
-        ]) as shared
-    from {{ ref('finding_sightings') }}
+        ])
+    from {{ ref('repeated_sightings') }}
+    where patient_key in (select patient_key from {{ ref('repeated_sightings') }} where alike_in_exam > {{ crowded }})
 ),
 
 looking_back as (
-    select *, unnest(range(1, {{ var('track_exams_back') }} + 1)) as exams_back
+    select *, unnest(range(1, least(exam_no, {{ var('track_exams_back') }} + 1))) as exams_back
     from keyed
     where shared is not null and change is distinct from 'new'
 ),
@@ -24,6 +26,8 @@ pairs as (
     select distinct
         earlier.finding_key as earlier_key,
         later.finding_key as later_key,
+        later.report_key,
+        later.patient_key,
         later.exams_back,
         earlier.site as earlier_site,
         later.site as later_site,
@@ -75,6 +79,8 @@ placed as (
 select
     earlier_key,
     later_key,
+    report_key,
+    patient_key,
     exams_back,
     case
         when earlier_is_measured and later_is_measured then 'measured'

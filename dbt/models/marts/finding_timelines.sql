@@ -17,11 +17,12 @@ said as (
             else coalesce(named.organ, reports.body_region)
         end as body_region,
         -- A thing that was ever measured has a timeline to itself.
-        case when tracks.last_size_mm is not null then tracks.track_key end as track_key
+        tracks.track_key
     from named
     inner join {{ source('current', 'reports') }} as reports using (report_key, patient_key)
     left join {{ ref('finding_track_keys') }} as keys using (finding_key, patient_key)
-    left join {{ ref('finding_tracks') }} as tracks using (track_key, patient_key)
+    left join (select track_key, patient_key from {{ ref('finding_tracks') }} where last_size_mm is not null) as tracks
+        on coalesce(keys.track_key, named.finding_key) = tracks.track_key and named.patient_key = tracks.patient_key
     where
         named.concept is not null
         and named.patient_key is not null

@@ -39,18 +39,21 @@ links as (
 ),
 
 back_0 as (
-    select finding_key, report_key, patient_key, coalesce(links.earlier_key, finding_key) as track_key
-    from {{ ref('finding_sightings') }}
-    left join links on finding_key = links.later_key
+    select later_key as finding_key, earlier_key as track_key from links
 )
 
 -- Each step doubles how far back a finding points, so 13 steps reach the start of a track of 8,192 exams.
 {% for step in range(1, 14) %}
     , back_{{ step }} as materialized (
-        select later.finding_key, later.report_key, later.patient_key, earlier.track_key
+        select later.finding_key, coalesce(earlier.track_key, later.track_key) as track_key
         from back_{{ step - 1 }} as later
-        inner join back_{{ step - 1 }} as earlier on later.track_key = earlier.finding_key
+        left join back_{{ step - 1 }} as earlier on later.track_key = earlier.finding_key
     )
 {% endfor %}
 
-select finding_key, report_key, patient_key, track_key from back_13
+-- The first finding of a track has no row, since its own key is the track's.
+select finding_key, report_key, patient_key, track_key
+from back_13
+inner join (
+    select distinct later_key as finding_key, report_key, patient_key from {{ ref('finding_matches') }}
+) using (finding_key)

@@ -1,10 +1,10 @@
-with sightings as (
-    select findings.*, keys.track_key
-    from {{ source('touched', 'findings') }} as findings
-    inner join {{ touched_rows(ref('finding_track_keys')) }} as keys using (finding_key)
+with linked as (
+    select finding_key, track_key from {{ touched_rows(ref('finding_track_keys')) }}
+    union
+    select track_key, track_key from {{ touched_rows(ref('finding_track_keys')) }}
 ),
 
-tracks as (
+seen_again as materialized (
     select
         track_key,
         any_value(patient_key) as patient_key,
@@ -24,9 +24,23 @@ tracks as (
         date_diff('day', min(report_time) filter (size_mm is not null), max(report_time) filter (size_mm is not null))
             as days_measured,
         bool_or(not is_present) as has_resolved
-    from sightings
+    from {{ ref('finding_sightings') }}
+    inner join linked using (finding_key)
     group by track_key
     having bool_or(is_present)
+),
+
+-- Most things are seen once. Their tracks need no grouping, which would take far more memory than they do.
+tracks as not materialized (
+    select * from seen_again
+    union all by name
+    select
+        finding_key as track_key, patient_key, concept, organ, site, laterality, composition, 1 as exams,
+        report_time as first_seen, report_time as last_seen, finding_key as last_finding_key, modality as last_modality,
+        size_mm as first_size_mm, size_mm as last_size_mm, (size_mm is not null)::integer as sizes, false as has_resolved
+    from {{ ref('finding_sightings') }}
+    anti join linked using (finding_key)
+    where is_present
 ),
 
 -- "No new effusion" and "no acute fracture" say nothing of the old one.
@@ -39,16 +53,17 @@ denials as (
 
 -- A measured lesion is gone only when a report says so, since "no nodules" is often a template's line, or a radiograph's.
 denied_tracks as (
-    select distinct tracks.track_key
+    select tracks.track_key
     from tracks
-    inner join denials using (patient_key, concept)
-    where
-        tracks.sizes = 0
+    semi join denials
+        on tracks.patient_key = denials.patient_key
+        and tracks.concept = denials.concept
         and denials.last_denied > tracks.last_seen
         and denials.modality is not distinct from tracks.last_modality
         and denials.organ is not distinct from tracks.organ
         and (denials.site is null or denials.site = tracks.site)
         and (coalesce(denials.laterality, 'bilateral') = 'bilateral' or denials.laterality = tracks.laterality)
+    where tracks.sizes = 0
 )
 
 select

@@ -17,13 +17,17 @@ models:
       - {name: is_sign, data_type: boolean, description: "True for what is seen, such as a mass, and false for a diagnosis."}
 
   - name: finding_sightings
-    description: One row per finding of tonight's patients that can be followed, with its exam's place among those of its kind.
+    description: One row per finding of tonight's patients that can be followed.
+    config: {materialized: view}
+
+  - name: repeated_sightings
+    description: One row per sighting that is not alone of its kind, with its exam's place among those that show that kind.
 
   - name: finding_matches
     description: One row per earlier and later finding of tonight's patients that could be one thing.
 
   - name: finding_track_keys
-    description: One row per finding that is present or has resolved, in a dated exam of a known patient.
+    description: One row per finding that continues the track of an earlier one.
     config: {materialized: per_patient, meta: {adds_columns_to: findings}}
     columns:
       - {name: finding_key, data_type: varchar, description: The finding.}
@@ -32,6 +36,7 @@ models:
       - name: track_key
         data_type: varchar
         description: The same for one thing through a patient's exams. NULL for a denial, and without a patient or a time.
+        config: {meta: {default: "case when {{ var('can_be_followed') }} then finding_key end"}}
 
   - name: finding_tracks
     description: One row per thing that is followed through a patient's exams. findings.track_key leads to each exam's values.

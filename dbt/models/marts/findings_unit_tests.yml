@@ -21,11 +21,33 @@ unit_tests:
     expect:
       format: csv
       rows: |
-        finding_key,kind,exam_no
-        first,lump,1
-        effusion,pleural_effusion,1
-        renamed,lump,2
-        gone,lump,3
+        finding_key,kind
+        first,lump
+        effusion,pleural_effusion
+        renamed,lump
+        gone,lump
+
+  - name: exams_are_numbered_for_each_kind_that_is_seen_again
+    model: repeated_sightings
+    given:
+      - input: ref('finding_sightings')
+        format: csv
+        rows: |
+          finding_key,report_key,patient_key,report_time,kind,organ
+          first,a,p,2026-01-01,lump,lung
+          alone,b,p,2026-02-01,pleural_effusion,pleura
+          one_of_two,c,p,2026-03-01,lump,lung
+          other_of_two,c,p,2026-03-01,lump,lung
+          same_day,d,p,2026-03-01,lump,lung
+          other_patient,e,q,2026-03-01,lump,lung
+    expect:
+      format: csv
+      rows: |
+        finding_key,exam_no,alike_in_exam
+        first,1,1
+        one_of_two,2,2
+        other_of_two,2,2
+        same_day,3,1
 
   - name: nothing_may_speak_against_a_match
     model: finding_matches
@@ -38,7 +60,7 @@ unit_tests:
           lingula,left_upper_lobe
           left_upper_lobe,left_upper_lobe
           left_lower_lobe,left_lower_lobe
-      - input: ref('finding_sightings')
+      - input: ref('repeated_sightings')
         format: csv
         rows: |
           finding_key,patient_key,kind,concept,organ,exam_no,alike_in_exam,is_present,is_multiple,laterality,site,composition,size_mm,prior_size_mm,change
@@ -61,18 +83,6 @@ unit_tests:
   - name: a_track_skips_an_exam_and_never_forks_or_guesses
     model: finding_track_keys
     given:
-      - input: ref('finding_sightings')
-        format: csv
-        rows: |
-          finding_key
-          a1
-          a2
-          in_passing
-          a4
-          rival
-          twin1
-          twin2
-          either
       - input: ref('finding_matches')
         format: csv
         rows: |
@@ -89,14 +99,9 @@ unit_tests:
       format: csv
       rows: |
         finding_key,track_key
-        a1,a1
         a2,a1
         in_passing,a1
         a4,a1
-        rival,rival
-        twin1,twin1
-        twin2,twin2
-        either,either
 
   - name: a_track_has_its_growth_and_ends_only_when_a_report_says_so
     model: finding_tracks
@@ -105,26 +110,27 @@ unit_tests:
         format: csv
         rows: |
           finding_key,track_key
-          g1,grows
-          g2,grows
-          r1,resolves
-          r2,resolves
-          e1,effusion
+          g2,g1
+          r2,r1
+      - input: ref('finding_sightings')
+        format: csv
+        rows: |
+          finding_key,report_key,patient_key,report_time,modality,concept,organ,is_present,size_mm
+          g1,a,p,2026-01-01,CT,nodule,lung,true,5
+          r1,a,p,2026-01-01,CT,nodule,lung,true,4
+          e1,a,p,2026-01-01,CT,pleural_effusion,pleura,true,
+          g2,b,p,2026-10-28,CT,nodule,lung,true,10
+          r2,b,p,2026-10-28,CT,nodule,lung,false,
       - input: source('touched', 'findings')
         format: csv
         rows: |
-          finding_key,report_key,patient_key,report_time,modality,concept,organ,is_present,certainty,change,size_mm
-          g1,a,p,2026-01-01,CT,nodule,lung,true,certainly_positive,,5
-          r1,a,p,2026-01-01,CT,nodule,lung,true,certainly_positive,,4
-          e1,a,p,2026-01-01,CT,pleural_effusion,pleura,true,certainly_positive,,
-          g2,b,p,2026-10-28,CT,nodule,lung,true,certainly_positive,increased,10
-          r2,b,p,2026-10-28,CT,nodule,lung,false,certainly_negative,resolved,
-          no_effusion,b,p,2026-10-28,CT,pleural_effusion,pleura,false,certainly_negative,,
-          no_nodules,c,p,2026-12-01,CT,nodule,lung,false,certainly_negative,,
+          patient_key,report_time,modality,concept,organ,certainty
+          p,2026-10-28,CT,pleural_effusion,pleura,certainly_negative
+          p,2026-12-01,CT,nodule,lung,certainly_negative
     expect:
       format: csv
       rows: |
         track_key,exams,first_size_mm,last_size_mm,growth_mm,volume_doubling_days,is_gone
-        grows,2,5,10,5,100,false
-        resolves,1,4,4,,,true
-        effusion,1,,,,,true
+        g1,2,5,10,5,100,false
+        r1,1,4,4,,,true
+        e1,1,,,,,true

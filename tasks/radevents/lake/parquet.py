@@ -7,9 +7,10 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from radevents.lake.database import literal
 from radevents.lake.home import replacing
 
-ROWS_AT_ONCE = 20_000
+ROWS_AT_ONCE = 20_480
 
 
 def write_parts(path: Path, schema: pa.Schema, parts: Iterable[pa.Table | pa.RecordBatch]) -> int:
@@ -29,8 +30,10 @@ def write_table(path: Path, table: pa.Table) -> int:
 
 def write_query(path: Path, connection: duckdb.DuckDBPyConnection, query: str) -> int:
     """Write a query's rows in bounded memory, and return how many there were."""
-    reader = connection.sql(query).to_arrow_reader(ROWS_AT_ONCE)
-    return write_parts(path, reader.schema, reader)
+    with replacing(path) as draft:
+        options = f"format parquet, compression zstd, compression_level 1, row_group_size {ROWS_AT_ONCE}"
+        [(rows,)] = connection.execute(f"copy ({query}\n) to {literal(draft.absolute())} ({options})").fetchall()
+    return rows
 
 
 def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:

@@ -65,9 +65,11 @@ def of_other_patients(rows: str, table: Table, patients: str) -> str:
 def with_columns_of(mart: DbtModel, mart_rows: str, table: Table, rows: str) -> tuple[Table, str]:
     """An extractor's table with the columns that a mart adds to it, and the SQL that joins them on by its key."""
     added = {name: column for name, column in mart.table.columns.items() if name not in table.columns}
-    names = ", ".join(f'mart."{name}"' for name in added)
+    defaults = "".join(f', {mart.column_meta(name).get("default", "null")} as "{name}"' for name in added)
+    values = ", ".join(f'coalesce(mart."{name}", extracted."{name}") as "{name}"' for name in added)
     matches = " and ".join(f'extracted."{name}" = mart."{name}"' for name in table.key)
-    query = f"select extracted.*, {names} from ({rows}) as extracted left join ({mart_rows}) as mart on {matches}"
+    joined = f"(select *{defaults} from ({rows})) as extracted left join ({mart_rows}) as mart on {matches}"
+    query = f"select extracted.* replace ({values}) from {joined}"
     return replace(table, columns={**table.columns, **added}), query
 
 

@@ -27,6 +27,7 @@ def open_build(folder: Path) -> duckdb.DuckDBPyConnection:
     """Hold it open while dbt runs, so that dbt does not load and checkpoint the file for every model."""
     connection = duckdb.connect(folder / f"{DATABASE}.duckdb", config=WORKING)  # it spills beside the file
     connection.execute("set global parquet_metadata_cache = true")  # each model opens the same files again
+    connection.execute("set global force_compression = 'uncompressed'")  # the file is soon removed
     return connection
 
 
@@ -36,11 +37,11 @@ def remove_build(folder: Path) -> None:
         (folder / f"{DATABASE}.duckdb{suffix}").unlink(missing_ok=True)
 
 
-def define(connection: duckdb.DuckDBPyConnection, schema: str, views: Mapping[str, str]) -> None:
-    """Make each query a view in the schema."""
+def define(connection: duckdb.DuckDBPyConnection, schema: str, queries: Mapping[str, str], kind: str = "view") -> None:
+    """Make each query a view, or a table, in the schema."""
     connection.execute(f'create schema if not exists "{schema}"')
-    for name, query in views.items():
-        connection.execute(f'create or replace view "{schema}"."{name}" as {query}')
+    for name, query in queries.items():
+        connection.execute(f'create or replace {kind} "{schema}"."{name}" as {query}')
 
 
 def load(connection: duckdb.DuckDBPyConnection, schema: str, tables: Mapping[str, pa.Table]) -> None:

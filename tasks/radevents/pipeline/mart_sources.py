@@ -98,7 +98,9 @@ def define_mart_sources(connection: duckdb.DuckDBPyConnection, night: Night, wan
     always = [*(f"added.{name}" for name in PER_REPORT), *(f"previous.{name}" for name in marts)]
     for source, name in (source.split(".") for source in {*always, *wanted}):
         if source in selections and name in (*PER_REPORT, *marts):
-            dbt.define(connection, source, {name: selections[source](name)})
+            # Finding the touched rows reads through all of history, so it is done once. Texts are seldom needed.
+            is_copied = source == "touched" and not night.is_rebuild and name != "reports"
+            dbt.define(connection, source, {name: selections[source](name)}, "table" if is_copied else "view")
     _define_night(connection, night)
     # Until the first run after an upgrade, `radevents dbt` meets models whose data files are of an earlier form.
     store, models = ModelStore(night.home.models), night.draft.models

@@ -36,7 +36,8 @@ def store_marts(run: Run, connection: duckdb.DuckDBPyConnection, night: Night, b
             _store(run, connection, draft, recent(model.name), f"{kept} union all from recomputed.{model.name}")
             stored.remove(model)
     for model in stored:
-        _store(run, connection, draft, model.name, declared_columns(model))
+        # Sorting the large ones would take longer than making them.
+        _store(run, connection, draft, model.name, declared_columns(model), is_sorted=model not in per_patient)
 
 
 def declared_columns(model: DbtModel) -> str:
@@ -45,6 +46,8 @@ def declared_columns(model: DbtModel) -> str:
     return f"select {', '.join(columns)} from main.{model.name}"
 
 
-def _store(run: Run, connection: duckdb.DuckDBPyConnection, draft: Manifest, table: str, query: str) -> None:
-    write_query(run.published(table), connection, f"from ({query}) order by all")
+def _store(
+    run: Run, connection: duckdb.DuckDBPyConnection, draft: Manifest, table: str, query: str, is_sorted: bool = True
+) -> None:
+    write_query(run.published(table), connection, f"from ({query}) order by all" if is_sorted else query)
     draft.files[table] = [run.home.relative(run.published(table))]

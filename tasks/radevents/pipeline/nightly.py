@@ -75,9 +75,10 @@ def _execute_steps(run: Run, workers: int, loads_ahead: bool, progress: Progress
             parts: list[tuple[str, ...]] = [(part,) for part in step.plan(run)] if step.is_mapped else [()]
             progress(step.title, 0, len(parts))
             extraction = run.find(Extraction)
-            if min(workers, len(parts)) > 1 and extraction and extraction.reports >= WORTH_A_POOL:
-                _stop(second)  # its memory is needed
+            if second and step.in_worker and (extraction.reports if extraction else run.rows_read) >= WORTH_A_POOL:
+                _stop(second)  # a large night needs its memory more than its head start
                 second = None
+            if min(workers, len(parts)) > 1 and extraction and extraction.reports >= WORTH_A_POOL:
                 with start_workers(min(workers, len(parts))) as pool:
                     _wait_for(step, [pool.submit(step.execute, run, *part) for part in parts], progress)
             elif second and step.in_worker:

@@ -106,14 +106,14 @@ def _read(path: Path, columns: list[str]) -> pa.Table:
 
 
 def _repeated(keys: pa.Table) -> int:
-    """Most tables are written in the order of their keys, which is far quicker to see than to count them."""
-    is_rising, is_level = np.zeros(len(keys) - 1, bool), np.ones(len(keys) - 1, bool)
+    """Each key becomes one number, since numbers are sorted far more quickly than rows are grouped."""
+    parts = []
     for column in keys.columns:
         numbers = column if pa.types.is_integer(column.type) else pc.dictionary_encode(column).combine_chunks().indices
-        steps = np.diff(numbers.fill_null(-1).to_numpy().astype(np.int64))
-        is_rising |= is_level & (steps > 0)
-        is_level &= steps == 0
-    return 0 if is_rising.all() else len(keys) - len(keys.group_by(keys.column_names, use_threads=False).aggregate([]))
+        part = numbers.fill_null(-1).to_numpy().astype(np.int64)
+        parts.append(part - part.min())
+    in_order = np.sort(np.ravel_multi_index(parts, [part.max() + 1 for part in parts]))
+    return int((in_order[1:] == in_order[:-1]).sum())
 
 
 def _as_bytes(column: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:

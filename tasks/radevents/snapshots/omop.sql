@@ -89,9 +89,8 @@ create temporary view terms as
 select
     events.*,
     note_id,
-    numbered.text,
+    sentences.text as sentence,  -- cutting a snippet out of the whole report would take as long as that is
     sentences.start_char as sentence_start,
-    sentences.end_char as sentence_end,
     -- "The heart is enlarged" has no word for its finding, so the sentence stands for it.
     coalesce(attr_start, sentences.start_char) as term_start,
     coalesce(attr_end, sentences.end_char) as term_end,
@@ -114,12 +113,9 @@ select
     (row_number() over (order by note_id, sentence_no, event_no))::integer as note_nlp_id,
     note_id,
     0 as section_concept_id,
-    substring(
-        text, greatest(sentence_start, term_start - 100) + 1,
-        least(250, sentence_end - greatest(sentence_start, term_start - 100))
-    ) as snippet,
+    substring(sentence, greatest(0, term_start - sentence_start - 100) + 1, 250) as snippet,
     term_start::varchar as "offset",
-    substring(text, term_start + 1, least(250, term_end - term_start)) as lexical_variant,
+    substring(sentence, term_start - sentence_start + 1, least(250, term_end - term_start)) as lexical_variant,
     coalesce(standard_concept_id, 0) as note_nlp_concept_id,
     coalesce(source_concept_id, 0) as note_nlp_source_concept_id,
     getvariable('system') as nlp_system,

@@ -70,7 +70,7 @@ class ReportIndex:
         return self.warehouse.table("select report_key from report_index order by number")[0]
 
     def tables_of(self, reports: Sequence["Row"]) -> dict[str, str]:
-        """SQL for those reports' rows of each table, given their rows of the index. No mart adds its columns."""
+        """SQL for those reports' rows of each table, given their rows of the index. A mart's columns have defaults."""
         keys = ", ".join(literal(report["report_key"]) for report in reports) or "null"
         views = self._views({self._shards[number].name for report in reports for number in report["shards"] or ()})
         return {name: f"(from {rows} where report_key in ({keys}))" for name, rows in views.items()}
@@ -80,7 +80,7 @@ class ReportIndex:
         return self._whole[table]
 
     def track_keys(self) -> str:
-        """SQL for rows that have patient_key, finding_key and track_key."""
+        """SQL for the patient_key, finding_key and track_key of at least each finding that continues a track."""
         if not self._manifest:
             return "findings"
         mart = dbt_models(self._manifest.view_settings)["finding_track_keys"]

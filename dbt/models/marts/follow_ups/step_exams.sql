@@ -1,6 +1,8 @@
 -- Each later exam of the same part, and whether it completes the step. A wrongly closed step is the worst error, so an
 -- exam completes one only when nothing speaks against it.
-with steps as (
+{% set kept = 5 %}  {# A person may reject an exam that fits, so a few are kept. #}
+
+with steps as not materialized (
     select
         *,
         split(body_region, ' ') as parts,
@@ -10,7 +12,7 @@ with steps as (
     where closed_by is not null or is_closed_by_biopsy
 ),
 
-exams as (
+exams as not materialized (
     select * replace (
         split(modalities, ' ') as modalities,
         split(covers, ' ') as covers,
@@ -21,6 +23,15 @@ exams as (
     from {{ source('touched', 'exam_scopes') }}
     where report_time::date <= (select as_of from {{ source('night', 'run') }})
 ),
+
+{# `alike` must name each column of an exam that the rules below read, and `since` each time at which they change. #}
+{{ shortlist(
+    'steps', 'exams', key='report_key', few=kept,
+    alike=[
+        'kind', 'modality', 'modalities', 'covers', 'described', 'not_seen', 'protocols', 'contrast', 'exam_side', 'was_done'
+    ],
+    since=['window_start::timestamp', 'report_time + interval 1 microsecond', 'earliest_date::timestamp'],
+) }},
 
 judged as (
     select
@@ -51,8 +62,8 @@ judged as (
                 and exams.modality = 'CT' and steps.protocols = []
                 then 'lacks the advised contrast'
         end as misfit
-    from steps
-    inner join exams on steps.patient_key = exams.patient_key
+    from listed_steps as steps
+    inner join listed_later as exams on steps.patient_key = exams.patient_key and steps.listed_as = exams.listed_as
     where
         (
             exams.report_time > steps.report_time
@@ -76,5 +87,4 @@ select
     case when misfit is null then 'fits' when misfit in ('was not done', 'came too early') then 'no' else 'near' end as fit,
     misfit
 from judged
--- A person may reject an exam that fits, so a few are kept.
-qualify row_number() over (partition by follow_up_key, fit order by exam_time, exam_key) <= 5
+qualify row_number() over (partition by follow_up_key, fit order by exam_time, exam_key) <= {{ kept }}

@@ -1,23 +1,58 @@
 -- Which of last night's follow-ups each of tonight's steps is. A step keeps its key, and with it a person's decision,
 -- only when each of the two is the other's best match within the report.
+{% set crowded = 30 %}
+{% set wording = 'row(advice, concept, laterality, site, size_mm)::varchar' %}
+
 with steps as (
     select steps.*, reports.status as report_status
     from {{ source('touched', 'advised_steps') }} as steps
     inner join {{ source('touched', 'reports') }} as reports using (report_key)
-    where not steps.is_declined
+    where not steps.is_declined and report_key in (select report_key from {{ source('published', 'follow_ups') }})
+),
+
+earlier_steps as (
+    select * from {{ source('published', 'follow_ups') }} where report_key in (select report_key from steps)
 ),
 
 -- Where nothing has changed, each step is its own best match, and need not be compared with all the others.
 unchanged_reports as (
     select report_key, true as is_unchanged
     from steps
-    left join {{ source('published', 'follow_ups') }} as earlier using (report_key, step_key)
+    left join earlier_steps as earlier using (report_key, step_key)
     group by report_key
     having bool_and(coalesce(
         steps.text_key = earlier.text_key and steps.report_time is not distinct from earlier.report_time
         and steps.patient_key is not distinct from earlier.patient_key,
         false
     ))
+),
+
+both_nights as (
+    select report_key, step_key as key, sentence_no, {{ wording }} as wording, true as is_tonight from steps
+    union all
+    select report_key, follow_up_key, sentence_no, {{ wording }}, false from earlier_steps
+),
+
+-- Of a report's very many steps, one is compared with those of the same wording or, if that has changed, with the others
+-- whose wording has. And among those only with the nearest in order, so 3,000 steps do not make nine million pairs.
+grouped as (
+    select
+        *,
+        case
+            when count(*) over (partition by report_key) <= 2 * {{ crowded }} then null
+            when count(distinct is_tonight) over (partition by report_key, wording) = 2 then wording
+            else 'changed'
+        end as among
+    from both_nights
+    anti join unchanged_reports using (report_key)
+),
+
+neighbourhoods as (
+    select
+        key, is_tonight, among,
+        row_number() over (partition by report_key, is_tonight, among order by sentence_no, key) // {{ crowded }} as stretch
+    from grouped
+    where among is not null
 ),
 
 pairs as (
@@ -69,12 +104,20 @@ pairs as (
         coalesce(earlier.advice_version, 1) + (correction is not null)::integer as advice_version,
         coalesce(correction, earlier.last_change) as last_change
     from (
-        select *, if(is_unchanged, step_key, '') as only_match from steps left join unchanged_reports using (report_key)
+        select steps.*, if(is_unchanged, step_key, coalesce(among, '')) as only_match, coalesce(stretch, 0) as stretch
+        from steps
+        left join unchanged_reports using (report_key)
+        left join neighbourhoods on step_key = key and is_tonight
     ) as steps
     inner join (
-        select *, if(is_unchanged, step_key, '') as only_match
-        from {{ source('published', 'follow_ups') }} left join unchanged_reports using (report_key)
-    ) as earlier using (report_key, only_match)
+        select
+            earlier_steps.*,
+            if(is_unchanged, step_key, coalesce(among, '')) as only_match,
+            unnest(if(among is null, [0], [stretch - 1, stretch, stretch + 1])) as stretch
+        from earlier_steps
+        left join unchanged_reports using (report_key)
+        left join neighbourhoods on follow_up_key = key and not is_tonight
+    ) as earlier using (report_key, only_match, stretch)
     where
         if(
             is_corrected,

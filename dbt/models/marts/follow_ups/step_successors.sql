@@ -1,12 +1,22 @@
 -- The first later report that cancels a step, or advises anew on the same finding.
-with steps as (
+with steps as not materialized (
     select * from {{ touched_rows(ref('tracked_steps')) }}
 ),
 
-later as (
+later as not materialized (
     select * from {{ source('touched', 'advised_steps') }}
     where not is_amended and report_time::date <= (select as_of from {{ source('night', 'run') }})
 ),
+
+{# `alike` must name each column of a later step that the rules below read. #}
+{{ shortlist(
+    'steps', 'later', key='step_key', few=1,
+    alike=[
+        'body_region', 'kind', 'closed_by', 'is_minor', 'concept', 'laterality', 'exam_side', 'site', 'size_mm', 'change',
+        'is_cancelling', 'is_declined', 'is_conditional'
+    ],
+    since=['report_time + interval 1 microsecond'],
+) }},
 
 pairs as (
     select
@@ -32,8 +42,9 @@ pairs as (
                 or list_has_all(split(steps.site, ' '), split(later.site, ' ')),
                 true
             ) as is_same_finding
-    from steps
-    inner join later on steps.patient_key = later.patient_key and steps.body_region = later.body_region
+    from listed_steps as steps
+    inner join listed_later as later
+        on steps.patient_key = later.patient_key and steps.body_region = later.body_region and steps.listed_as = later.listed_as
     where
         later.report_time > steps.report_time
         and case

@@ -6,7 +6,7 @@
 {% endset %}
 
 with reports as (
-    select report_key, patient_key, text, death_date from {{ source('touched', 'reports') }}
+    select report_key, patient_key, death_date from {{ source('touched', 'reports') }}
 ),
 
 earlier as (
@@ -33,6 +33,12 @@ missing as materialized (
     select * from earlier where follow_up_key not in (select follow_up_key from extracted)
 ),
 
+texts as materialized (
+    select report_key, text, md5(text) as whole_text_key
+    from {{ source('touched', 'reports') }}
+    where report_key in (select report_key from missing)
+),
+
 -- A step that is open or decided outlives the model that found it. It goes when its words leave the report.
 no_longer_extracted as (
     select
@@ -44,17 +50,17 @@ no_longer_extracted as (
         coalesce(source, 'advice') as source,
         coalesce(is_closed_by_biopsy, false) as is_closed_by_biopsy,
         false as is_amended,
-        md5(reports.text) as text_key,
+        whole_text_key as text_key,
         false as is_still_extracted
     from missing
-    inner join reports using (report_key)
+    inner join texts using (report_key)
     where
         (
             status in ('pending', 'due', 'overdue')
             or not is_still_extracted
             or follow_up_key in (select follow_up_key from {{ source('night', 'decisions') }})
         )
-        and (md5(reports.text) = text_key or contains(reports.text, coalesce(advice, if(not is_still_extracted, test, null))))
+        and (whole_text_key = missing.text_key or contains(texts.text, coalesce(advice, if(not is_still_extracted, test, null))))
 ),
 
 deaths as (

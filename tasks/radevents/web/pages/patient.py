@@ -13,9 +13,9 @@ from radevents.web.request_context import RequestContext
 
 # What is present, and what is denied of a thing that was there before.
 FINDINGS = """
-    select findings.* exclude (track_key), keys.track_key from {findings} as findings
+    select findings.* replace (coalesce(keys.track_key, findings.track_key) as track_key) from {findings} as findings
     left join (select finding_key, track_key from {track_keys} where patient_key = $key) as keys using (finding_key)
-    where is_present or keys.track_key is not null
+    where is_present or findings.track_key is not null
     order by report_time, is_present desc, size_mm desc nulls last, sentence_no, finding_key
 """
 TRACKS = "from finding_tracks where patient_key = $key order by last_size_mm desc nulls last, first_seen, track_key"
