@@ -30,6 +30,7 @@ from radevents.settings import Source
 from radevents.text.trees import read_trees
 
 LOADS_EVERYTHING = """HISTORY: Cough for 3 days after surgery on 2 March 2024, and fever since yesterday.
+Admitted on Monday with pain and dyspnea, then treated with antibiotics and oxygen, before a biopsy and chemotherapy.
 FINDINGS: New 8 mm left nodule, possibly pneumonia. No effusion. No effusion.
 IMPRESSION: Recommend CT in 6 months."""
 PEER = ["uv", "run", "--quiet", "--no-project", "--python=3.11", "--with=medspacy==1.3.1", "--with=numpy<2"]

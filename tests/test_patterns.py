@@ -1,11 +1,14 @@
 """A pattern that is gated by its clues gives the answers of its regular expression."""
 
 import re
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from radevents.extractors import EXTRACTORS
+from radevents.text import patterns
 from radevents.text.clues import clues_of
 from radevents.text.patterns import NamedPatterns, compile_pattern
 
@@ -58,3 +61,15 @@ def test_named_patterns_match_as_one_alternation_does(text):
     named = NamedPatterns({name: compile_pattern(source) for name, source in sources.items()})
     whole = re.compile("|".join(f"(?P<{name}>{source})" for name, source in sources.items()))
     assert [(name, m.span()) for name, m in named.find(text)] == [(m.lastgroup, m.span()) for m in whole.finditer(text)]
+
+
+def test_no_rule_of_the_data_files_loses_a_match():
+    for extractor in EXTRACTORS.values():
+        for name, read in extractor.replaceable.items():
+            read(extractor.folder / f"{name}.toml")
+    cases = (Path(__file__).with_name(name).read_text() for name in ("critical_cases.txt", "step_stories.txt"))
+    lines = [line for text in cases for line in text.splitlines()][::2]
+    rules = [pattern for pattern in patterns._COMPILED.values() if pattern.pattern.startswith(r"(?<!\w)(?:")]
+    matches = [(rule, line) for line in lines for rule in rules if rule.regex.search(line)]
+    assert len({rule for rule, _ in matches}) > 150
+    assert [(rule.pattern, line) for rule, line in matches if not rule.search(line)] == []

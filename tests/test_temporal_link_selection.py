@@ -1,6 +1,6 @@
 import numpy as np
 
-from radevents.extractors.temporal import RELATIONS
+from radevents.extractors.temporal import RELATIONS, link_selection
 from radevents.extractors.temporal.link_selection import LONGEST_STRETCH, choose
 
 
@@ -34,3 +34,9 @@ def test_links_go_on_from_one_stretch_to_the_next():
 
 def test_there_may_be_nothing_to_choose():
     assert chosen([]) == []
+
+
+def test_a_short_text_needs_no_compiled_loop(monkeypatch):
+    for name in ("_add_support", "_take_worthy"):
+        monkeypatch.delattr(link_selection, name)
+    assert chosen([(0, 1, "before", 0.3), (1, 2, "before", 0.1)], size=5) == [(0, 1)]

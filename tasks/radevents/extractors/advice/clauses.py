@@ -45,6 +45,7 @@ class Request(NamedTuple):
     side: str | None
     contrast: str | None
     protocols: frozenset[str]
+    is_routine_screening: bool
     is_conditional: bool
     is_later_conditional: bool  # for its steps after the first
 
@@ -81,7 +82,8 @@ class ClauseReader:
         parts = matching.parts_in(test_words + of_what[0] if of_what else test_words) - {"whole_body"}
         names_test, side = matching.names_test(test_words), side_in(test_words) or side_in(words)
         method = self._method(text, clause) if kind == "imaging" else (None, frozenset[str]())
-        return Request(clause, kind, test_words, words, names_test, parts, side, *method, *conditions)
+        is_routine = bool(self.rules.routine_screening.search(words))
+        return Request(clause, kind, test_words, words, names_test, parts, side, *method, is_routine, *conditions)
 
     def _method(self, text: str, clause: Clause) -> tuple[str | None, frozenset[str]]:
         """The contrast and the protocols that are asked for. Any exam serves advice for one without contrast."""

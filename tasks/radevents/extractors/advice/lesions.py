@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -94,7 +94,7 @@ class Exam:
         """Whether the reason for the exam names a cancer of the patient's, or the report calls one known."""
         words = self.words
         clauses = [clause for clause in CLAUSE_END.split(self.reason) if "?" not in clause]
-        if words.cancer.may_match(self.text) and words.known.may_match(self.text):
+        if words.cancer.may_match(self.text) and words.known.may_match(self.text):  # most reports have neither
             clauses += [clause for clause in CLAUSE_END.split(self.text) if words.known.search(clause)]
         return any(words.cancer.search(clause) and not words.no_cancer.search(clause) for clause in clauses)
 
@@ -121,6 +121,7 @@ class Lesion:
     place: int  # among the batch's findings
     sentence_nos: Sequence[int]  # those that mention it, in order
     intervals: IntervalReader
+    _said: dict[Pattern, bool] = field(default_factory=dict)  # each rule is tried for several ages and counts
 
     @cached_property
     def text(self) -> str:
@@ -154,7 +155,10 @@ class Lesion:
 
     def says(self, pattern: Pattern) -> bool:
         """Whether its words, its heading or its site affirm this."""
-        return affirms(pattern, f"{self.text}; {(self.row.site or '').replace('_', ' ')}", self.exam.words.denial)
+        if pattern not in self._said:
+            text = f"{self.text}; {(self.row.site or '').replace('_', ' ')}"
+            self._said[pattern] = affirms(pattern, text, self.exam.words.denial)
+        return self._said[pattern]
 
     def _piece(self, number: int) -> str:
         """The sentence without the clauses about other findings, and the next one if that names nothing."""

@@ -50,7 +50,8 @@ class Model:
         self.steps = StepReader(self.matching, self.rules, exam_rules, timer)
         self.guidelines = Guidelines(folder, intervals)
         self.exams = ExamReader(self.matching, exam_rules)
-        self._closing = lru_cache(CACHED)(self._read_closing)
+        remembered = lru_cache(CACHED)
+        self._closing, self._cancels = remembered(self._read_closing), remembered(self._read_cancelling)
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
         """Both tables, for a batch that the extractors upstream have read."""
@@ -65,10 +66,13 @@ class Model:
         has_cue = batch.sentences_with(batch.tokens.among(rules.cancelling_cues))
         cued = np.flatnonzero(has_cue & ~batch.has_role(*BOILERPLATE))
         for at, text in zip(cued.tolist(), batch.tokens.quote(*batch.sentences.take(cued)), strict=True):
-            text = on_one_line(text[:LONGEST_SENTENCE])
-            if rules.cancelling.search(text) and rules.follow_up.search(text):
+            if self._cancels(text[:LONGEST_SENTENCE]):
                 is_declining[at] = True
         return is_declining
+
+    def _read_cancelling(self, sentence: str) -> bool:
+        text = on_one_line(sentence)
+        return bool(self.rules.cancelling.search(text) and self.rules.follow_up.search(text))
 
     def _rows(self, report: Report, guidelines: Named) -> Iterator[dict[str, Any]]:
         text_key, seen = _md5(report.row.text), dict[str, int]()

@@ -34,7 +34,7 @@ class Timer:
         remembered = lru_cache(CACHED)
         self._spans_in, self._is_deadline = remembered(self._read_spans), remembered(self._read_deadline)
         self._topics_in, self._urgency_in = remembered(defaults.topics_in), remembered(defaults.urgency_in)
-        self._default = remembered(self._by_default_rules)
+        self._default, self._advised_age = remembered(self._by_default_rules), remembered(advised_age)
 
     def of(
         self, report: Report, advice: Advice, requests: Sequence[Request], n: int, subject: Subject, guidelines: Named
@@ -47,7 +47,7 @@ class Timer:
                 return stated
             if urgency := self._urgency_in(words):
                 return [self._default(row.setting, row.body_region, row.exam, urgency)]
-        if self.rules.routine_screening.search(request.words):
+        if request.is_routine_screening:
             return [Timing(routine := self.rules.defaults["routine_screening"], "routine_screening", routine.days / 2)]
         if request.kind != "imaging":
             return [Timing(self.rules.defaults["not_imaging"], "not_imaging")]
@@ -113,7 +113,7 @@ class Timer:
         return [span for piece in pieces if (span := self.intervals.first([piece]))]
 
     def _gestational(self, report: Report, words: str) -> list[Timing]:
-        if not (age := advised_age(words, report.row.exam, self.intervals.obstetric)):
+        if not (age := self._advised_age(words, report.row.exam, self.intervals.obstetric)):
             return []
         if not (days := days_until(age, (sentence.text for sentence in report.sentences))):
             return [Timing(self.rules.defaults["not_imaging"], "gestational_age_unknown")]

@@ -47,13 +47,14 @@ class Description:
 
 
 class Remarks(NamedTuple):
-    """What the words around a device's name say of it, but for its position."""
+    """What the words around a device's name say of it, but for where it ends."""
 
     laterality: str | None
     is_new: bool
     is_removed: bool
     is_removal_planned: bool
     is_to_be_moved: bool
+    is_called_misplaced: bool
 
 
 class Devices:
@@ -118,7 +119,7 @@ class Devices:
             return description
         description.is_unchanged = mention.change == "stable"
         if mention.concept in self.rules.implants:
-            description.faults = [("stated", mention)] * affirms(words.malpositioned, nearby, words.not_now)
+            description.faults = [("stated", mention)] * remarks.is_called_misplaced
             return description
         self._locate(reports, description, mention.end, after)
         texts = [f"{before}{mention.words}{after}"]
@@ -144,6 +145,7 @@ class Devices:
             bool(words.removed.search(marked)),
             bool(words.not_yet.search(sentence)),
             bool(words.repositioning.search(nearby)),
+            affirms(words.malpositioned, nearby, words.not_now),
         )
 
     def _locate(self, reports: Reports, description: Description, start: int, text: str) -> None:

@@ -86,7 +86,7 @@ def phrase_around(before: str, after: str, ends: Pattern) -> tuple[str, str]:
 
 
 class MentionFinder:
-    """Finds the mentions of some concepts in one batch."""
+    """Finds the mentions of some concepts in one batch. An event's Attr always lies in the event's own sentence."""
 
     def __init__(self, reports: Reports, words: CategoryWords) -> None:
         self.reports, self.batch, self.words = reports, reports.batch, words
