@@ -129,18 +129,17 @@ def _score_pairs(
     keys = np.empty((size if keep_keys else 1, templates), np.int32)
     as_head, as_child = np.empty((longest + 1, templates), np.int64), np.empty((longest, templates), np.int64)
     as_head[longest] = -factors[:width].sum(axis=0)  # the root, all of whose traits are -1
-    of_pair, uses = factors[2 * width : -1], np.argwhere(factors[: 2 * width])
+    of_head, of_child, of_pair = factors[:width], factors[width : 2 * width], factors[2 * width : -1]
     for sequence in range(len(bounds) - 1):
         start, end = bounds[sequence], bounds[sequence + 1]
         for node in range(end - start):
             for template in range(templates):
                 as_head[node, template], as_child[node, template] = 0, factors[-1, template]
-            for use in range(len(uses)):
-                trait, template = uses[use, 0], uses[use, 1]
-                if trait < width:
-                    as_head[node, template] += values[start + node, trait] * factors[trait, template]
-                else:
-                    as_child[node, template] += values[start + node, trait - width] * factors[trait, template]
+            for trait in range(width):
+                value = values[start + node, trait]
+                for template in range(templates):
+                    as_head[node, template] += value * of_head[trait, template]
+                    as_child[node, template] += value * of_child[trait, template]
         for child in range(start, end):
             for head in range(max(start, child - REACH), min(end, child + REACH + 1)):
                 is_root = head == child

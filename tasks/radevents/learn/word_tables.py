@@ -26,6 +26,21 @@ class Words(list[str]):
             self._words_listed = listed
         return self._numbers
 
+    def take(self, places: np.ndarray) -> "Words":
+        """Some of the words, which need not be looked up again."""
+        taken = Words(map(self.__getitem__, places.tolist()))
+        taken._numbers, taken._words_listed = self.numbers()[places], self._words_listed
+        return taken
+
+    def replaced(self, changes: Mapping[int, str]) -> "Words":
+        """With other words at a few places. Only those are looked up."""
+        changed = Words(self)
+        changed._numbers, changed._words_listed = self.numbers().copy(), self._words_listed
+        for place, word in changes.items():
+            changed[place] = word
+        changed._numbers[list(changes)] = Words(changes.values()).numbers()
+        return changed
+
 
 class WordTable:
     """A whole number for each of some words, and 0 for all others."""

@@ -85,7 +85,8 @@ class Tokens:
     @cached_property
     def forms(self) -> Words:
         """Each word in lower case, with all numbers alike."""
-        return Words([NUMERAL.sub("0", word) if word[0].isdigit() else word for word in self.lower])
+        numbers = [(place, word) for place, word in enumerate(self.lower) if word[0].isdigit()]
+        return self.lower.replaced({at: "0" if word.isdecimal() else NUMERAL.sub("0", word) for at, word in numbers})
 
     def stems(self, length: int) -> Words:
         """The first letters of each of `forms`."""
@@ -126,10 +127,10 @@ class Tokens:
         """The same as `look_up`, and far quicker, for a table that is made once."""
         return table.of(self.lower).take(self.ids)
 
-    def respelled(self, lower: Iterable[str]) -> Self:
+    def respelled(self, lower: Words) -> Self:
         """The same tokens, with each of `lower` read as another word. Offsets and quotations stay as written."""
         view = copy.copy(self)
-        view.ids, view.lower, view.shapes = self.ids.copy(), Words(lower), self.shapes
+        view.ids, view.lower, view.shapes = self.ids.copy(), lower, self.shapes
         for derived in ("_lower_numbers", "forms"):
             vars(view).pop(derived, None)
         return view
@@ -144,8 +145,10 @@ class Tokens:
             setattr(kept, column, getattr(self, column).take(positions))
         is_used = np.zeros(len(self.words), bool)
         is_used[kept.ids] = True
-        used = is_used.tolist()
-        kept.words, kept.lower = list(itertools.compress(self.words, used)), Words(itertools.compress(self.lower, used))
+        kept.words, kept.lower = (
+            list(itertools.compress(self.words, is_used.tolist())),
+            self.lower.take(is_used.nonzero()[0]),
+        )
         kept.ids = (is_used.cumsum(dtype=np.int32) - 1).take(kept.ids)
         for derived in ("_lower_numbers", "forms", "_byte_spans"):
             vars(kept).pop(derived, None)

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import NamedTuple, Self
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from radevents.extractors.batch import Batch, Ranges
@@ -35,10 +34,10 @@ class Context(NamedTuple):
         """Of all the batch's sentences."""
         sentences, firsts = batch.tables["sentences"], batch.sentences.firsts
         bits = _under_headers(batch, lexicons.source["headings"]) | _under_lead_ins(batch, lexicons)
-        answers = pc.index_in(sentences["answer"], pa.array(list(ANSWERS))).fill_null(len(ANSWERS)).to_numpy()
-        bits |= np.array([*(BIT[name] for name in ANSWERS.values()), 0])[answers]
-        is_radiology = batch.reports_where("report_type", "radiology")[batch.tokens.doc_index[firsts]]
-        is_seen = pc.is_in(sentences["section"], pa.array(["findings", "impression"])).to_numpy()
+        for answer, name in ANSWERS.items():
+            bits |= BIT[name] * batch.coded(sentences, "answer").among([answer])
+        is_radiology = batch.reports_where("report_type", "radiology")[batch.report_of_sentence]
+        is_seen = batch.in_sections("findings", "impression")
         bits |= BIT["under_findings"] * (is_radiology & is_seen)
         # A checkbox's answer is of all its words.
         value_starts = pc.coalesce(sentences["value_start"], sentences["end_char"]).to_numpy()
@@ -65,7 +64,7 @@ class Context(NamedTuple):
 
 def asserts_something(batch: Batch) -> np.ndarray:
     """For each sentence: false of reference and administrative text, of a bare heading and of an empty field."""
-    is_empty = pc.equal(batch.tables["sentences"]["answer"], "empty").fill_null(False).to_numpy()
+    is_empty = batch.coded(batch.tables["sentences"], "answer").among(["empty"])
     return ~batch.has_role(*BOILERPLATE, HEADING, TABLE_HEADER) & ~is_empty
 
 

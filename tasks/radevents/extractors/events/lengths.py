@@ -45,7 +45,9 @@ class LengthFinder:
         tens = "|".join(f"{word}[ -]" for word, value in self.number_words.items() if value >= 20)
         spelled = rf"\b(?<!\d.and.a.)(?:{tens})?(?:{'|'.join(self.number_words)})(?:{AND_A_HALF})?"
         spelled += rf"(?=[ -](?:{'|'.join(self.units)}))"
-        self.number = re.compile(rf"(?<![\d.a-wyzåäö])({FRACTION}|{DECIMAL}|{spelled})(?:{unit})?")
+        initials = "".join(sorted({word[0] for word in self.number_words}))
+        opening = rf"(?<![\d.a-wyzåäö])(?=[\d.{initials}]| ?[{FRACTION_SIGNS}])"
+        self.number = re.compile(rf"{opening}({FRACTION}|{DECIMAL}|{spelled})(?:{unit})?")
         self._value = lru_cache(maxsize=1 << 12)(self._value_of)
 
     def find(self, passages: Passages, search_from: np.ndarray) -> Lengths:

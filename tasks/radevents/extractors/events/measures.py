@@ -6,7 +6,7 @@ earlier size, a solid part or a distance. measures.toml holds the words. All sen
 
 import re
 from collections.abc import Mapping
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,8 @@ LENGTH_QUANTITIES = ("other", "distance", "retracted_size", "prior_size", "solid
 OTHER, DISTANCE, RETRACTED_SIZE, PRIOR_SIZE, SOLID_SIZE, PART_SIZE, SIZE = range(len(LENGTH_QUANTITIES))
 LABEL_BEFORE, LABEL_AFTER = 35, 25  # characters between a length and the words "short axis"
 NEAR = 4  # words
+WORD_START = r"(?<![a-z](?=[a-z]))(?=[a-z(])"
+CONTEXTS_KEPT = 1 << 14  # since stock phrases come again in every batch
 
 
 class Measurements(NamedTuple):
@@ -47,8 +49,12 @@ class Measures:
         self.short_axis = self.compiled(source["short_axis"]["label"])
         self.lengths = LengthFinder(source, self.between, self.before)
         self.quantities = (*LENGTH_QUANTITIES, *self.other_numbers)
-        self._said_before = partial(_first_said, [self.before[n].search for n in LENGTH_QUANTITIES[:PART_SIZE]])
-        self._said_after = partial(_first_said, [self.after[n].match for n in LENGTH_QUANTITIES[:PART_SIZE]])
+        telling = LENGTH_QUANTITIES[:PART_SIZE]
+        self._telling_before = [self.before[name].search for name in telling]
+        # Nearly always none of them matches, which one search that tries only the starts of words finds soonest.
+        self._any_before = re.compile(rf"{WORD_START}(?:{'|'.join(self.before[n].pattern for n in telling)})", re.X)
+        self._said_before = lru_cache(CONTEXTS_KEPT)(self._first_said_before)
+        self._said_after = lru_cache(CONTEXTS_KEPT)(partial(_first_said, [self.after[name].match for name in telling]))
 
     def compiled(self, pattern: str, ending: str = "") -> re.Pattern[str]:
         """A pattern of measures.toml, with its pieces filled in."""
@@ -119,6 +125,9 @@ class Measures:
                 elif follows_label[at] and lengths.longest[at] <= lengths.longest[at - 1]:
                     short_axes[at - 1], quantities[at] = short_axes[at], OTHER  # "24 x 16 mm (short axis 16 mm)"
         return quantities, short_axes
+
+    def _first_said_before(self, words: str) -> int:
+        return _first_said(self._telling_before, words) if self._any_before.search(words) else PART_SIZE
 
     def _names_short_axis(self, before: str) -> bool:
         return bool(self.short_axis.search(before.rpartition(",")[2]))

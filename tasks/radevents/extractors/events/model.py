@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.declaration import Task
@@ -74,7 +73,7 @@ class Model:
 
     def apply(self, batch: Batch) -> dict[str, pa.Table]:
         """All the extractor's tables. A sentence is read only if none like it has been."""
-        doc_index, context = batch.tokens.doc_index[batch.sentences.firsts], Context.read(batch, self.reader.lexicons)
+        doc_index, context = batch.report_of_sentence, Context.read(batch, self.reader.lexicons)
         is_english, is_swedish = (batch.reports_where("language", language)[doc_index] for language in LANGUAGES)
         which = (asserts_something(batch) & (is_english | is_swedish)).nonzero()[0]
         sentences = batch.sentences.take(which)
@@ -82,7 +81,7 @@ class Model:
             layout=context.bits[which],
             value_start=np.maximum(context.value_firsts[which] - sentences.firsts, 0),
             may_be_chest=may_be_chest(batch).to_numpy(zero_copy_only=False)[doc_index[which]],
-            is_order=pc.is_in(batch.tables["sentences"]["section"], pa.array(ORDER_SECTIONS)).to_numpy()[which],
+            is_order=batch.in_sections(*ORDER_SECTIONS)[which],
             is_swedish=is_swedish[which],
         )
         fingerprints = self.fingerprints.of(batch.tokens, sentences, circumstances)

@@ -24,6 +24,7 @@ LONGEST_MODIFIERS = 8  # words between a size and the finding that it stands bef
 LONGEST_CLAUSE, LONGEST_QUALIFIER, LONGEST_VERB = 360, 40, 25  # characters
 MOST_EVENTS = 90  # of a sentence whose statements can have measurements, so that time stays linear
 STAND_BEFORE = ("size", "prior_size", "percent", "attenuation")  # the quantities that can describe a later finding
+REFERENCES = ("series", "image")  # which say where a thing is seen, and are no value of a subject
 NONE = -1
 
 
@@ -55,6 +56,7 @@ class Owners:
         )
         self.anatomy, self.aspects = set(words["anatomy"].split()), set(words["aspect"].split())
         self.can_stand_before = np.isin(measures.quantities, STAND_BEFORE)
+        self.is_reference = np.isin(measures.quantities, REFERENCES)
 
     def of(
         self,
@@ -119,7 +121,7 @@ class Owners:
         may_lead = has_later & ~is_inside & self.can_stand_before[measured.quantities]
         leads = self._stands_before(passages, measured, findings, later, described, before[0], may_lead)
         leads_other = has_later & ~has_earlier & (measured.quantities != SIZE)
-        is_open = (has_earlier | leads_other) & ~is_inside & ~leads
+        is_open = (has_earlier | leads_other) & ~is_inside & ~leads & ~self.is_reference[measured.quantities]
         subject_lengths = passages.read(self._length_of_new_subject, *before, is_open)
         is_of_anatomy = (subject_lengths > 0) & (~has_earlier | (findings.ends[later - 1] <= starts - subject_lengths))
         return np.where(is_of_anatomy, NONE, np.where(leads | leads_other, later, described))

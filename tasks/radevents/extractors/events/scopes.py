@@ -71,10 +71,12 @@ class Scopes:
         self.classes = np.where((self.lengths > 0) & ~cues.among(classes, ["no_cue"]), classes, 0)
         mays = np.flatnonzero(tokens.equal_to("may"))
         following = np.minimum(mays + 1, len(tokens) - 1)
-        is_dated = (tokens.shapes[following] == Shape.NUMBER) & ~self.breaks[following]
-        self.classes[mays[is_dated | ((tokens.shapes[mays] == Shape.TITLE) & ~self.breaks[mays])]] = 0  # the month
+        is_dated = (tokens.shapes[following] == Shape.NUMBER.value) & ~self.breaks[following]
+        self.classes[mays[is_dated | ((tokens.shapes[mays] == Shape.TITLE.value) & ~self.breaks[mays])]] = (
+            0  # the month
+        )
         noes = np.flatnonzero(tokens.equal_to("no")[:-2])
-        is_number_sign = tokens.equal_to(".")[noes + 1] & (tokens.shapes[noes + 2] == Shape.NUMBER)
+        is_number_sign = tokens.equal_to(".")[noes + 1] & (tokens.shapes[noes + 2] == Shape.NUMBER.value)
         self.classes[noes[is_number_sign & ~self.breaks[noes + 1] & ~self.breaks[noes + 2]]] = 0  # "image no. 4"
         self.places = np.flatnonzero(self.classes)
 

@@ -18,6 +18,8 @@ from radevents.text.lexicon import Lexicon
 from radevents.text.tokens import Gap, Shape, Tokens
 
 BILATERAL = SIDES.index("bilateral") + 1
+# NumPy compares its numbers with plain ones a hundred times faster than with the members of an enumeration.
+NO_GAP, LINE, START, LOWER, SYMBOL = map(int, (Gap.NONE, Gap.LINE, Gap.START, Shape.LOWER, Shape.SYMBOL))
 LEVEL_NUMBERS = ("1", "2", "3", "4", "5")  # of the lumbar spine
 
 
@@ -48,23 +50,21 @@ class Sides:
 
     def of_headings(self, batch: Batch) -> np.ndarray:
         """For each sentence the one side that its heading names, as "LEFT KIDNEY" does."""
-        headings = batch.tables["sentences"]["heading"].fill_null("").combine_chunks().dictionary_encode()
-        sides = self.of_texts(headings.dictionary.to_pylist())
-        return np.where(sides == BILATERAL, 0, sides)[headings.indices.to_numpy()]
+        headings = batch.coded(batch.tables["sentences"], "heading")
+        sides = self.of_texts([heading or "" for heading in headings.values])
+        return np.where(sides == BILATERAL, 0, sides)[headings.codes]
 
     def _is_side_letter(self, tokens: Tokens, at: int) -> bool:
         """True of "R hip", and not of "2 L of oxygen", "L4", "L-spine", "R/O" or "Dr. R. Lee"."""
-        before = tokens.lower[tokens.ids[at - 1]] if tokens.gaps[at] < Gap.LINE else ""
-        is_last = at + 1 == len(tokens) or tokens.gaps[at + 1] >= Gap.LINE
+        before = tokens.lower[tokens.ids[at - 1]] if tokens.gaps[at] < LINE else ""
+        is_last = at + 1 == len(tokens) or tokens.gaps[at + 1] >= LINE
         after = "" if is_last else tokens.lower[tokens.ids[at + 1]]
-        is_joined = not is_last and tokens.gaps[at + 1] == Gap.NONE and after not in ",;:)"
+        is_joined = not is_last and tokens.gaps[at + 1] == NO_GAP and after not in ",;:)"
         is_joined &= after != "." or before not in ("the", "on")
-        is_volume = before[:1].isdigit() and (tokens.gaps[at] == Gap.NONE or after in ("of", "o", "nc", "oxygen", ""))
+        is_volume = before[:1].isdigit() and (tokens.gaps[at] == NO_GAP or after in ("of", "o", "nc", "oxygen", ""))
         is_level = tokens.lower[tokens.ids[at]] == "l" and after in LEVEL_NUMBERS  # "L 2", but not "L 2 cm"
-        is_level &= at + 2 >= len(tokens) or tokens.gaps[at + 2] == Gap.START or tokens.shapes[at + 2] == Shape.SYMBOL
-        return tokens.shapes[at] != Shape.LOWER and not (
-            is_joined or is_volume or is_level or before in self.before_initial
-        )
+        is_level &= at + 2 >= len(tokens) or tokens.gaps[at + 2] == START or tokens.shapes[at + 2] == SYMBOL
+        return tokens.shapes[at] != LOWER and not (is_joined or is_volume or is_level or before in self.before_initial)
 
     def _of_entities(self, analysis: Analysis) -> np.ndarray:
         """The side in each entity's words, or in a word beside it that the tagger left out, as in "radius (L)"."""
@@ -73,7 +73,7 @@ class Sides:
         of_entities, words = analysis.over_entities(np.bitwise_or, sides), np.flatnonzero(sides)
         if not len(firsts):
             return of_entities
-        clauses = (tokens.equal_to(".") | (tokens.gaps >= Gap.LINE.value)).cumsum(dtype=np.int32)
+        clauses = (tokens.equal_to(".") | (tokens.gaps >= LINE)).cumsum(dtype=np.int32)
         following = np.searchsorted(firsts, words, "right")
         after, before = np.minimum(following, len(firsts) - 1), np.maximum(following - 1, 0)
         is_left_out = (following == 0) | (ends[before] <= words)

@@ -80,9 +80,8 @@ class Sizes:
         signs, is_number = tokens.values_in(self.signs), tokens.shapes == Shape.NUMBER.value
         places = (is_number | (signs > 0)).nonzero()[0]
         signs = signs[places] | is_number[places] * NUMBER
-        holders = batch.sentence_at(places)
-        is_kept = (holders >= 0) & (places < np.append(ends, 0)[holders])
-        is_kept &= (signs & MARK == 0) | is_number[places - 1]
+        holders = batch.sentence_holding(places)
+        is_kept = (holders >= 0) & ((signs & MARK == 0) | is_number[places - 1])
         places, signs, holders = places[is_kept], signs[is_kept], holders[is_kept]
         of_sentences = np.zeros(len(firsts), signs.dtype)
         np.bitwise_or.at(of_sentences, holders, signs)

@@ -1,9 +1,11 @@
 """Read contractions, abbreviations and misspelt terms as their plain words. The text itself is never changed."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
+
+from radevents.learn.word_tables import Words, WordTable
 
 SHORTEST_CORRECTED = 7  # letters; among shorter words, too many are one slip apart
 YEARS = range(1900, 2100)  # all read as the first, so that one cue covers "in 2015"
@@ -26,18 +28,19 @@ class Spelling:
         terms = {word for word in vocabulary if len(word) >= SHORTEST_CORRECTED and word.isalpha()}
         self.correct = terms | set(source["not_misspelt"]["words"].split())
         self.slips_at_an_end = {slip: term for term in sorted(terms) for slip in slips_at_an_end(term)}
-        # Any other slip leaves the first and the last letter alone, and with them the first three or the last three.
         self.terms_like: dict[str, list[str]] = defaultdict(list)
-        for term in sorted(terms):
+        for term in terms:
             for outline in _outlines(term):
                 self.terms_like[outline].append(term)
         self.known = dict(zip(self.correct, self.correct, strict=True)) | self.short_forms
+        self._stays = WordTable({word: word == plain for word, plain in self.known.items()})
         self.plain = lru_cache(maxsize=1 << 17)(self._plain)
 
-    def of_words(self, words: Sequence[str]) -> list[str]:
+    def of_words(self, words: Words) -> Words:
         """`plain` of each word."""
-        known, plain = self.known, self.plain
-        return [known.get(word) or (word if len(word) < SHORTEST_CORRECTED else plain(word)) for word in words]
+        others = [(place, words[place]) for place in (self._stays.of(words) == 0).nonzero()[0].tolist()]
+        doubtful = [(at, word) for at, word in others if len(word) >= SHORTEST_CORRECTED or word in self.short_forms]
+        return words.replaced({at: plain for at, word in doubtful if (plain := self.plain(word)) != word})
 
     def _plain(self, word: str) -> str:
         if word in self.known:
@@ -46,14 +49,15 @@ class Spelling:
             return word
         meant, (opening, ending) = self.slips_at_an_end.get(word, word), _outlines(word)
         alike = [*self.terms_like.get(opening, ()), *self.terms_like.get(ending, ())]
-        if slips := [term for term in alike if -1 <= len(term) - len(word) <= 1 and is_slip(word, term)]:
+        if alike and (slips := [term for term in alike if -1 <= len(term) - len(word) <= 1 and is_slip(word, term)]):
             meant = min(slips, key=lambda term: (len(term) != len(word), -len(term), term))
         is_plural = meant == word and word.endswith("s") and not word.endswith("ss") and len(word) > SHORTEST_CORRECTED
         return self.plain(word[:-1]) + "s" if is_plural else meant
 
 
 def _outlines(word: str) -> tuple[str, str]:
-    return f"{word[:3]}-{word[-1]}", f"{word[0]}-{word[-3:]}"
+    """Its first and last letter, with the two beside either. A slip inside the word leaves one of these alone."""
+    return word[:3] + "-" + word[-1], word[0] + "-" + word[-3:]
 
 
 def slips_at_an_end(term: str) -> list[str]:
