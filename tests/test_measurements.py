@@ -115,6 +115,12 @@ BOUND = {
     "A 9 mm cyst in the left hepatic lobe.": [(None, 9)],
     "A 4 mm left renal stone and a 22 mm right renal cyst.": [("left", 4), ("right", 22)],
     "A nodule with adjacent atelectasis measures 8 mm.": [(None, 8), (None, None)],
+    "Liver cyst 12 mm and adrenal adenoma 18 mm.": [(None, 12), (None, 18)],
+    "Liver cyst 12 mm • Adrenal adenoma 18 mm • Splenic hemangioma": [(None, 12), (None, 18), (None, None)],
+    "Nodule 8 mm cyst 3 cm stone 4 mm": [(None, 8), (None, 30), (None, 4)],
+    "8 mm nodule 3 cm cyst 4 mm stone": [(None, 8), (None, 30), (None, 4)],
+    "A mass with 5 mm and 7 mm satellite nodules.": [(None, None), (None, 7)],
+    "8 mm: lung nodule": [(None, 8)],
     "Small gallstones, and the common duct measures 5 mm.": [(None, None)],
 }
 

@@ -2,7 +2,8 @@
 
 A measurement belongs to the finding that it stands before ("an 8 mm nodule"), else to the one that the words before it
 are about ("a nodule with spiculated margins measuring 8 mm"), else to a statement with no finding ("the spleen
-measures 11 cm"). The patterns are those of [owners] in measures.toml.
+measures 11 cm"). In a list such as "cyst 12 mm and adenoma 18 mm" each stays in its item.
+The patterns are those of [owners] in measures.toml.
 """
 
 import re
@@ -17,7 +18,7 @@ from radevents.extractors.events.lengths import REACH
 from radevents.extractors.events.measures import SIZE, Measurements, Measures, is_few_words
 from radevents.extractors.events.passages import Passages
 from radevents.extractors.events.readings import DIAGNOSIS, Events
-from radevents.learn.ranges import group_bounds, group_index, rank_in_group, spread
+from radevents.learn.ranges import group_bounds, group_index, of_previous, rank_in_group, spread
 
 FARTHEST = 6  # findings that a measurement may pass over
 LONGEST_MODIFIERS = 8  # words between a size and the finding that it stands before
@@ -50,6 +51,9 @@ class Owners:
         self.is_measurable = np.array([concept in measurable for concept in concepts])
         self.not_a_modifier, self.finite_verb, self.respectively = (
             measures.compiled(source[name]) for name in ("not_a_modifier", "finite_verb", "respectively")
+        )
+        self.ends_item, self.opens_item, self.after_label = (
+            measures.compiled(source[name]) for name in ("ends_item", "opens_item", "after_label")
         )
         self.stated, self.qualifier, self.subject = (
             measures.compiled(source[name], "$") for name in ("stated", "qualifier", "subject")
@@ -119,12 +123,40 @@ class Owners:
 
         before = np.maximum(passages.starts[sentences], starts - REACH), starts
         may_lead = has_later & ~is_inside & self.can_stand_before[measured.quantities]
-        leads = self._stands_before(passages, measured, findings, later, described, before[0], may_lead)
+        ends_item = self._ends_item(passages, measured, findings, later, has_earlier & ~is_inside, bounds)
+        described[ends_item] = later[ends_item] - 1
+        leads = self._stands_before(passages, measured, findings, later, described, before[0], may_lead & ~ends_item)
         leads_other = has_later & ~has_earlier & (measured.quantities != SIZE)
         is_open = (has_earlier | leads_other) & ~is_inside & ~leads & ~self.is_reference[measured.quantities]
         subject_lengths = passages.read(self._length_of_new_subject, *before, is_open)
         is_of_anatomy = (subject_lengths > 0) & (~has_earlier | (findings.ends[later - 1] <= starts - subject_lengths))
         return np.where(is_of_anatomy, NONE, np.where(leads | leads_other, later, described))
+
+    def _ends_item(
+        self,
+        passages: Passages,
+        measured: Measurements,
+        findings: Findings,
+        later: np.ndarray,
+        follows_finding: np.ndarray,
+        bounds: np.ndarray,
+    ) -> np.ndarray:
+        """Whether each is the size of the finding just before it, in a list that puts each size after its finding.
+
+        A mark or "and" after the size shows that. So does a sentence that is findings and their sizes by turns.
+        """
+        sizes, sentences = measured.quantities == SIZE, measured.sentences
+        is_first_size = sizes.copy()
+        is_first_size[sizes] = later[sizes] != of_previous(later[sizes])
+        gap, counts = (findings.ends[later - 1], measured.starts), bounds[1:] - bounds[:-1]
+        trails = is_first_size & follows_finding & (counts[sentences] > 1) & (gap[1] - gap[0] <= REACH)
+        trails &= findings.is_measurable[later - 1]
+        trails &= ~passages.holds(self.opens_item.search, *gap, trails)
+        size_counts, trailing_counts = (np.bincount(sentences[of], minlength=len(counts)) for of in (sizes, trails))
+        is_by_turns = ((trailing_counts == counts) & (size_counts == counts))[sentences]
+        after = measured.ends, np.minimum(measured.ends + REACH, passages.ends[sentences])
+        has_later = later < bounds[sentences + 1]
+        return trails & has_later & (is_by_turns | passages.holds(self.ends_item.match, *after, trails))
 
     def _length_of_new_subject(self, before: str) -> int:
         subject = self.subject.search(before)
@@ -141,7 +173,9 @@ class Owners:
         may_lead: np.ndarray,
     ) -> np.ndarray:
         """Whether each measurement describes the finding after it, as in "an 8 mm solid nodule"."""
-        starts, gap = measured.starts, (measured.ends, findings.starts[later])
+        starts, gap = measured.starts, (measured.ends.copy(), findings.starts[later])
+        is_label = may_lead & (starts == passages.starts[measured.sentences])
+        gap[0][:] += passages.read(self._length_after_label, *gap, is_label)
         leads = may_lead & (gap[1] - gap[0] <= LONGEST_CLAUSE)
         leads &= findings.has_concept[later] | ~findings.is_measurable[described]
         words = passages.read(lambda between: len(between.split()), *gap, leads)
@@ -155,6 +189,10 @@ class Owners:
         verb_starts = np.maximum(context_starts, starts - LONGEST_VERB)
         follows_measures = passages.holds(lambda verb: "measur" in verb, verb_starts, starts, is_stated)
         return leads & ~(is_stated & ((words > 0) | follows_measures))
+
+    def _length_after_label(self, gap: str) -> int:
+        marks = self.after_label.match(gap)
+        return marks.end() if marks else 0
 
     def _described(
         self, passages: Passages, starts: np.ndarray, findings: Findings, earliest: np.ndarray, later: np.ndarray
