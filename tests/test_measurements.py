@@ -109,6 +109,7 @@ BOUND = {
     "R pleural effusion, L pneumothorax.": [("right", None), ("left", None)],
     "B/L pleural effusions.": [("bilateral", None)],
     "Effusion on 2 L of oxygen.": [(None, None)],
+    "Lungs are clear. L breast nodule.": [("left", None)],
     "R-sided effusion.": [("right", None)],
     "A cyst and a stone measure 2 cm and 3 mm, respectively.": [(None, 20), (None, 3)],
     "Middle lobe atelectasis.": [("right", None)],

@@ -73,7 +73,7 @@ class Batch:
         """A column with few distinct values, as numbers."""
         return self._once(table, f"codes of {column}", lambda: Coded.of(table[column]))
 
-    def reports_where(self, column: str, *values: str) -> np.ndarray:
+    def reports_where(self, column: str, *values: str | None) -> np.ndarray:
         """For each report, whether the column has one of these values."""
         return self.coded(self.reports, column).among(values)
 

@@ -15,7 +15,7 @@ from radevents.extractors.events.readings import Readings
 from radevents.learn.classifier import SCATTER
 from radevents.text.tokens import Shape, Tokens
 
-MOST_BYTES = 32 << 20  # about 120,000 sentences
+MOST_BYTES = 32 << 20  # about 130,000 sentences
 DIGITS = re.compile(r"\d+")
 
 

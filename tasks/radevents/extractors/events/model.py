@@ -19,7 +19,6 @@ from radevents.extractors.events.mentions import Mentions
 from radevents.extractors.events.own_schema import OwnSchema
 from radevents.extractors.events.reader import Reader
 from radevents.extractors.events.readings import NO_PHRASES, Readings, take
-from radevents.extractors.events.repeats import may_be_chest
 from radevents.extractors.events.rows import (
     cue_rows,
     describe_events,
@@ -48,7 +47,7 @@ class Circumstances(NamedTuple):
 
     layout: np.ndarray  # Context.bits
     value_start: np.ndarray  # Context.value_firsts, counted from the sentence's first token
-    may_be_chest: np.ndarray
+    may_be_chest: np.ndarray  # whether its report is of the chest or of no known region
     is_order: np.ndarray  # whether its section says why the exam was done, and not what it showed
     is_swedish: np.ndarray
 
@@ -80,7 +79,7 @@ class Model:
         circumstances = Circumstances(
             layout=context.bits[which],
             value_start=np.maximum(context.value_firsts[which] - sentences.firsts, 0),
-            may_be_chest=may_be_chest(batch).to_numpy(zero_copy_only=False)[doc_index[which]],
+            may_be_chest=batch.reports_where("body_region", "chest", None)[doc_index[which]],
             is_order=batch.in_sections(*ORDER_SECTIONS)[which],
             is_swedish=is_swedish[which],
         )
