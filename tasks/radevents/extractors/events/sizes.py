@@ -76,7 +76,7 @@ class Sizes:
 
     def _passages(self, batch: Batch) -> tuple[np.ndarray, Passages, dict[str, np.ndarray]]:
         """The sentences that may hold a measurement, their text, and where in it to start looking for each kind."""
-        tokens, (firsts, ends) = batch.tokens, batch.sentences
+        tokens, firsts = batch.tokens, batch.sentences.firsts
         signs, is_number = tokens.values_in(self.signs), tokens.shapes == Shape.NUMBER.value
         places = (is_number | (signs > 0)).nonzero()[0]
         signs = signs[places] | is_number[places] * NUMBER
