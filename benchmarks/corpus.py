@@ -29,8 +29,10 @@ def write_corpus(path: Path, reports: int, seed: int = 0) -> None:
         advised = [report.text[s.start : s.end] for s in report.sentences if s.label != "near_miss"]
         advice += advised
         exams[report.modality].append(report.exam)
+        # Out of its block, a line of a pasted guideline would be advice, and so may an unlabelled sentence.
+        others = [report.text[span.start : span.end] for span in report.blocks] + advised
         findings[report.modality] += [
-            s for s in PLAIN_SENTENCE.findall(report.text) if not any(s in a for a in advised)
+            s for s in PLAIN_SENTENCE.findall(report.text) if not (report.is_partial or any(s in o for o in others))
         ]
 
     def sentences(modality: str, count: int) -> str:
