@@ -43,6 +43,13 @@ CASES = [
         ["liver 30", "liver 10"],
     ),
     ("The right lung nodule measures 9 mm, previously 6 mm.", "size_mm prior_size_mm change", ["9 6 increased"]),
+    ("Lymph nodes:\nStation 7: 14 mm\nStation 4R: 11 mm\n4L 12 mm\nSpleen 12 cm", "size_mm", ["14", "11", "12"]),
+    (
+        "Calculi:\nRight proximal ureter, 6 mm, 980 HU\nLeft lower pole, 4 mm",
+        "laterality size_mm hu",
+        ["right 6 980", "left 4 None"],
+    ),
+    ("Bilateral renal cysts.\nRight 10.2 cm\nLeft 11 cm", "size_mm", ["None"]),
     ("The right lung nodule measures 7 mm, previously 6 mm.", "change", ["stable"]),
     (
         "A 14 x 10 mm left lung nodule with a 5 mm solid component (series 3, image 71).",

@@ -19,6 +19,7 @@ from radevents.extractors.findings.selection import Selection, detailed_sentence
 from radevents.extractors.findings.sentence import Event, Sentence
 from radevents.extractors.findings.subjects import ReportReader
 from radevents.extractors.findings.wording import lower
+from radevents.extractors.rows import as_rows
 
 MOST_CORRECTED = 100  # earlier mentions that an addendum may mean
 
@@ -108,9 +109,8 @@ def _sentences(selection: Selection, bare: BareEvents, evidence: Evidence) -> di
     chosen = is_read.nonzero()[0]
     spans, sections = reports.sentences.take(chosen), reports.events.vocabularies["section"].values
     texts, roles = spans.texts(), reports.batch.coded(reports.layout, "role")
-    lead_ins = reports.layout["lead_in_no"].fill_null(-1).to_numpy()
-    numbers = reports.sentence_numbers, reports.item_numbers, lead_ins
-    traits = selection.has_numbered_label, selection.refers_back, selection.is_property, selection.is_title
+    numbers = reports.sentence_numbers, reports.item_numbers, reports.lead_in_numbers
+    traits = attrgetter("has_numbered_label", "refers_back", "is_property", "is_title", "is_unmarked_item")(selection)
     in_order = map(
         Sentence,
         repeat(reports),
@@ -133,8 +133,8 @@ def _sentences(selection: Selection, bare: BareEvents, evidence: Evidence) -> di
 
     rows = (is_read[reports.sentence_of_event] & reports.is_stated).nonzero()[0]
     stated = reports.events.take(rows)
-    events = map(Event, *map(stated.values, Event._fields[: -len(bare)]), *(flags[rows].tolist() for flags in bare))
-    for row, at, stated_event in zip(rows.tolist(), stated.values("sentence"), events, strict=True):
+    columns = *map(stated.values, Event._fields[: -len(bare)]), *(flags[rows].tolist() for flags in bare)
+    for row, at, stated_event in zip(rows.tolist(), stated.values("sentence"), as_rows(Event, columns), strict=True):
         sentences[at].events[row] = stated_event
     return sentences
 

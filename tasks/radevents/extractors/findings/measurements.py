@@ -4,6 +4,7 @@ import numpy as np
 
 from radevents.extractors.findings.mention_table import Measurement, Mentions, Vocabulary
 from radevents.extractors.findings.reports import Reports
+from radevents.extractors.rows import as_rows
 from radevents.learn.ranges import group_bounds
 
 # The column of findings that each quantity fills, besides the size. A category is its row of assessments.
@@ -69,7 +70,7 @@ class Measurements:
         names, shift = self._names.values, self.reports.sentences.starts[self.sentences[rows]]
         quantities = [names[code] for code in self._quantities[rows].tolist()]
         columns = self.values[rows], self.starts[rows] - shift, self.ends[rows] - shift, self.events[rows]
-        return list(map(Measurement, rows.tolist(), quantities, *(column.tolist() for column in columns)))
+        return as_rows(Measurement, (rows.tolist(), quantities, *(column.tolist() for column in columns)))
 
     def give_values(self, mentions: Mentions, rows: np.ndarray, receivers: np.ndarray) -> Details:
         """Set the mentions' sizes, and return their other values. Of each quantity, a mention's first row counts."""

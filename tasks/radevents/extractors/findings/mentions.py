@@ -7,6 +7,7 @@ from radevents.extractors.findings.mention_table import OFFERED, Evidence, Menti
 from radevents.extractors.findings.reports import Reports
 from radevents.extractors.findings.spans import Spans
 from radevents.extractors.findings.wording import QUALITIES, Wording
+from radevents.learn.ranges import of_next, of_previous
 
 LONGEST_INTRODUCTION = 120  # characters
 
@@ -43,7 +44,7 @@ def _rows_of_findings(reports: Reports) -> np.ndarray:
 def _openings(reports: Reports, mentions: Mentions) -> np.ndarray:
     """Where the words that lead to each mention start: after the mention before it, or with its sentence."""
     sentences = mentions["sentence"]
-    return np.where(opens_run(sentences), reports.sentences.starts[sentences], np.roll(mentions["end"], 1))
+    return np.where(opens_run(sentences), reports.sentences.starts[sentences], of_previous(mentions["end"]))
 
 
 def _locate_statements(reports: Reports, mentions: Mentions) -> None:
@@ -95,7 +96,7 @@ def _introduce(reports: Reports, mentions: Mentions, openings: np.ndarray) -> No
     introductions = mentions["introduction"]
     introductions[:] = mentions.vocabularies["introduction"].encode(map(wording.introduction, before.texts()))
     is_first = opens_run(mentions["sentence"])
-    mentions["is_alone"][:] = is_first & np.roll(is_first, -1)
+    mentions["is_alone"][:] = is_first & ~of_next(~is_first)
 
     # In "likely atelectasis, scarring or pneumonia" each is offered as the first is.
     leaders = run_starts(is_first | ~(mentions.has("introduction", "alternative") | (starts - before.starts < 3)))

@@ -33,6 +33,7 @@ class Reports:
         self.sentences = self.report_spans.at(*(self.layout[n].to_numpy() + shift for n in ("start_char", "end_char")))
         self.sentence_numbers = self.layout["sentence_no"].to_numpy()
         self.item_numbers = self.layout["item_no"].fill_null(-1).to_numpy()
+        self.lead_in_numbers = self.layout["lead_in_no"].fill_null(-1).to_numpy()
 
         table = batch.tables["events"]
         self.sentence_of_event = batch.sentence_rows(table)

@@ -15,13 +15,15 @@ from radevents.extractors.sections import (
     ITEM,
     LEAD_IN,
     ORDER_SECTIONS,
+    STATEMENT,
     TABLE_HEADER,
     TABLE_ROW,
 )
-from radevents.learn.ranges import spread
+from radevents.learn.ranges import of_previous, spread
 from radevents.text.tokens import Shape
 
 NUMBER_WITHIN = 3  # tokens after a label, as in "nodule no. 2"
+LONGEST_UNMARKED_ITEM = 50  # characters
 
 
 def detailed_sentences(reports: Reports, measurements: Measurements) -> np.ndarray:
@@ -54,22 +56,30 @@ class Selection:
         self.is_property = self._opening_with("property", has_role(FIELD))
         has_events = self._holding(reports.sentence_of_event[reports.is_stated])
         self.is_title = self._saying("title", has_role(HEADING, FIELD) & ~has_events & ~is_measured)
-        brings_in = (mentions["concept"] > 0) & ~mentions.among("introduction", DEPENDENT)
-        is_in_list = has_role(ITEM, LEAD_IN, TABLE_HEADER, TABLE_ROW) | (reports.item_numbers >= 0)
-        is_listed = (
-            has_role(FIELD) & (self.is_title | is_in_list)[run_starts(self.is_title | is_in_list | ~has_role(FIELD))]
+        is_short = reports.sentences.ends - reports.sentences.starts <= LONGEST_UNMARKED_ITEM
+        has_mention = self._holding(mentions["sentence"])
+        self.is_unmarked_item = self._opening_with(
+            "unmarked_item", has_role(STATEMENT) & is_measured & is_short & ~has_mention
         )
-        # The reader may drop the mentions of a list's lines.
-        may_go_on = ~self._holding(mentions["sentence"][brings_in]) | is_in_list | is_listed
-        self.refers_back = self._opening_with("refers_back", may_go_on)
+
+        is_in_list = has_role(ITEM, LEAD_IN, TABLE_HEADER, TABLE_ROW) | (reports.item_numbers >= 0)
+        opens_lines = self.is_title | is_in_list | self.is_unmarked_item
+        is_listed = is_in_list | opens_lines[run_starts(opens_lines | ~has_role(FIELD))]
+        brings_in = self._holding(
+            mentions["sentence"][(mentions["concept"] > 0) & ~mentions.among("introduction", DEPENDENT)]
+        )
+        self.refers_back = self._opening_with(
+            "refers_back", ~brings_in | is_listed
+        )  # a list's line may lose its mention
 
         is_unclear = self._unclear(measurements, rows, receivers) | self.has_numbered_label
-        has_category = self._holding(measurements.sentences[measurements.are("category")])
-        leans = is_detailed & (self.refers_back | self.is_property | is_in_list | is_listed | has_category)
+        has_finding = self._holding(mentions["sentence"][mentions["is_present"]])
+        leans = self._leaning(has_finding | is_unclear | is_listed, is_listed & (is_measured | self.has_numbered_label))
+        leans[measurements.sentences[measurements.are("category")]] = True
         is_correction = self._saying("corrects", reports.in_sections(["addendum"]))
         is_corrected = marked(reports.report_of_sentence[is_correction], len(reports.batch.reports))
-        self.is_read = is_unclear | leans | self._leaned_on(leans) | is_corrected[reports.report_of_sentence]
-        self.is_read &= is_detailed
+        self.is_read = is_unclear | self._with_context(leans & is_detailed, has_finding)
+        self.is_read = is_detailed & (self.is_read | is_corrected[reports.report_of_sentence])
 
     def _holding(self, sentences: np.ndarray) -> np.ndarray:
         return marked(sentences, len(self.is_detailed))
@@ -114,10 +124,23 @@ class Selection:
         is_unclear[sentences[named[events.where("attr", wording.may_be_measured_finding, event_rows[named])]]] = True
         return is_unclear
 
-    def _leaned_on(self, leans: np.ndarray) -> np.ndarray:
-        """The sentences that may set the subject of those that lean on one: back to the last that has a finding."""
+    def _reach(self, sentences: np.ndarray) -> np.ndarray:
+        return np.where(self.is_property[sentences], THROUGH_FIELDS, SUBJECT_LASTS)
+
+    def _leaning(self, may_set_subject: np.ndarray, is_listed_lesion: np.ndarray) -> np.ndarray:
+        """The sentences whose meaning depends on those before them."""
+        reports, may_go_on = self.reports, self.refers_back | self.is_property
+        sentences, last_subject = may_go_on.nonzero()[0], of_previous(run_starts(may_set_subject | may_go_on))
+        leans = is_listed_lesion | ((reports.item_numbers >= 0) & (reports.item_numbers != reports.sentence_numbers))
+        leans[sentences[sentences - last_subject[sentences] <= self._reach(sentences)]] = True
+        return leans
+
+    def _with_context(self, leans: np.ndarray, has_finding: np.ndarray) -> np.ndarray:
+        """Those sentences with the openings of their items and lists, each back to the last sentence with a finding."""
+        reports = self.reports
+        for numbers in (reports.item_numbers, reports.lead_in_numbers):
+            listed = (leans & (numbers >= 0)).nonzero()[0]
+            leans[listed - reports.sentence_numbers[listed] + numbers[listed]] = True
         sentences = leans.nonzero()[0]
-        last_with_finding = run_starts(self._holding(self.mentions["sentence"][self.mentions["is_present"]]))
-        reach = np.where(self.is_property[sentences], THROUGH_FIELDS, SUBJECT_LASTS)
-        firsts = np.maximum(sentences - reach, last_with_finding[np.maximum(sentences - 1, 0)])
-        return self._holding(spread(firsts, sentences)[0])
+        firsts = np.maximum(sentences - self._reach(sentences), of_previous(run_starts(has_finding))[sentences])
+        return self._holding(spread(firsts, sentences + 1)[0])

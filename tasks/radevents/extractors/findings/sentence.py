@@ -45,6 +45,7 @@ class Sentence:
     refers_back: bool
     is_property: bool  # a field that describes the item above it
     is_title: bool  # such as "Liver metastases:"
+    is_unmarked_item: bool  # only a place and a size, as "4R 12 mm"
     mentions: list[Mention] = field(default_factory=list)
     events: dict[int, Event] = field(default_factory=dict)  # by their rows among the batch's
     measurements: list[Measurement] = field(default_factory=list)

@@ -37,20 +37,23 @@ class ReportReader:
         is_listed = (
             self.listed and sentence.role == FIELD and not (is_property and self.subject and not self.subject.size_mm)
         )
+        if sentence.is_unmarked_item and sentence.at == self.last_described + 1:
+            is_listed = self.listed or (self.subject and self.subject.is_multiple)
         is_property &= not is_listed
         if not (self.subject or sentence.mentions or sentence.measurements or sentence.role in (ITEM, FIELD, LEAD_IN)):
             return
         if sentence.has_numbered_label:
             self._number_mentions(sentence)
+        is_unnamed_item = False
         if is_property and self.subject:
             self.subject.events += [row for mention in sentence.mentions for row in mention.events]
             sentence.mentions = []
         elif sentence.opens_item or is_listed:
-            self._open_item(sentence)
+            is_unnamed_item = self._open_item(sentence)
 
         is_detail = is_property or (sentence.item in self.subjects and sentence.role != FIELD and not sentence.mentions)
         goes_on = is_detail or (bool(self.subject) and sentence.refers_back and not sentence.brings_in_a_finding)
-        spare = self._give_to_mentions(sentence) if sentence.measurements else []
+        spare = self._give_to_mentions(sentence, is_unnamed_item) if sentence.measurements else []
         if self.subject and goes_on:
             self._describe_subject(sentence, self.subject, spare, is_detail)
         elif spare and (mention := self._measured_without_concept(sentence, spare)):
@@ -108,20 +111,25 @@ class ReportReader:
             if mention:
                 mention.list_no, mention.concept = int(label[2]), mention.concept or self.wording.labels[label[1]]
 
-    def _open_item(self, sentence: Sentence) -> None:
-        """An item or row that names no finding of its own is one of the kind that its lead-in names."""
+    def _open_item(self, sentence: Sentence) -> bool:
+        """An item or row that names no finding is one of the kind that its lead-in names. Returns whether it is so."""
         kind = self.subjects.get(sentence.lead_in)
         kind = kind or (self.subject if self.subject and self.subject.is_multiple else None)
         kind, self.listed = kind or self.listed, None
         has_size = sentence.has("size", "prior_size")
-        if has_size and not sentence.names_a_finding and (item := self._unnamed_item(sentence, kind)):
-            item.events, sentence.mentions = list(sentence.events), [item]
-        if not sentence.mentions or not (has_size or sentence.mentions[0].list_no):
-            return
-        item = sentence.main(sentence.mentions)
+        unnamed = self._unnamed_item(sentence, kind) if has_size and not sentence.names_a_finding else None
+        if unnamed:
+            unnamed.events, sentence.mentions = list(sentence.events), [unnamed]
+        if sentence.mentions and (has_size or sentence.mentions[0].list_no):
+            self._describe_item(sentence, sentence.main(sentence.mentions), kind)
+        return unnamed is not None
+
+    def _describe_item(self, sentence: Sentence, item: Mention, kind: Mention | None) -> None:
         if sentence.role == TABLE_ROW or not item.loc:
             sentence.give_words(item)
-        if kind and kind.concept == item.concept:
+        if kind and kind.size_mm and sentence.is_unmarked_item:
+            self.listed = kind  # the list's first lesion stood beside its name, and has nothing to share
+        elif kind and kind.concept == item.concept:
             item.laterality = item.laterality or (kind.laterality if kind.laterality != "bilateral" else None)
             item.shared_loc, item.composition = kind.loc, item.composition or kind.composition
             item.change = item.change or kind.change
@@ -150,11 +158,13 @@ class ReportReader:
         attr = opening[slice(*label.span())] if label else "lesion"
         return sentence.new_mention(attr, self.wording.concept_of(attr))
 
-    def _give_to_mentions(self, sentence: Sentence) -> list[Measurement]:
+    def _give_to_mentions(self, sentence: Sentence, is_unnamed_item: bool) -> list[Measurement]:
         """Give the sentence's mentions their measurements. Returns those that belong to none."""
         given: dict[Mention | None, list[Measurement]] = defaultdict(list)
         mention_of = {row: mention for mention in sentence.mentions for row in mention.events}
-        is_one_item = sentence.role == TABLE_ROW or (sentence.opens_item and len(sentence.mentions) == 1)
+        is_one_item = (
+            is_unnamed_item or sentence.role == TABLE_ROW or (sentence.opens_item and len(sentence.mentions) == 1)
+        )
         # In "Observation 1: segment 8, 12 mm, enhancement" the first size is the numbered lesion's.
         first = sentence.mentions[0] if sentence.mentions else None
         numbered = first if first and first.list_no and first.start == sentence.start else None
