@@ -4,7 +4,7 @@ A measurement belongs to the mention of its event. Where that may not be the who
 read in order with those before it (subjects.py).
 """
 
-from itertools import groupby, repeat
+from itertools import chain, groupby, repeat
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -31,53 +31,75 @@ class BareEvents(NamedTuple):
     speaks_of_measured: np.ndarray  # it has a measurement, or is bare and names no part of the body
 
 
+class Given(NamedTuple):
+    """Pairs of a row of the measurements and the mention that it belongs to, or -1."""
+
+    rows: np.ndarray
+    mentions: np.ndarray
+
+
 def add_details(reports: Reports, mentions: Mentions, evidence: Evidence) -> tuple[Mentions, Details, Evidence]:
     """The mentions with those that lists and tables add, in the order of the text, and their values and events."""
     measurements = Measurements(reports)
     is_detailed = detailed_sentences(reports, measurements)
     counts = is_detailed[measurements.sentences] & np.append(reports.is_stated, True)[measurements.events]
-    rows = (counts & ~measurements.are("distance", "category")).nonzero()[0]
-    mention_of_event, only_mention = np.full(len(reports.events) + 1, -1), np.full(len(is_detailed), -1)
-    mention_of_event[evidence.events] = evidence.mentions
+    only_mention = np.full(len(is_detailed), -1)  # for each sentence
     only_mention[mentions["sentence"][mentions["is_alone"]]] = mentions["is_alone"].nonzero()[0]
+    given = _give_by_events(measurements, counts, evidence, only_mention)
+    selection = Selection(mentions, measurements, is_detailed, *given)
 
-    # What is no size and has no finding's event, such as an image's number, is of the sentence's only mention.
-    events, sentences = measurements.events[rows], measurements.sentences[rows]
-    is_spare = (np.append(reports.events["concept"], 0)[events] == 0) & ~measurements.are("size")[rows]
-    receivers = np.where(is_spare & (mention_of_event[events] < 0), only_mention[sentences], mention_of_event[events])
-    selection = Selection(mentions, measurements, is_detailed, rows, receivers)
-    is_read = selection.is_read
-    only_mention[is_read | ~marked(sentences, len(is_read))] = -1
-    bare = _bare_events(reports, is_read | (only_mention >= 0), events)
+    only_mention[selection.is_read | ~marked(measurements.sentences[given.rows], len(is_detailed))] = -1
+    bare = _bare_events(reports, selection.is_read | (only_mention >= 0), measurements.events[given.rows])
     evidence = _give_bare_events(reports, mentions, evidence, only_mention, bare)
+    sentences = _sentences(selection, bare, evidence)
+    rows = (counts & ~measurements.are("distance") & selection.is_read[measurements.sentences]).nonzero()[0]
+    for at, measurement in zip(measurements.sentences[rows].tolist(), measurements.to_objects(rows), strict=True):
+        sentence = sentences[at]
+        (sentence.categories if measurement.quantity == "category" else sentence.measurements).append(measurement)
 
-    in_order = _sentences(selection, bare, evidence)
-    for row in (rows[is_read[sentences]], (counts & measurements.are("category")).nonzero()[0]):
-        for at, measurement in zip(measurements.sentences[row].tolist(), measurements.to_objects(row), strict=True):
-            sentence = in_order[at]
-            (sentence.categories if measurement.quantity == "category" else sentence.measurements).append(measurement)
-    read = _read(reports, list(in_order.values()))
+    mentions, given, evidence = _put_back(selection, _read(reports, list(sentences.values())), given, evidence)
+    return mentions, measurements.give_values(mentions, *given), evidence
 
-    # The mentions that were read take the place of those that their sentences had.
-    is_kept, is_device = ~is_read[mentions["sentence"]], mentions.among("concept", reports.wording.concepts["devices"])
-    is_given, is_evidence = np.append(is_kept & ~is_device, False)[receivers], is_kept[evidence.mentions]
-    given = _with(
-        rows[is_given], receivers[is_given], [[m.row for m in one.measurements] for one in read], len(mentions)
+
+def _give_by_events(
+    measurements: Measurements, counts: np.ndarray, evidence: Evidence, only_mention: np.ndarray
+) -> Given:
+    """What is no size and has no finding's event, such as an image's number, is of its sentence's only mention."""
+    rows, concepts = (
+        (counts & ~measurements.are("distance", "category")).nonzero()[0],
+        measurements.reports.events["concept"],
     )
-    events, speaks_of = (part[is_evidence] for part in evidence)
-    events, speaks_of = _with(events, speaks_of, [one.events for one in read], len(mentions))
-    mentions = mentions.followed_by(mentions.of_objects(read))
+    mention_of, events = np.full(len(concepts) + 1, -1), measurements.events[rows]
+    mention_of[evidence.events] = evidence.mentions
+    is_spare = (mention_of[events] < 0) & (np.append(concepts, 0)[events] == 0) & ~measurements.are("size")[rows]
+    return Given(rows, np.where(is_spare, only_mention[measurements.sentences[rows]], mention_of[events]))
+
+
+def _put_back(
+    selection: Selection, read: list[Mention], given: Given, evidence: Evidence
+) -> tuple[Mentions, Given, Evidence]:
+    """The mentions that were read take the place of those that their sentences had, and all are numbered anew."""
+    is_kept, count = ~selection.is_read[selection.mentions["sentence"]], len(selection.mentions)
+    mentions = selection.mentions.followed_by(selection.mentions.of_objects(read))
     kept = np.append(is_kept, np.ones(len(read), bool)).nonzero()[0]
-    sentences, places = mentions["sentence"][kept].astype(np.int64), np.empty(len(mentions), np.int64)
-    order = kept[(sentences << 32 | mentions["start"][kept] * is_detailed[sentences]).argsort(kind="stable")]
-    mentions, places[order] = mentions.take(order), np.arange(len(order))
-    return mentions, measurements.give_values(mentions, given[0], places[given[1]]), Evidence(events, places[speaks_of])
+    sentences = mentions["sentence"][kept].astype(np.int64)
+    order = kept[(sentences << 32 | mentions["start"][kept] * selection.is_detailed[sentences]).argsort(kind="stable")]
+    number_of = np.empty(len(mentions), np.int64)
+    number_of[order] = np.arange(len(order))
 
+    def renumbered(pairs: Given | Evidence, keeps: np.ndarray, lists: list[list[int]]) -> tuple[np.ndarray, np.ndarray]:
+        """The pairs of the mentions that keep theirs, and then those of the mentions that were read."""
+        rows, of_rows = (column[np.append(keeps, False)[pairs.mentions]] for column in pairs)
+        of_lists = np.arange(count, count + len(read)).repeat(np.fromiter(map(len, lists), np.int64))
+        return np.append(rows, np.fromiter(chain(*lists), np.int64)), number_of[np.append(of_rows, of_lists)]
 
-def _with(rows: np.ndarray, mentions: np.ndarray, lists: list[list[int]], first: int) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of a row and a mention, and then those of further mentions, which each have a list of rows."""
-    further = np.array([(row, mention) for mention, listed in enumerate(lists, first) for row in listed], np.int64)
-    return np.append(rows, further.ravel()[::2]), np.append(mentions, further.ravel()[1::2])
+    is_device = selection.mentions.among("concept", selection.wording.concepts["devices"])
+    measured = [[measurement.row for measurement in mention.measurements] for mention in read]
+    return (
+        mentions.take(order),
+        Given(*renumbered(given, is_kept & ~is_device, measured)),
+        Evidence(*renumbered(evidence, is_kept, [mention.events for mention in read])),
+    )
 
 
 def _bare_events(reports: Reports, is_asked: np.ndarray, measured: np.ndarray) -> BareEvents:

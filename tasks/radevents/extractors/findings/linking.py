@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from radevents.extractors.findings.groups import opens_run, run_starts
+from radevents.extractors.findings.groups import first_of_group, group_key, opens_run, run_starts
 from radevents.extractors.findings.measurements import Details
 from radevents.extractors.findings.mention_table import OFFERED, Mentions
 from radevents.extractors.findings.reports import Reports
@@ -22,7 +22,7 @@ MOST_WITNESSES = 6  # a mention must agree with so many of a finding's first and
 ROUNDING = 0.2  # an impression may round a size, or give the mean of its axes
 TOO_CLOSE = 0.1  # when two findings' scores differ by less, the mention could mean either
 SIZES = ("none", "first", "second", "same", "near", "different")  # how the sizes of a pair compare
-SAME_SIZE, NEAR_SIZE, OTHER_SIZE = 3, 4, 5
+SAME_SIZE, NEAR_SIZE, OTHER_SIZE = map(SIZES.index, ("same", "near", "different"))
 # What the compiled rules need to know of a mention, beside its row.
 FACTS = np.dtype(
     [
@@ -92,16 +92,18 @@ class Linker:
         return Pairs(earlier[possible], later[possible], sizes[possible])
 
     def _alike(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Pair each of some mentions with the last few that share its name, site, number, side, size or a kind."""
         mentions, bits = self.mentions.take(rows), 1 << np.arange(len(self.reports.wording.kinds))
-        sizes = np.unique(np.append(0, np.nan_to_num(mentions["size_mm"])), return_inverse=True)[1][1:]
-        names = (
-            mentions["concept"],
-            (mentions["attr"] * (mentions["concept"] == 0)),
-            mentions["site"],
-            mentions["list_no"],
+        sizes = np.fmax(mentions["size_mm"], 0)
+        keys = np.vstack(  # [key, mention], with 0 for none
+            [
+                *(mentions[name] for name in ("concept", "site", "list_no")),
+                mentions["attr"] * (mentions["concept"] == 0),
+                1 + group_key(mentions["organ"], mentions["laterality"]),
+                (1 + first_of_group(sizes)) * (sizes > 0),
+                self.facts["kinds"][rows] & bits[:, None] > 0,
+            ]
         )
-        organs = 1 + mentions["organ"] * len(self.reports.anatomy.mirrored) + mentions["laterality"]
-        keys = np.vstack([*names, organs, sizes, self.facts["kinds"][rows] & bits[:, None] > 0])
         which, holders = keys.nonzero()
         groups = (mentions["report"][holders] * len(keys) + which) << 32 | keys[which, holders]
         order = groups.argsort(kind="stable")

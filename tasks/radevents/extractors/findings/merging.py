@@ -1,19 +1,22 @@
 """Merge the mentions of one finding into its row. The first value stands, unless an addendum gives another."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numba
 import numpy as np
 
+from radevents.extractors.events import SIDES
 from radevents.extractors.findings.groups import first_in_groups, group_key, marked
 from radevents.extractors.findings.linking import Links
 from radevents.extractors.findings.measurements import Details
-from radevents.extractors.findings.mention_table import OFFERED, ONE_SIDE, Mentions
+from radevents.extractors.findings.mention_table import OFFERED, Mentions
 from radevents.extractors.findings.reports import Reports
 from radevents.extractors.findings.wording import QUALITIES, Wording
 from radevents.extractors.sections import ORDER_SECTIONS
 
 SMALLEST_CHANGE_MM = 2
+ANY_LUMP = -1  # in place of a concept's code
 
 
 class Findings(NamedTuple):
@@ -27,45 +30,56 @@ class Findings(NamedTuple):
 
 
 def fold_repeats(mentions: Mentions, links: Links, wording: Wording) -> Links:
-    """Drop the findings that only repeat others of their report.
+    """Drop the findings that only repeat others of their report. A bilateral one becomes a summary of its two sides."""
+    finding_of, is_dropped = links.finding_of, np.zeros(len(mentions) + 1, bool)
+    is_dropped[_repeats_in_order(mentions, finding_of)] = True
+    sides_of = np.full((len(mentions) + 1, 2), -1)
+    for finding, sides in _bilateral_repeats(mentions, finding_of, wording):
+        if not is_dropped[finding]:
+            sides_of[finding], is_dropped[finding] = sides, True
+    folded = (sides_of[:, 0][finding_of] >= 0).nonzero()[0]
+    folded = folded[finding_of[folded].argsort(kind="stable")]
+    summarised = np.append(links.summarised, sides_of[finding_of[folded]])
+    summaries, is_kept = np.append(links.summaries, folded.repeat(2)), ~is_dropped[summarised]
+    return Links(np.where(is_dropped[finding_of], -1, finding_of), summarised[is_kept], summaries[is_kept])
 
-    "Bilateral effusions" repeats a left and a right one. What the order calls known counts only if the report itself is
-    silent on it.
-    """
-    finding_of, count = links.finding_of, len(mentions)
-    is_member, is_in_order = finding_of >= 0, mentions.among("section", ORDER_SECTIONS)
-    is_first, is_dropped = finding_of == np.arange(count), np.zeros(count + 1, bool)
-    if is_in_order.any():
-        concepts, lasts = group_key(mentions["report"], mentions["concept"]), np.arange(count + 1)
-        lasts[finding_of] = np.arange(count)
-        ordered = (is_first & is_in_order[lasts[:-1]]).nonzero()[0]
-        is_dropped[ordered] = np.isin(concepts[ordered], concepts[is_member & ~is_in_order], kind="sort")
 
-    is_present, has_size = mentions["is_present"] & is_member, marked(finding_of[mentions["size_mm"] > 0], count + 1)
-    is_bilateral = is_first & is_present & mentions.has("laterality", "bilateral") & (mentions["concept"] > 0)
-    is_bilateral &= ~(has_size | is_dropped)[:-1]
-    on_sides, reports = [is_present & mentions.has("laterality", side) for side in ONE_SIDE], mentions["report"]
-    has_all = np.logical_and.reduce([marked(reports[m], reports.max(initial=0) + 1) for m in (*on_sides, is_bilateral)])
+def _repeats_in_order(mentions: Mentions, finding_of: np.ndarray) -> np.ndarray:
+    """What the order calls known counts only if the report itself is silent on it."""
+    rows, is_in_order = np.arange(len(mentions)), mentions.among("section", ORDER_SECTIONS)
+    lasts = np.append(rows, -1)
+    lasts[finding_of] = rows
+    known = ((finding_of == rows) & is_in_order[lasts[:-1]]).nonzero()[0]
+    concepts = group_key(mentions["report"], mentions["concept"])
+    return known[np.isin(concepts[known], concepts[(finding_of >= 0) & ~is_in_order], kind="sort")]
+
+
+def _bilateral_repeats(mentions: Mentions, finding_of: np.ndarray, wording: Wording) -> Iterator[tuple[int, list[int]]]:
+    """Each finding such as "bilateral effusions", with the left and the right one that it repeats."""
+    count, reports, concepts = len(mentions), mentions["report"], mentions["concept"]
+    is_present, has_size = (
+        mentions["is_present"] & (finding_of >= 0),
+        marked(finding_of[mentions["size_mm"] > 0], count + 1),
+    )
+    is_left, is_right, is_bilateral = (is_present & mentions.has("laterality", side) for side in SIDES)
+    is_bilateral &= (finding_of == np.arange(count)) & (concepts > 0) & ~has_size[:-1]
+    has_each = (marked(reports[m], reports.max(initial=0) + 1) for m in (is_left, is_right, is_bilateral))
+    has_all = np.logical_and.reduce(list(has_each))[reports]
+
     is_lump, organs = mentions.among("concept", wording.kinds["lump"]), group_key(reports, mentions["organ"])
-    first_on_side: list[dict[tuple[int, int], int]] = [{}, {}]  # by organ and concept, with -1 for any lump
-    for is_on_side, first_with in zip(on_sides, first_on_side, strict=True):
-        rows = (is_on_side & has_all[reports]).nonzero()[0]
-        for row in rows[finding_of[rows].argsort()].tolist():
-            for name in (mentions["concept"][row], *([-1] * int(is_lump[row]))):
-                first_with.setdefault((organs[row], name), finding_of[row])
+    first_with: dict[tuple[int, bool, int], int] = {}  # by organ, side and concept
+    sided = ((is_left | is_right) & has_all).nonzero()[0]
+    for row in sided[finding_of[sided].argsort()].tolist():
+        for concept in (concepts[row], ANY_LUMP) if is_lump[row] else (concepts[row],):
+            first_with.setdefault((organs[row], is_left[row], concept), finding_of[row])
 
     # An impression may call two nodules "bilateral adenomas".
     is_diagnosis = mentions.has("section", "impression") & ~mentions.among("concept", wording.concepts["signs"])
-    names, repeated = np.where(is_diagnosis & is_lump, -1, mentions["concept"]), np.full((count + 1, 2), -1)
-    for row in (is_bilateral & has_all[reports]).nonzero()[0].tolist():
-        left, right = (first_with.get((organs[row], names[row]), row) for first_with in first_on_side)
-        if row not in (left, right):
-            repeated[row], is_dropped[row] = (left, right), True
-    folded = (repeated[:, 0][finding_of] >= 0).nonzero()[0]
-    folded = folded[finding_of[folded].argsort(kind="stable")]
-    summarised = np.append(links.summarised, repeated[finding_of[folded]])
-    summaries, is_kept = np.append(links.summaries, folded.repeat(2)), ~is_dropped[summarised]
-    return Links(np.where(is_dropped[finding_of], -1, finding_of), summarised[is_kept], summaries[is_kept])
+    for row in (is_bilateral & has_all).nonzero()[0].tolist():
+        concept = ANY_LUMP if is_diagnosis[row] and is_lump[row] else concepts[row]
+        sides = [first_with.get((organs[row], on_left, concept), row) for on_left in (True, False)]
+        if row not in sides:
+            yield row, sides
 
 
 def surest(mentions: Mentions, rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -103,13 +117,24 @@ def merge(reports: Reports, mentions: Mentions, details: Details, links: Links) 
     _take_change_of_summaries(findings, mentions, links.summaries, summarised)
 
     rows, numbers = np.append(rows, links.summaries), np.append(finding_of[rows], summarised)
-    is_sign = mentions.among("concept", reports.wording.concepts["signs"] - {"cyst"})
-    is_offered = ((mentions["concept"] > 0) & (~is_sign | mentions.among("introduction", OFFERED)))[rows]
-    is_offered &= mentions["concept"][rows] != first_concepts[numbers]
-    chosen = is_offered.nonzero()[0][surest(mentions, rows[is_offered], numbers[is_offered])]
-    findings.diagnoses[numbers[chosen]] = rows[chosen]
+    is_other_name = mentions["concept"][rows] != first_concepts[numbers]
+    _choose_diagnoses(findings, mentions, rows[is_other_name], numbers[is_other_name], reports.wording)
     _apply_rules(reports, findings)
     return findings
+
+
+def _choose_diagnoses(
+    findings: Findings, mentions: Mentions, rows: np.ndarray, numbers: np.ndarray, wording: Wording
+) -> None:
+    """The surest of a finding's other names. A sign counts only if it is offered as an explanation, or is a cyst."""
+    is_sign = mentions.among("concept", wording.concepts["signs"] - {"cyst"})
+    offered = ((mentions["concept"] > 0) & (~is_sign | mentions.among("introduction", OFFERED)))[rows].nonzero()[0]
+    chosen = offered[surest(mentions, rows[offered], numbers[offered])]
+    findings.diagnoses[numbers[chosen]] = rows[chosen]
+
+
+def _is_missing(column: np.ndarray) -> np.ndarray:
+    return np.isnan(column) if column.dtype.kind == "f" else column == 0
 
 
 def _add_later_values(
@@ -121,12 +146,8 @@ def _add_later_values(
     is_corrected = corrects.any()
 
     def fill(column: np.ndarray, given: np.ndarray, may_correct: bool = True) -> None:
-        has_one, lacks_one = (
-            (given > 0, column[numbers] == 0)
-            if given.dtype.kind == "i"
-            else (given == given, np.isnan(column[numbers]))
-        )
-        filling = (has_one & lacks_one).nonzero()[0][::-1]
+        has_one = ~_is_missing(given)
+        filling = (has_one & _is_missing(column[numbers])).nonzero()[0][::-1]  # the last assignment to a place stays
         column[numbers[filling]] = given[filling]
         if is_corrected and may_correct:
             column[numbers[has_one & corrects]] = given[has_one & corrects]
@@ -137,10 +158,8 @@ def _add_later_values(
     fill(values["concept"], later["concept"], may_correct=False)
 
     # A mean belongs to its size, and so does a short axis when an addendum has put another size in its place.
-    is_resized, is_other_size = (
-        (first_sizes > 0) & (first_sizes != values["size_mm"]),
-        later["size_mm"] != values["size_mm"][numbers],
-    )
+    is_resized = (first_sizes > 0) & (first_sizes != values["size_mm"])
+    is_other_size = later["size_mm"] != values["size_mm"][numbers]
     is_outdated = {"mean_size_mm": is_other_size, "short_axis_mm": is_other_size & is_resized[numbers]}
     for name, column in findings.details.items():
         given = details[name][rows]

@@ -28,22 +28,13 @@ def build_tables(
     values, row_of[order] = values.take(order), np.arange(len(order))
     table = _findings(reports, mentions, values, findings, np.minimum(order, count))
 
-    # For each mention that Links knows a finding by: the finding's row, and that of the denial that overrules it.
+    # By the mention that Links knows a finding by: the finding's row, and that of the denial that overrules it.
     row_at, overruled_at = np.full((2, len(mentions) + 1), -1)
     row_at[findings.firsts] = row_of[:count]
     overruled_at[findings.firsts[overruling >= 0]] = row_of[count + overruling[overruling >= 0]]
-    first_summarised = np.full(len(mentions), len(mentions))
-    is_kept = row_at[links.summarised] >= 0
-    np.minimum.at(first_summarised, links.summaries[is_kept], links.summarised[is_kept])
-
-    # An event leads to its denial, or the first finding that it sums up, or better the first that it is a mention of.
     leads_to = np.full(len(reports.events), -1)
     leads_to[denials.events] = row_of[count + denials.rows]
-    for finding_of, rows in ((first_summarised, row_at), (links.finding_of, row_at), (links.finding_of, overruled_at)):
-        finding, first = finding_of[evidence.mentions], np.full(len(leads_to), len(mentions))
-        has_row = rows[finding] >= 0
-        np.minimum.at(first, evidence.events[has_row], finding[has_row])
-        leads_to[evidence.events[has_row]] = rows[first[evidence.events[has_row]]]
+    _lead_to_findings(leads_to, evidence, links, row_at, overruled_at)
     events = (leads_to >= 0).nonzero()[0]
     keys = reports.batch.tables["events"].select(list(FINDING_KEY.table.key)).take(events)
     speaking = np.append(np.arange(len(mentions)), links.summaries)
@@ -54,6 +45,21 @@ def build_tables(
         ),
         FINDING_KEY.name: keys.append_column(FINDING_KEY.name, table["finding_key"].take(leads_to[events])),
     }
+
+
+def _lead_to_findings(
+    leads_to: np.ndarray, evidence: Evidence, links: Links, row_at: np.ndarray, overruled_at: np.ndarray
+) -> None:
+    """An event leads to the first finding that it sums up, or better the first that it mentions, or its denial."""
+    none, is_kept = len(links.finding_of), row_at[links.summarised] >= 0
+    first_summarised = np.full(none, none)
+    np.minimum.at(first_summarised, links.summaries[is_kept], links.summarised[is_kept])
+    for finding_of, rows in ((first_summarised, row_at), (links.finding_of, row_at), (links.finding_of, overruled_at)):
+        findings, first = finding_of[evidence.mentions], np.full(len(leads_to), none)
+        has_row = rows[findings] >= 0
+        events = evidence.events[has_row]
+        np.minimum.at(first, events, findings[has_row])
+        leads_to[events] = rows[first[events]]
 
 
 def _findings(

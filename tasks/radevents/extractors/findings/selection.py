@@ -72,7 +72,9 @@ class Selection:
             "refers_back", ~brings_in | is_listed
         )  # a list's line may lose its mention
 
-        is_unclear = self._unclear(measurements, rows, receivers) | self.has_numbered_label
+        is_unclear = self._with_further_lesions(receivers[(receivers >= 0) & measurements.are("size")[rows]])
+        is_unclear |= self._with_unnamed_lesion(receivers[receivers >= 0]) | self.has_numbered_label
+        is_unclear |= self._with_spare_values(measurements, rows[receivers < 0], has_mention)
         has_finding = self._holding(mentions["sentence"][mentions["is_present"]])
         leans = self._leaning(has_finding | is_unclear | is_listed, is_listed & (is_measured | self.has_numbered_label))
         leans[measurements.sentences[measurements.are("category")]] = True
@@ -99,30 +101,32 @@ class Selection:
         is_number = tokens.shapes[following] == Shape.NUMBER.value
         return self._holding(batch.sentence_at(labels[is_number.any(axis=1)]))
 
-    def _unclear(self, measurements: Measurements, rows: np.ndarray, receivers: np.ndarray) -> np.ndarray:
-        """The sentences whose measurements may be of a further lesion, or of a finding that no event names."""
-        mentions, wording, events = self.mentions, self.wording, self.reports.events
-        sentences, is_size = measurements.sentences[rows], measurements.are("size")[rows]
-        sized, sizes = (
-            receivers[is_size & (receivers >= 0)],
-            np.bincount(receivers[is_size] + 1, minlength=len(mentions) + 1),
-        )
-        is_unclear = self._holding(mentions["sentence"][sizes[1:] > 1])
+    def _with_further_lesions(self, sized: np.ndarray) -> np.ndarray:
+        """The sentences in which a mention has several sizes, or is a group of which one is singled out."""
+        mentions = self.mentions
+        has_several = np.bincount(sized, minlength=len(mentions)) > 1
         groups = sized[(mentions["is_multiple"] | mentions.has("laterality", "bilateral"))[sized]]
-        is_unclear |= self._saying("one_of_several", self._holding(mentions["sentence"][groups]))
-        unnamed = receivers[receivers >= 0][mentions["concept"][receivers[receivers >= 0]] == 0]
-        is_lesion = mentions.where("attr", lambda attr: wording.says("lesion_noun", attr), unnamed)
-        is_unclear[mentions["sentence"][unnamed[is_lesion]]] = True
+        singles_out = self._saying("one_of_several", self._holding(mentions["sentence"][groups]))
+        return self._holding(mentions["sentence"][has_several]) | singles_out
 
-        event_rows = measurements.events[rows]
-        is_spare = (receivers < 0) & (np.append(events["concept"], 0)[event_rows] == 0)
-        is_unclear |= self._holding(sentences[is_spare & ~is_size]) & self._holding(mentions["sentence"])
-        is_spare &= measurements.are("size", "uptake")[rows]
-        clues, spare = wording.sieve("node", "lesion", "abnormal", "too_wide"), sentences[is_spare]
-        is_unclear[spare[clues.passes(self.reports.sentences.take(spare))]] = True
-        named = (is_spare & (event_rows >= 0)).nonzero()[0]
-        is_unclear[sentences[named[events.where("attr", wording.may_be_measured_finding, event_rows[named])]]] = True
-        return is_unclear
+    def _with_unnamed_lesion(self, measured: np.ndarray) -> np.ndarray:
+        """The sentences in which a measured mention with no concept is called something like a focus."""
+        unnamed = measured[self.mentions["concept"][measured] == 0]
+        is_lesion = self.mentions.where("attr", lambda attr: self.wording.says("lesion_noun", attr), unnamed)
+        return self._holding(self.mentions["sentence"][unnamed[is_lesion]])
+
+    def _with_spare_values(self, measurements: Measurements, rows: np.ndarray, has_mention: np.ndarray) -> np.ndarray:
+        """The sentences in which a value that no mention has may be of one after all, or of an unnamed finding."""
+        events, wording = self.reports.events, self.wording
+        rows = rows[np.append(events["concept"], 0)[measurements.events[rows]] == 0]  # the others are of what is denied
+        is_unclear = has_mention & self._holding(measurements.sentences[rows[~measurements.are("size")[rows]]])
+        rows = rows[measurements.are("size", "uptake")[rows]]
+        sentences, of_events = measurements.sentences[rows], measurements.events[rows]
+        may_name = wording.sieve("node", "lesion", "abnormal", "too_wide").passes(
+            self.reports.sentences.take(sentences)
+        )
+        may_name[of_events >= 0] |= events.where("attr", wording.may_be_measured_finding, of_events[of_events >= 0])
+        return is_unclear | self._holding(sentences[may_name])
 
     def _reach(self, sentences: np.ndarray) -> np.ndarray:
         return np.where(self.is_property[sentences], THROUGH_FIELDS, SUBJECT_LASTS)

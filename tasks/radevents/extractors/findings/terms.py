@@ -51,7 +51,10 @@ class Terms(NamedTuple):
 
         starts = dict.fromkeys(term[:end] for term in terms for end in range(len(term) + 1))
         state_of = {start: state for state, start in enumerate(starts, ROOT)}
-        trie, later = np.zeros((len(starts) + 1, len(ALPHABET) + 1), np.int32), list(starts)[1:]
+        trie, later = (
+            np.zeros((len(starts) + 1, len(ALPHABET) + 1), np.min_scalar_type(-len(starts) - 2)),
+            list(starts)[1:],
+        )
         steps = [state_of[start[:-1]] for start in later], [ALPHABET.index(start[-1]) for start in later]
         trie[steps] = np.arange(ROOT + 1, len(trie))
         trie[[state_of[term] for term in terms], TERM] = [
