@@ -79,3 +79,19 @@ def test_whatever_its_weights_the_parser_gives_a_forest(seed):
     for _ in range(40):
         above = np.where(above < 0, -1, heads[above])
     assert (above == -1).all()
+
+
+def test_noting_words_changes_no_tag_also_after_saving(tmp_path):
+    random, words = np.random.default_rng(0), ["mass", "cyst", "mast", "cost", "case", "most"]
+
+    def endings(word):
+        return word[:2] + "-", "-" + word[-2:]
+
+    values, bounds = random.integers(0, len(words), 300), np.arange(0, 301, 5)
+    columns = {"endings": Column(values, lambda n: endings(words[n]), (0, 1), words=words)}
+    tagger = Tagger.train(columns, bounds, [("B-x", "O", "B-y")[n % 3] for n in values])
+    expected = tagger.apply(columns, bounds).tolist()
+    tagger.note_words(["most", "other", "mass", "cyst"], {"endings": endings})
+    tagger.save(tmp_path / "tagger")
+    assert len(set(expected)) == 3
+    assert Tagger.load(tmp_path / "tagger").apply(columns, bounds).tolist() == expected

@@ -1,9 +1,9 @@
 """A linear-chain CRF: trained by CRFsuite, and applied to a whole batch in one compiled loop."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, pairwise, repeat
+from itertools import chain, count, pairwise, repeat
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -28,6 +28,7 @@ class Column(NamedTuple):
     describe: Callable[[int], Sequence[str]] = _itself
     offsets: tuple[int, ...] = (0,)
     lists: tuple[Sequence[str], ...] = ()
+    words: Sequence[str] = ()  # what each number stands for, if the tagger may know their features already
 
     @classmethod
     def of_lists(cls, values: np.ndarray, *lists: Sequence[str], offsets: tuple[int, ...] = (0,)) -> Self:
@@ -68,6 +69,8 @@ class Tagger:
     rows: dict[str, dict[str, int]]  # column -> feature -> row of its weights
     weights: dict[str, np.ndarray]  # column -> [feature, offset, label]
     transitions: np.ndarray
+    known_words: list[str] = field(default_factory=list)
+    known_rows: dict[str, np.ndarray] = field(default_factory=dict)  # column -> [known word, feature] -> row, or -1
 
     @classmethod
     def train(
@@ -90,6 +93,12 @@ class Tagger:
             weights[name][rows[name][feature], slot, label] = weight
         transitions = np.array([[crf.transition_features_.get((a, b), 0) for b in labels] for a in labels], np.float32)
         return cls(labels, rows, weights, transitions)
+
+    def note_words(self, words: Sequence[str], describers: Mapping[str, Callable[[str], Sequence[str]]]) -> None:
+        """Work out the features of some words for good. In each of these columns all words have equally many."""
+        self.known_words = list(words)
+        for name, describe in describers.items():
+            self.known_rows[name] = self._rows_of_features(name, map(describe, words)).reshape(len(words), -1)
 
     def apply(
         self, columns: Columns, bounds: np.ndarray, fixed: np.ndarray | None = None, revise: Revision | None = None
@@ -120,14 +129,26 @@ class Tagger:
             for number, features in enumerate(column.lists):
                 rows[:, number] = self._word_tables[name].of(features) - 1
             return column.values.astype(np.int64, copy=False), rows.ravel(), np.arange(len(rows) + 1) * rows.shape[1]
+        if column.words and name in self.known_rows:
+            places = self._known_places.of(column.words) - 1
+            rows, new = self.known_rows[name][places], (places < 0).nonzero()[0]
+            rows[new] = self._rows_of_features(name, map(column.describe, new.tolist())).reshape(-1, rows.shape[1])
+            return column.values, rows.ravel(), np.arange(len(rows) + 1) * rows.shape[1]
         ids, described = column.distinct()
         bounds = bounds_of(np.fromiter(map(len, described), np.int64, len(described)))
-        rows = np.fromiter(map(self.rows[name].get, chain.from_iterable(described), repeat(-1)), np.int64, bounds[-1])
-        return ids, rows, bounds
+        return ids, self._rows_of_features(name, described), bounds
+
+    def _rows_of_features(self, name: str, described: Iterable[Sequence[str]]) -> np.ndarray:
+        return np.fromiter(map(self.rows[name].get, chain.from_iterable(described), repeat(-1)), np.int64)
+
+    @cached_property
+    def _known_places(self) -> WordTable:
+        return WordTable(dict(zip(self.known_words, count(1))))
 
     @cached_property
     def _word_tables(self) -> dict[str, WordTable]:
-        return {name: WordTable({f: row + 1 for f, row in rows.items()}) for name, rows in self.rows.items()}
+        listed = {name: rows for name, rows in self.rows.items() if name not in self.known_rows}
+        return {name: WordTable({f: row + 1 for f, row in rows.items()}) for name, rows in listed.items()}
 
     @cached_property
     def _leads(self) -> np.ndarray:
@@ -154,14 +175,17 @@ class Tagger:
 
     def save(self, stem: Path) -> None:
         """Write the .json and .npz files of this stem."""
-        names = {"labels": self.labels, "rows": self.rows}
-        save_weights(stem, names, {"transitions": self.transitions, **self.weights})
+        names = {"labels": self.labels, "rows": self.rows, "known_words": self.known_words}
+        known = {f"known.{name}": rows for name, rows in self.known_rows.items()}
+        save_weights(stem, names, {"transitions": self.transitions, **self.weights, **known})
 
     @classmethod
     def load(cls, stem: Path) -> Self:
         """Read what `save` wrote."""
         names, arrays = load_weights(stem)
-        return cls(names["labels"], names["rows"], {n: arrays[n] for n in names["rows"]}, arrays["transitions"])
+        weights = {name: arrays[name] for name in names["rows"]}
+        known = {name: arrays[f"known.{name}"] for name in weights if f"known.{name}" in arrays}
+        return cls(names["labels"], names["rows"], weights, arrays["transitions"], names.get("known_words", []), known)
 
 
 def fit_crfsuite(

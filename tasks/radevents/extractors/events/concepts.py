@@ -46,7 +46,8 @@ class Concepts:
         terms = [term for _, term in sorted(ranked, key=itemgetter(0))]
         for word in [*(word for _, term in ranked for word in sorted(term.words)), *self.canonical]:
             self.canonical.setdefault(word, word)
-        self.spelling = Spelling(read_toml(folder / "spelling.toml"), [*self.canonical, *lexicons.vocabulary])
+        vocabulary = [*self.canonical, *lexicons.vocabulary]
+        self.spelling = Spelling(read_toml(folder / "spelling.toml"), vocabulary, lexicons.known_words)
         for word in list(self.canonical):
             for form in self._inflect(word, "en"):
                 self.canonical.setdefault(form, self.canonical[word])

@@ -98,10 +98,9 @@ class SentenceFeatures:
         is_joined = self.tokens.gaps.take(positions) == 0
         is_joined[bounds[:-1]] = False
         names, edge_names = tuple(lexicons.class_names), ("0", "1", "2", "3")
-        endings = (["-" + form[-length:] for form in forms] for length in (2, 3, 4))
         columns = {
             "word": Column.of_lists(ids, forms, offsets=(-2, -1, 0, 1, 2)),
-            "spelling": Column.of_lists(ids, [stem + "-" for stem in self.stems], *endings),
+            "spelling": Column(ids, lambda word: affixes(forms[word]), words=forms),
             "class": Column.of_lists(classes, lexicons.class_names, offsets=(-2, -1, 0, 1, 2)),
             "class_pair": Column.of_lists(classes * count + after, _pairs(names, names), offsets=(-2, -1, 0, 1)),
             "classes_around": Column.of_lists(before * count + after, _pairs(names, names)),
@@ -149,6 +148,11 @@ class SentenceFeatures:
                 above < 0, 0, np.searchsorted(firsts, above, "right") - 1 - np.arange(len(types))
             )
         return Nodes(bounds, types, np.stack([firsts, ends], axis=1), between, traits)
+
+
+def affixes(form: str) -> tuple[str, ...]:
+    """How a word begins and ends, which tells the tagger about one that it has not seen."""
+    return form[:STEM_LENGTH] + "-", "-" + form[-2:], "-" + form[-3:], "-" + form[-4:]
 
 
 @cache

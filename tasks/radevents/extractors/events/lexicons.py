@@ -1,5 +1,6 @@
 """The word lists of a model's folder, ready for use."""
 
+import json
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from radevents.text.lexicon import Lexicon, read_toml
 from radevents.text.tokens import Tokens
 from radevents.text.trees import COORDINATIONS
 
+KNOWN_WORDS = "known_words.json"
 UNKNOWN = 1  # the class of a word that is in no list and has no telling ending
 
 
@@ -38,7 +40,11 @@ class Lexicons:
         self.class_names = Words(dict.fromkeys(["", "unknown", *classes, *source["guesses"]]))
         number_of = self.class_names.index
         self._classes = {word: number_of(name) for name in reversed(classes) for word in classes[name].split()}
-        self._listed_classes = WordTable({f"{word}s": number for word, number in self._classes.items()} | self._classes)
+        # The words of the starter labels that are spelt right, with the classes that training worked out for them.
+        path = folder / KNOWN_WORDS
+        self.known_words: dict[str, int] = json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+        plurals = {f"{word}s": number for word, number in self._classes.items()}
+        self._listed_classes = WordTable(self.known_words | plurals | self._classes)
         self._guesses = [(number_of(name), tuple(endings.split())) for name, endings in source["guesses"].items()]
         self._guess = lru_cache(maxsize=1 << 17)(self._guess_class)
 

@@ -17,7 +17,8 @@ ALIKE_IN_SOUND = (VOWELS, frozenset("cks"), frozenset("mn"), frozenset("sz"))
 class Spelling:
     """`plain` gives the plain form of a lower-case word, by the lists of spelling.toml and the models' vocabulary."""
 
-    def __init__(self, source: Mapping[str, Any], vocabulary: Iterable[str]) -> None:
+    def __init__(self, source: Mapping[str, Any], vocabulary: Iterable[str], spelt_right: Iterable[str]) -> None:
+        """Slips are corrected to words of the vocabulary. Further words that are spelt right need no search."""
         self.short_forms = {
             short: word
             for part in ("contractions", "abbreviations", "misspellings")
@@ -32,7 +33,7 @@ class Spelling:
         for term in terms:
             for outline in _outlines(term):
                 self.terms_like[outline].append(term)
-        self.known = dict(zip(self.correct, self.correct, strict=True)) | self.short_forms
+        self.known = {word: word for word in (*spelt_right, *self.correct)} | self.short_forms
         self._stays = WordTable({word: word == plain for word, plain in self.known.items()})
         self.plain = lru_cache(maxsize=1 << 17)(self._plain)
 

@@ -1,5 +1,6 @@
 """Train the trees with their attributes, certainty in each language, and trees in a site's own schema."""
 
+import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -11,8 +12,9 @@ from radevents.extractors.events import LANGUAGES
 from radevents.extractors.events.attributes import attribute_channels, coordinations
 from radevents.extractors.events.certainty import Assessment, contradicted_rules, train_assessor
 from radevents.extractors.events.context import Context
-from radevents.extractors.events.forest import SentenceFeatures, TreeModel
+from radevents.extractors.events.forest import SentenceFeatures, TreeModel, affixes
 from radevents.extractors.events.gold import as_forest, as_trees
+from radevents.extractors.events.lexicons import KNOWN_WORDS
 from radevents.extractors.events.mentions import Mentions
 from radevents.extractors.events.own_schema import OwnSchema
 from radevents.extractors.events.reader import Reader
@@ -23,7 +25,7 @@ from radevents.extractors.training_data import EvaluationBatch, TrainingData
 from radevents.learn.classifier import Channel, Classifier
 from radevents.tables import REPORTS
 from radevents.text.labels import Label
-from radevents.text.tokens import Shape
+from radevents.text.tokens import Shape, Tokens
 from radevents.text.trees import CERTAINTIES, CHANGES, EXPERIENCERS, TEMPORALITIES, Entity, Tree, read_trees
 
 # For each kind of variant, how many are added per starter sentence. Capitals and line breaks change no feature.
@@ -43,6 +45,8 @@ def train(training: TrainingData) -> int:
     variants = _variants(training.folder, trees)
     if training.task.part == "certainty":
         return len(trees) + sum(_train_certainty(training, reader, name, trees + variants) for name in LANGUAGES)
+    if training.task.part == "events" and not reader.lexicons.known_words:
+        _note_words(reader, trees)
     trees += as_trees(training.weighted, training.upstream["sections"])
     if training.task.part == "events":
         _train_trees(reader, trees + variants)
@@ -60,6 +64,17 @@ def _variants(folder: Path, trees: Sequence[Tree]) -> list[Tree]:
     ]
 
 
+def _note_words(reader: Reader, starter: Sequence[Tree]) -> None:
+    """Work out the spelling and class of the starter labels' words once. A site's words are never stored like this."""
+    tokens = Tokens([tree.text for tree in starter])
+    classes = dict(
+        zip(map(tokens.forms.__getitem__, tokens.ids), reader.lexicons.classes_of(tokens).tolist(), strict=True)
+    )
+    known = {word: number for word, number in classes.items() if reader.concepts.spelling.plain(word) == word}
+    (reader.folder / KNOWN_WORDS).write_text(json.dumps(known), encoding="utf-8")
+    reader.lexicons.known_words = known
+
+
 def _train_trees(reader: Reader, trees: Sequence[Tree]) -> None:
     written, sentences, gold, entities = as_forest(trees, TYPE_NAMES)
     features = reader.features(written, sentences)
@@ -75,7 +90,9 @@ def _train_trees(reader: Reader, trees: Sequence[Tree]) -> None:
     is_hidden = (np.random.default_rng(0).random(len(tokens)) < SHARE_HIDDEN) & (tokens.shapes < Shape.NUMBER)
     is_hidden[gold.spans.firsts[gold.types == NEGATION]] = False
     tokens.mask(np.flatnonzero(is_hidden))
-    TreeModel.train(SentenceFeatures(tokens, sentences, reader.lexicons), gold, TYPE_NAMES).save(reader.folder)
+    model = TreeModel.train(SentenceFeatures(tokens, sentences, reader.lexicons), gold, TYPE_NAMES)
+    model.tagger.note_words(sorted({*reader.lexicons.known_words, *reader.lexicons.vocabulary}), {"spelling": affixes})
+    model.save(reader.folder)
 
 
 def _train_certainty(training: TrainingData, reader: Reader, language: str, trees: Sequence[Tree]) -> int:
