@@ -9,11 +9,13 @@ from airflow.sdk.exceptions import AirflowFailException
 from radevents.errors import GateClosed, UsageError
 from radevents.lake.home import Home
 from radevents.pipeline.steps import without_report_text
+from radevents.pipeline.timeouts import cleared_up_on_timeout
 from radevents.settings import read_settings
 
 HOME = Home.at(None)
 SETTINGS = read_settings(HOME.settings)
 ZONE = SETTINGS.time_zone or "UTC"
+LONGER_THAN_A_STEP = 8  # its one task reads all of history again
 
 
 @dag(
@@ -21,7 +23,12 @@ ZONE = SETTINGS.time_zone or "UTC"
     catchup=False,
     max_active_runs=1,
     is_paused_upon_creation=True,  # snapshots are never removed, so a site chooses to have them
-    default_args={"retries": 2, "retry_delay": timedelta(minutes=10), "on_failure_callback": SETTINGS.notify},
+    default_args={
+        "retries": 2,
+        "retry_delay": timedelta(minutes=10),
+        "execution_timeout": timedelta(minutes=SETTINGS.task_timeout_minutes * LONGER_THAN_A_STEP),
+        "on_failure_callback": SETTINGS.notify,
+    },
     doc_md=__doc__,
     tags=["radevents"],
 )
@@ -37,7 +44,7 @@ def radevents_snapshots() -> None:
         name = f"scheduled-{(dag_run.logical_date or dag_run.run_after).astimezone(ZoneInfo(ZONE)).date()}"
         if not (HOME.snapshots / name).exists():
             try:
-                with without_report_text():
+                with cleared_up_on_timeout("create"), without_report_text():
                     create_snapshot(HOME, name, Cohort())
             except (GateClosed, UsageError) as error:
                 raise AirflowFailException(str(error)) from None

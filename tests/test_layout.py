@@ -12,6 +12,7 @@ PACKAGE = Path(radevents.__file__).parent
 # A part may import those after it.
 ORDER = [
     "cli",
+    "outputs",
     "web",
     "api",
     "snapshots",

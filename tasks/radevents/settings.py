@@ -10,6 +10,7 @@ import pkgutil
 import re
 import tomllib
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -48,6 +49,7 @@ EXPECTED = {
     "dict_type": "a table",
     "model_type": "a table",
     "greater_than_equal": "{ge} or more",
+    "greater_than": "more than {gt}",
     "less_than_equal": "{le} or less",
     "missing": "given",
 }
@@ -134,6 +136,13 @@ def _without_secrets(options: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
+def _address(address: str) -> str:
+    if not re.fullmatch(r"[^\s@<>,;]+@[\w.-]+", address):
+        raise ValueError("write each address by itself, as name@example.org")
+    return address
+
+
+Address = Annotated[str, AfterValidator(_address)]
 Variable = Annotated[str, AfterValidator(_variable)]
 TimeZone = Annotated[str, AfterValidator(_time_zone)]
 File = Annotated[Path, BeforeValidator(_file)]
@@ -266,6 +275,51 @@ class Workbench(SettingsTable):
         return name
 
 
+class Postgres(SettingsTable):
+    """Which published tables are copied to Postgres, and where."""
+
+    tables: list[str]
+    database_env: Variable | None = None
+    connection_id: str | None = None
+    schema_name: str = "radevents"
+    report_text: bool = False
+    also_columns: list[str] = []
+    timeout_seconds: int = Field(default=3600, ge=1, le=86_400)
+
+    @model_validator(mode="after")
+    def _require_a_database(self) -> Self:
+        if not (self.database_env or self.connection_id):
+            raise ValueError("it needs database_env or connection_id")
+        return self
+
+
+class Digest(SettingsTable):
+    """To whom the morning digest goes, and by which way."""
+
+    to: list[Address] = []
+    sender: Address | None = None
+    smtp_host: str | None = None
+    smtp_port: int | None = Field(default=None, ge=1, le=65_535)
+    smtp_user: str | None = None
+    smtp_password_env: Variable | None = None
+    smtp_security: Annotated[str, one_of(("starttls", "tls", "none"))] | None = None
+    smtp_ca_file: File | None = None
+    notifier: str | None = None
+    link: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
+    timeout_seconds: int = Field(default=60, ge=1, le=86_400)
+
+    @model_validator(mode="after")
+    def _require_one_way(self) -> Self:
+        for_mail = (self.smtp_host, self.sender, self.to)
+        if any(for_mail) if self.notifier else not all(for_mail):
+            raise ValueError("it needs either smtp_host, sender and to, or notifier")
+        if bool(self.smtp_user) != bool(self.smtp_password_env):
+            raise ValueError("smtp_user and smtp_password_env go together")
+        if self.smtp_user and self.smtp_security == "none":
+            raise ValueError('a password is only sent encrypted: set smtp_security to "starttls" or "tls"')
+        return self
+
+
 class Settings(SettingsTable):
     """The top level of the file. The template radevents.toml says what each key means."""
 
@@ -274,6 +328,7 @@ class Settings(SettingsTable):
     snapshot_schedule: str = "0 6 1 * *"
     notifier: str | None = None
     retry_minutes: int = Field(default=2, ge=0)
+    task_timeout_minutes: float = Field(default=360, gt=0)
     shard_reports: int = Field(default=10_000, ge=1)
     backfill_reports: int = Field(default=1_000_000, ge=1)
     look_back_days: int = Field(default=2, ge=0)
@@ -283,6 +338,8 @@ class Settings(SettingsTable):
     tasks: dict[Annotated[str, AfterValidator(_new_task_name)], SiteTask] = {}
     sources: dict[str, Source] = {}
     workbench: Workbench = Workbench()
+    postgres: Postgres | None = None
+    digest: Digest | None = None
 
     @field_validator("sources")
     @classmethod
@@ -348,6 +405,17 @@ def read_settings(path: Path) -> Settings:
         raise UsageError(f"{path}: {error}") from None
 
 
+def read_digest_settings(path: Path) -> Digest | None:
+    """The table [digest] even if another key is wrong, so that the digest can tell of the night that failed for it."""
+    try:
+        return read_settings(path).digest
+    except UsageError:
+        with suppress(ValueError, KeyError):
+            table = tomllib.loads(path.read_text(encoding="utf-8-sig"))["digest"]
+            return Digest.model_validate(table, context=path.parent)
+        raise
+
+
 def _explain(error: Any) -> str:
     keys = [key for key in error["loc"] if isinstance(key, str)]
     context = error.get("ctx", {})
@@ -363,6 +431,7 @@ def _place(keys: Sequence[str]) -> str:
     """Where a key stands, as the file writes it: "[sources.north] codes.status"."""
     if not keys:
         return "the top level"
-    depth = 2 if keys[0] in ("sources", "tasks") else int(len(keys) > 1 or keys[0] in (*EXTRACTORS, SECOND_READER))
+    tables = (*EXTRACTORS, SECOND_READER, "postgres", "digest")
+    depth = 2 if keys[0] in ("sources", "tasks") else int(len(keys) > 1 or keys[0] in tables)
     table, key = ".".join(keys[:depth]), ".".join(keys[depth:])
     return f"[{table}] {key}".strip() if table else key

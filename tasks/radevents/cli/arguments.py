@@ -47,7 +47,17 @@ def build_parser() -> argparse.ArgumentParser:
     sql.add_argument("--format", choices=("table", "csv", "json"), default="table")
     dbt = command("dbt", "run dbt on the home's models, and leave what is published alone")
     dbt.add_argument("arguments", nargs=argparse.REMAINDER, metavar="ARGS", help="such as build, test or docs generate")
-    command("status", "show the last runs, rejects, checks and models")
+    status = command("status", "show the last runs, rejects, checks and models")
+    status.add_argument("--format", choices=("table", "json"), default="table", help="json exits 1 on any problem")
+    status.add_argument(
+        "--max-age-hours", type=_positive, default=26, metavar="N", help="an older last run is a problem (default: 26)"
+    )
+    copy = command("copy", "bring Postgres up to date now, as each run does")
+    copy.add_argument("--afresh", action="store_true", help="send every row again")
+    copy.add_argument("--take-over", action="store_true", help="replace the tables that another home has copied there")
+    digest = command("digest", "send the morning digest if it has not gone yet, as each run does")
+    digest.add_argument("--dry-run", action="store_true", help="show it, and send nothing")
+    digest.add_argument("--again", action="store_true", help="send one even if that day's has gone")
     airflow = command("airflow", "start Airflow with the nightly DAG, on loopback")
     airflow.add_argument("--port", type=_positive, default=8080, metavar="N", help="default: 8080")
     _add_labels(_actions(command("labels", "import, export, compare and refine labels")))

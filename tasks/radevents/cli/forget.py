@@ -6,8 +6,10 @@ from argparse import Namespace
 from radevents.cli.display import progress_bars
 from radevents.errors import RadeventsError
 from radevents.lake.home import Home
+from radevents.outputs.attempts import POSTGRES, last_attempt
 from radevents.pipeline import erase
 from radevents.pipeline.nightly import run_nightly
+from radevents.settings import read_settings
 
 
 def main(options: Namespace) -> int:
@@ -25,7 +27,7 @@ def main(options: Namespace) -> int:
     if summary.status == "failed":
         print(f"radevents: the next run will finish the erasure. {summary.message}", file=sys.stderr)
         return 1
-    count = len(erased["report_keys"])
+    count, code = len(erased["report_keys"]), _erase_from_postgres(home)
     if not count and not erased["source_files"]:
         raise RadeventsError(
             "no row has that institution and patient id, so none was erased: check both. Later ones are kept out."
@@ -42,4 +44,16 @@ def main(options: Namespace) -> int:
     print(
         "Models that had learned from their labels were trained again. Copies of models, and exports, are not cleaned."
     )
-    return 0
+    return code
+
+
+def _erase_from_postgres(home: Home) -> int:
+    if not (settings := read_settings(home.settings).postgres):
+        if last_attempt(home, POSTGRES).succeeded_at:
+            print("Not cleaned: the tables that were copied to Postgres, since the settings no longer name it.")
+        return 0
+    from radevents.cli.copy import copy_after_run
+
+    if code := copy_after_run(home, settings):
+        print("radevents: Postgres still holds the patient, until `radevents copy` or a run succeeds.", file=sys.stderr)
+    return code

@@ -3,13 +3,17 @@
 import os
 import sys
 from argparse import Namespace
+from contextlib import suppress
+from datetime import date
 from typing import Any
 
 from radevents.cli.display import progress_bars
+from radevents.errors import UsageError
 from radevents.lake.database import open_warehouse
 from radevents.lake.home import Home
 from radevents.pipeline.nightly import run_nightly
-from radevents.settings import read_settings
+from radevents.pipeline.run import BadSettings
+from radevents.settings import read_digest_settings, read_settings
 
 MOST_DEFAULT_WORKERS = 8
 UNREAD = """
@@ -26,7 +30,29 @@ def main(options: Namespace) -> int:
         return dry_run.main(options)
     workers = options.workers or min(os.cpu_count() or 1, MOST_DEFAULT_WORKERS)
     how = {"institution": options.institution, "day": options.date, "workers": workers, "replay": options.replay}
-    return run_and_summarise(Home.at(options.home), files=options.files, loads_ahead=options.is_own_process, **how)
+    home = Home.at(options.home)
+    try:
+        code = run_and_summarise(home, files=options.files, loads_ahead=options.is_own_process, **how)
+    except Exception as error:
+        if isinstance(error, BadSettings) or not isinstance(error, UsageError):  # a wrong call is no failed night
+            with suppress(Exception):  # the run's own error says more
+                send_outputs(home, failed_day=options.date or date.today())
+        raise
+    return max(code, send_outputs(home))
+
+
+def send_outputs(home: Home, failed_day: date | None = None) -> int:
+    """Send the digest and copy to Postgres, as far as the settings ask for them. Returns the exit code."""
+    codes = [0]
+    if digest := read_digest_settings(home.settings):
+        from radevents.cli.digest import digest_after_run
+
+        codes.append(digest_after_run(home, digest, failed_day))
+    if postgres := read_settings(home.settings).postgres:
+        from radevents.cli.copy import copy_after_run
+
+        codes.append(copy_after_run(home, postgres))
+    return max(codes)
 
 
 def run_and_summarise(home: Home, **how: Any) -> int:

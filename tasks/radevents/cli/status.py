@@ -1,10 +1,13 @@
 """radevents status"""
 
+import json
 from argparse import Namespace
+from typing import Any
 
-from radevents.cli.display import show
+from radevents.cli.display import show, show_rows
 from radevents.lake.database import open_warehouse
 from radevents.lake.home import Home
+from radevents.outputs.health import health, outputs
 
 LAST_RUN = "run_id = (select max_by(run_id, finished_at) from runs)"
 PARTS = {
@@ -32,11 +35,25 @@ PARTS = {
 
 
 def main(options: Namespace) -> int:
-    """Print each part of the status that has rows."""
+    """Print each part of the status that has rows, or all of it as JSON for a monitor."""
     home = Home.at(options.home)
     with open_warehouse(home) as connection:
+        if options.format == "json":
+            state = health(home, connection, options.max_age_hours)
+            print(json.dumps(state, indent=2, default=lambda time: time.isoformat()))
+            return int(not state["is_healthy"])
         filled = [title for title, query in PARTS.items() if connection.execute(query).fetchall()]
         print(home.root if filled else f"{home.root} has had no run yet.")
         for title in filled:
             show(connection.sql(PARTS[title]), title)
+        [(last_run,)] = connection.execute("select max_by(run_id, finished_at) from runs").fetchall()
+    if rows := [_output_row(name, state) for name, state in outputs(home, last_run).items() if state]:
+        show_rows(("output", "last succeeded (UTC)", "state"), rows, "Outputs")
     return 0
+
+
+def _output_row(name: str, state: dict[str, Any]) -> tuple[str, str, str]:
+    when = f"{state['succeeded_at']:%Y-%m-%d %H:%M}" if state["succeeded_at"] else "never"
+    if state["error"]:
+        return name, when, f"failed: {state['error']}"
+    return name, when, "no failure" if state.get("is_current", True) else "behind the warehouse"
