@@ -5,12 +5,12 @@ RUN pip install --no-cache-dir uv \
     && install -d -o radevents -m 700 /data
 WORKDIR /opt/radevents
 COPY pyproject.toml uv.lock README.md NOTICE ./
-RUN uv sync --frozen --no-cache --no-dev --extra cluster --no-install-project --compile-bytecode
+RUN uv sync --frozen --no-cache --no-dev --extra cluster --extra postgres --no-install-project --compile-bytecode
 COPY dags dags
 COPY dbt dbt
 COPY expectations expectations
 COPY tasks tasks
-RUN uv sync --frozen --no-cache --no-dev --extra cluster --compile-bytecode
+RUN uv sync --frozen --no-cache --no-dev --extra cluster --extra postgres --compile-bytecode
 
 ENV PATH=/opt/radevents/.venv/bin:$PATH RADEVENTS_HOME=/data/home AIRFLOW_HOME=/data/airflow
 USER radevents

@@ -8,14 +8,14 @@ x-airflow: &airflow
   init: true
   restart: unless-stopped
   volumes: [data:/data]
+  env_file: [{path: connections.env, required: false}]  # the variables that radevents.toml names
   environment: &environment
     AIRFLOW__CORE__EXECUTOR: CeleryExecutor
     AIRFLOW__CORE__DAGS_FOLDER: /opt/radevents/dags
     AIRFLOW__CORE__LOAD_EXAMPLES: "false"
     AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION: "false"
     AIRFLOW__CORE__EXECUTION_API_SERVER_URL: http://api-server:8080/execution/
-    AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS: admin:admin
-    AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE: /data/airflow/passwords.json
+    AIRFLOW__CORE__AUTH_MANAGER: airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager
     AIRFLOW__CORE__FERNET_KEY: ${FERNET_KEY:?run cluster/make_secrets.py}
     AIRFLOW__API__SECRET_KEY: ${API_SECRET:?run cluster/make_secrets.py}
     AIRFLOW__API_AUTH__JWT_SECRET: ${JWT_SECRET:?run cluster/make_secrets.py}
@@ -60,7 +60,8 @@ services:
       - -c
       - >
         radevents init && airflow db migrate
-        && printf '{"admin": "%s"}' "$$ADMIN_PASSWORD" > /data/airflow/passwords.json
+        && airflow users create --username admin --password "$$ADMIN_PASSWORD" --role Admin
+        --firstname Airflow --lastname Admin --email admin@localhost
     depends_on:
       postgres: {condition: service_healthy}
 
@@ -96,6 +97,7 @@ services:
   workbench:
     <<: *airflow
     environment: {}
+    env_file: []
     network_mode: host
     command: [radevents, serve, --port, "8700"]
     healthcheck:

@@ -2,10 +2,12 @@
 
     uv run --extra cluster python cluster/trial.py EXTRACT
 
-It passes when the tables equal those of a run in one process. It needs initdb, postgres and redis-server on the PATH.
+Airflow is set up by the command and auth manager of docker-compose.yml, and the run is started after signing in. It
+passes when the tables equal those of a run in one process. It needs initdb, postgres and redis-server on the PATH.
 """
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -18,8 +20,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import httpx
 import psutil
 import psycopg2
+import yaml
 from make_secrets import make_secrets
 
 import radevents
@@ -29,9 +33,12 @@ from radevents.pipeline.nightly import run_nightly
 
 PATIENCE_SECONDS = 900
 ABOUT_RUNS = ("runs", "quality_checks", "rejects")
+COMPOSE = yaml.safe_load((Path(__file__).parent.parent / "docker-compose.yml").read_text(encoding="utf-8"))
 
 
 class Cluster(ExitStack):
+    """The processes of the trial, which end with it."""
+
     def __init__(self, folder: Path, home: Home) -> None:
         super().__init__()
         self.folder, self.keys = folder, make_secrets()
@@ -40,6 +47,7 @@ class Cluster(ExitStack):
         keys = {"fernet": self.keys["FERNET_KEY"], "api": self.keys["API_SECRET"], "jwt": self.keys["JWT_SECRET"]}
         settings = {
             "CORE__EXECUTOR": "CeleryExecutor",
+            "CORE__AUTH_MANAGER": COMPOSE["x-airflow"]["environment"]["AIRFLOW__CORE__AUTH_MANAGER"],
             "DATABASE__SQL_ALCHEMY_CONN": self.database.replace("://", "+psycopg2://"),
             "CELERY__RESULT_BACKEND": "db+" + self.database.replace("://", "+psycopg2://"),
             "CELERY__BROKER_URL": f"redis://:{self.keys['REDIS_PASSWORD']}@{HOST}:{self.redis}/0",
@@ -49,6 +57,7 @@ class Cluster(ExitStack):
         }
         self.environment = airflow_environment(home, folder / "airflow", self.api, keys)
         self.environment |= {f"AIRFLOW__{name}": value for name, value in settings.items()}
+        self.environment["ADMIN_PASSWORD"] = self.keys["ADMIN_PASSWORD"]
         self.environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
     def start(self, name: str, *command: object, **how: Any) -> subprocess.Popen[bytes]:
@@ -73,10 +82,20 @@ class Cluster(ExitStack):
         )
         self.start("redis", "redis-server", settings)
         until(lambda: is_listening(self.postgres) and is_listening(self.redis))
-        if self.start("migrate", "airflow", "db", "migrate").wait():
+        if self.start("setup", *(part.replace("$$", "$") for part in COMPOSE["services"]["setup"]["command"])).wait():
             sys.exit(f"Airflow's database could not be set up: see {self.folder}")
         for service in SERVICES:
             self.start(service[0], "airflow", *service)
+
+    def sign_in(self, password: str) -> httpx.Client:
+        """Fill in the login form, as a browser does."""
+        browser = self.enter_context(httpx.Client(base_url=f"http://{HOST}:{self.api}", timeout=120, trust_env=False))
+        form = browser.get("/auth/login/", follow_redirects=True)
+        [token] = re.findall(r'name="csrf_token"[^>]* value="([^"]+)"', form.text)[:1]
+        browser.post(
+            form.url, data={"username": "admin", "password": password, "csrf_token": token}, follow_redirects=True
+        )
+        return browser
 
     def query(self, sql: str) -> list[Any]:
         with ExitStack() as stack:
@@ -147,7 +166,14 @@ def main() -> int:
                 and cluster.query("select 1 from serialized_dag where dag_id = 'radevents_nightly'")
             )
         )
-        cluster.start("trigger", "airflow", "dags", "trigger", "radevents_nightly").wait()
+        runs = "/api/v2/dags/radevents_nightly/dagRuns"
+        answers = [
+            cluster.sign_in(password).post(runs, json={"logical_date": None}).status_code
+            for password in ("mistyped", cluster.keys["ADMIN_PASSWORD"])
+        ]
+        if answers != [401, 200]:
+            sys.exit(f"a wrong password and the right one were answered with {answers}: see {folder}")
+        print("Airflow refused a wrong password, and started the run after the right one.", flush=True)
         started = time.monotonic()
         running = until(
             lambda: cluster.query(

@@ -16,6 +16,7 @@ import radevents
 from conftest import Site
 from radevents.lake import dbt_project
 from radevents.lake.dbt_catalog import dbt_models, sources_read, with_parents
+from radevents.lake.views import published_tables
 from radevents.pipeline import mart_sources, mart_storage
 
 NEW_MARTS = {
@@ -143,7 +144,9 @@ def test_every_view_has_the_same_rows_in_the_oldest_duckdb(demo):
         for environment in ({**os.environ, "PYTHONPATH": os.environ["OLDEST_DUCKDB"]}, None)
     )
     assert oldest.splitlines() == ["1", *newest.splitlines()[1:]]
-    assert "patient_days" in oldest
+    rows = dict(line.split(" ", 1) for line in oldest.splitlines()[1:])
+    assert rows.keys() == published_tables().keys()
+    assert {name for name in rows if rows[name] == "[]"} <= {"extraction_failures", "model_scores"}
 
 
 @pytest.fixture(scope="module")

@@ -51,7 +51,7 @@ def main(options: Namespace) -> int:
             log = stack.enter_context((folder / f"{arguments[0]}.log").open("wb"))
             command = [sys.executable, "-m", "airflow", *arguments]
             process = subprocess.Popen(command, env=environment, stdout=log, stderr=log, start_new_session=True)
-            stack.callback(_stop, process)
+            stack.callback(stop_service, process)
             return process
 
         print("Starting Airflow", file=sys.stderr, flush=True)
@@ -111,7 +111,8 @@ def is_listening(port: int) -> bool:
         return probe.connect_ex((HOST, port)) == 0
 
 
-def _stop(process: subprocess.Popen[bytes]) -> None:
+def stop_service(process: subprocess.Popen[bytes]) -> None:
+    """End a service and all that it started."""
     if process.poll() is None:
         os.killpg(process.pid, signal.SIGTERM)
         with suppress(subprocess.TimeoutExpired):
