@@ -11,7 +11,7 @@ import pytest
 import radevents
 from conftest import Site
 from radevents.extractors import EXTRACTORS
-from radevents.ingest.signatures import signer_of
+from radevents.ingest.signatures import may_be_signed, signer_of
 
 DOCS = Path(__file__).parent.parent / "docs"
 MANUAL = (DOCS / "quality.md").read_text() + (DOCS / "rules.md").read_text()
@@ -146,6 +146,7 @@ def test_measures(cells, text, expected):
 )
 def test_signatures(text, name):
     assert signer_of(f"The lungs are clear.\n{text}") == name
+    assert may_be_signed([text]) == [True] or name is None
 
 
 def report(number, text, radiologist="", day="2026-03-09", exam="CT chest"):

@@ -5,7 +5,7 @@ unit_tests:
       - input: source('lake', 'touched_reports')
         format: sql
         rows: select 'known' as report_key
-      - input: source('lake', 'earlier_versions')
+      - input: source('lake', 'touched_versions')
         format: sql
         rows: |
           select 'known' as report_key, 'h' as institution, 'v' as version_key, 1 as revision, 0 as file_no, 0 as "row", *,

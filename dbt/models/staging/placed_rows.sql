@@ -13,7 +13,7 @@ earlier as (
     select
         institution, report_id, long_report_id, document_id, parent_document_id, version_key, revision, file_no, "row",
         status, exam, if(is_time_inferred, null, report_time::date) as exam_day
-    from {{ source('lake', 'earlier_versions') }}
+    from {{ source('lake', 'touched_versions') }}
     where report_key in (select report_key from {{ source('lake', 'touched_reports') }})
 ),
 

@@ -29,6 +29,8 @@ sources:
         description: One row per report_key that tonight's rows may belong to, or whose patient there is news of.
       - name: earlier_versions
         description: One row per version of a report that an earlier run loaded.
+      - name: touched_versions
+        description: The earlier versions of the touched reports, or of all reports when the links between patients have changed.
       - name: stored_reports
         description: One row per published report, with its revision and content_key.
       - name: earlier_places

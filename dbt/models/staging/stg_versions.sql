@@ -1,9 +1,5 @@
 with earlier as (
-    select *, true as is_stored
-    from {{ source('lake', 'earlier_versions') }}
-    where
-        report_key in (select report_key from {{ source('lake', 'touched_reports') }})
-        or (select is_relinked from {{ source('lake', 'parameters') }})
+    select *, true as is_stored from {{ source('lake', 'touched_versions') }}
 ),
 
 placed as (

@@ -18,7 +18,7 @@ from radevents.ingest.parts import is_addendum
 from radevents.ingest.patient_ids import all_ids
 from radevents.ingest.people import age_at, day_of, stated_age
 from radevents.ingest.rows import DOCUMENT_MAPPING, Rows
-from radevents.ingest.signatures import signer_of
+from radevents.ingest.signatures import may_be_signed, signer_of
 from radevents.ingest.times import (
     NUMERIC,
     join_day_and_clock,
@@ -260,9 +260,9 @@ class _Chunk:
         columns["modality"] = list(map(modality_of_exam, self["modality"], self.sent_modalities, imaged))
         columns["body_region"] = [exam and region_of(exam) for exam in exams]
         columns["radiologist"] = [
-            name or (signer_of(text) if text and kind != "note" and status != "addendum" else None)
-            for name, text, kind, status in zip(
-                self["radiologist"], texts, self["report_type"], columns["status"], strict=True
+            name or (signer_of(text) if may_be and kind != "note" and status != "addendum" else None)
+            for name, text, may_be, kind, status in zip(
+                self["radiologist"], texts, may_be_signed(texts), self["report_type"], columns["status"], strict=True
             )
         ]
         if None in (sent := self["report_time"]):

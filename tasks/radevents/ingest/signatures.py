@@ -1,6 +1,10 @@
 """Read who signed a report, for extracts that do not say who the radiologist is."""
 
 import re
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from radevents.vocabulary import VOCABULARY
 
@@ -17,7 +21,15 @@ SIGNATURES = [
     for verbs in WORDS["verbs"]
 ]
 CUE, ADDENDUM = re.compile(WORDS["cue"]), re.compile(WORDS["addendum"], re.I)
+VERB_STEMS = "|".join(re.findall("[a-z]{4,}", " ".join(WORDS["verbs"])))  # each of the verbs holds one
 NOT_THE_REPORT = re.compile(WORDS["not_the_report"], re.I)
+
+
+def may_be_signed(texts: Sequence[str | None]) -> list[bool | None]:
+    """A quick test of many texts at once. `signer_of` finds nobody in one that fails it."""
+    column = pa.array(texts, pa.large_string())
+    has_cue, has_verb = (pc.match_substring_regex(column, part, ignore_case=True) for part in (CUE.pattern, VERB_STEMS))
+    return pc.and_(has_cue, has_verb).to_pylist()
 
 
 def signer_of(text: str) -> str | None:

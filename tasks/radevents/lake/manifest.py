@@ -116,6 +116,11 @@ def result_path(home: Home, extractor: str, fingerprint: str, table: str, shard:
     return results_folder(home, extractor, fingerprint) / table / f"{shard}.parquet"
 
 
+def is_result_path(path: Path) -> bool:
+    """Whether it has the form that `result_path` gives."""
+    return path.parts[-5:-3] == ("published", "extracted")
+
+
 def list_results(home: Home, manifest: Manifest) -> None:
     """Name the files that its models make of its shards."""
     manifest.files |= {table: [] for table in OUTPUTS}

@@ -13,7 +13,7 @@ from radevents.lake.database import parquet
 from radevents.lake.dbt_catalog import DbtModel, dbt_models
 from radevents.lake.dbt_sources import PER_REPORT
 from radevents.lake.home import Home
-from radevents.lake.manifest import RECENT_PATIENTS, Manifest, recent
+from radevents.lake.manifest import RECENT_PATIENTS, Manifest, is_result_path, recent
 from radevents.lake.schemas import (
     CORPUS_FOLDS,
     PLATFORM_TABLES,
@@ -29,9 +29,9 @@ from radevents.tables import TEXT, Columns, Table
 def stored_rows(columns: Columns, paths: Sequence[Path]) -> str:
     """SQL for the files' rows. With no file, or one that lacks a newer column, it still has every column."""
     blank = ", ".join(f'null::{SQL_TYPES[kind]} as "{name}"' for name, (kind, _) in columns.items())
-    rows = f"select {blank} where false" + (
-        f" union all by name from {parquet(paths, ', union_by_name = true')}" if paths else ""
-    )
+    # The files that one model wrote are alike, which spares opening each of them to plan a query.
+    options = "" if all(map(is_result_path, paths)) else ", union_by_name = true"
+    rows = f"select {blank} where false" + (f" union all by name from {parquet(paths, options)}" if paths else "")
     names = ", ".join(f'"{name}"' for name in columns)
     return f"select {names} from ({rows})"
 

@@ -45,7 +45,9 @@ def execute(run: Run) -> None:
         with dbt.open_build(run.folder) as connection:
             define_sources(run, connection, links, is_relinked)
             project = compiled_project(run.settings.dbt_variables)
-            checks = dbt.build(project.folder, run.folder, ["path:models/staging", "path:models/corpus"])
+            selection = ["path:models/staging", "path:models/corpus"]
+            is_small = run.rows_read < dbt.SMALL_NIGHT and not is_relinked
+            checks = dbt.build(project.folder, run.folder, selection, is_small=is_small)
             run.save(Checks(checks), "build_corpus")
             stop_if_failed(checks)
             counts = _count_rows(connection)

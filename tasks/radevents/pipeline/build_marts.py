@@ -44,12 +44,15 @@ def execute(run: Run) -> None:
     dbt.remove_build(run.folder)
     with dbt.open_build(run.folder) as connection:
         define_mart_sources(connection, night, project.sources)
-        is_quiet = not is_rebuild and not connection.execute("from touched.patients limit 1").fetchall()
+        [(patients,)] = connection.execute("select count(*) from touched.patients").fetchall()
+        is_quiet = not is_rebuild and not patients
         selected = _changed_by_the_day(models) if is_quiet else _marts(models)
         unchanged = (model for model in models.values() if model.is_stored and model not in selected)
         dbt.define(connection, "main", {model.name: f"from previous.{model.name}" for model in unchanged})
         selection = [model.name for model in selected] if is_quiet else ["path:models/marts", "path:seeds"]
-        checks = dbt.build(project.folder, run.folder, selection)
+        checks = dbt.build(
+            project.folder, run.folder, selection, is_small=patients < dbt.SMALL_NIGHT and not is_rebuild
+        )
         run.save(Checks(checks), "build_marts")
         stop_if_failed(checks)
         store_marts(run, connection, night, selected)

@@ -111,3 +111,8 @@ def define_views(
         "stored_reports": current_rows(home, parent, STORED_REPORTS, touched_files("reports")),
     }
     dbt.define(connection, "lake", views)
+    if is_relinked:
+        dbt.define(connection, "lake", {"touched_versions": "from lake.earlier_versions"})
+    else:  # copied, since a first load's versions are one large file, which each model would search again
+        touched = "from lake.earlier_versions semi join lake.touched_reports using (report_key)"
+        dbt.define(connection, "lake", {"touched_versions": touched}, "table")

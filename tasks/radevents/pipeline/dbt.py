@@ -18,6 +18,7 @@ from radevents.lake.dbt_project import DATABASE, NO_TELEMETRY, dbt_options
 from radevents.pipeline.imports import collector_paused
 from radevents.pipeline.state import Check
 
+SMALL_NIGHT = 20_000  # rows or patients
 QUIET = ["--log-level", "none", "--no-write-json"]  # dbt's log repeats the database's messages
 # These are raised before a row is read, so they speak only of the SQL. Any other message may quote a report.
 ABOUT_THE_SQL = re.compile(r"^\s*((?:Binder|Catalog|Parser|Compilation|Parsing) Error.*)", re.M | re.S)
@@ -68,14 +69,21 @@ def invoke(project: Path, folder: Path, arguments: Iterable[str], parsed: Any = 
         return dbtRunner(parsed).invoke([*arguments, *dbt_options(project, folder)])
 
 
-def build(project: Path, folder: Path, selection: Iterable[str], *, with_tests: bool = True) -> list[Check]:
-    """Build those models of the bundled project. Their data tests come back as checks; a failed model raises."""
+def build(
+    project: Path, folder: Path, selection: Iterable[str], *, with_tests: bool = True, is_small: bool = False
+) -> list[Check]:
+    """Build those models of the bundled project. Their data tests come back as checks; a failed model raises.
+
+    A small build runs two models at once, so that one's SQL runs while the other's is rendered. In a large one, each
+    model needs all the cores and memory.
+    """
     if not (selection := list(selection)):
         return []
     skipped = ["unit_test"] if with_tests else ["unit_test", "test"]
     arguments = [
         "build",
         *QUIET,
+        f"--threads={2 if is_small else 1}",
         "--no-populate-cache",
         "--indirect-selection",
         "buildable",

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from radevents.extractors import EXTRACTORS
@@ -74,10 +75,15 @@ def _extract(home: Home, shard: str, fingerprints: Fingerprints) -> None:
             upstream = (store.load(*model) for model in list(fingerprints.items())[:number])
             tables = apply_or_reject(name, store.load(name, fingerprint), batch, upstream)
             for table, rows in tables.items():
-                places = pc.index_in(rows["report_key"], batch.reports["report_key"])
-                write_table(paths[table], rows.append_column("revision", batch.reports["revision"].take(places)))
+                write_table(paths[table], rows.append_column("revision", _revisions(rows, batch.reports)))
         batch.add(tables)
         batch = without_failed(batch, tables[FAILURES.name])
+
+
+def _revisions(rows: pa.Table, reports: pa.Table) -> pa.Array | pa.ChunkedArray:
+    if len(revisions := reports["revision"].unique()) == 1:  # so in all shards but merged ones
+        return pa.repeat(revisions[0], len(rows))
+    return reports["revision"].take(pc.index_in(rows["report_key"], reports["report_key"]))
 
 
 def _paths(home: Home, shard: str, name: str, fingerprint: str) -> dict[str, Path]:

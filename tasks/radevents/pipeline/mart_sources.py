@@ -101,6 +101,7 @@ def define_mart_sources(connection: duckdb.DuckDBPyConnection, night: Night, wan
             # Finding the touched rows reads through all of history, so it is done once. Texts are seldom needed.
             is_copied = source == "touched" and not night.is_rebuild and name != "reports"
             dbt.define(connection, source, {name: selections[source](name)}, "table" if is_copied else "view")
+    connection.execute("create schema recomputed")  # two per_patient models that made it at once would clash
     _define_night(connection, night)
     # Until the first run after an upgrade, `radevents dbt` meets models whose data files are of an earlier form.
     store, models = ModelStore(night.home.models), night.draft.models

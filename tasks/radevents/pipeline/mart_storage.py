@@ -18,6 +18,7 @@ from radevents.pipeline.mart_sources import Night
 from radevents.pipeline.run import Run
 
 MOST_RECENT_SHARE = 0.05  # recent patients for each report in the home
+MOST_SORTED_ROWS = 20_000  # sorting a larger mart would take longer than making it
 
 
 def store_marts(run: Run, connection: duckdb.DuckDBPyConnection, night: Night, built: Iterable[DbtModel]) -> None:
@@ -36,8 +37,7 @@ def store_marts(run: Run, connection: duckdb.DuckDBPyConnection, night: Night, b
             _store(run, connection, draft, recent(model.name), f"{kept} union all from recomputed.{model.name}")
             stored.remove(model)
     for model in stored:
-        # Sorting the large ones would take longer than making them.
-        _store(run, connection, draft, model.name, declared_columns(model), is_sorted=model not in per_patient)
+        _store(run, connection, draft, model.name, declared_columns(model))
 
 
 def declared_columns(model: DbtModel) -> str:
@@ -46,8 +46,7 @@ def declared_columns(model: DbtModel) -> str:
     return f"select {', '.join(columns)} from main.{model.name}"
 
 
-def _store(
-    run: Run, connection: duckdb.DuckDBPyConnection, draft: Manifest, table: str, query: str, is_sorted: bool = True
-) -> None:
-    write_query(run.published(table), connection, f"from ({query}) order by all" if is_sorted else query)
+def _store(run: Run, connection: duckdb.DuckDBPyConnection, draft: Manifest, table: str, query: str) -> None:
+    is_large = connection.execute(f"select 1 from ({query}) limit 1 offset {MOST_SORTED_ROWS}").fetchall()
+    write_query(run.published(table), connection, query if is_large else f"from ({query}) order by all")
     draft.files[table] = [run.home.relative(run.published(table))]

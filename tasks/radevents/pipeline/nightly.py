@@ -1,7 +1,7 @@
 """Run the steps on this machine, as `radevents run` does."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor, Future, as_completed, wait
+from concurrent.futures import Future, as_completed, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from datetime import date
@@ -65,25 +65,27 @@ def run_nightly(
 
 
 def _execute_steps(run: Run, workers: int, loads_ahead: bool, progress: Progress) -> None:
-    """With a second process, each of the two loads its next step while the other works."""
+    """With a second process, each of the two loads its later steps while the other works."""
     has_input = run.plan.deliveries or run.plan.pulls
     second = start_workers(1) if loads_ahead and workers > 1 and has_input else None
+    unprepared = [step for step in STEPS if step.in_worker]
     try:
         if second:
-            _prepare_next(run, STEPS, second)
+            second.submit(unprepared.pop(0).prepare, run)
         for number, step in enumerate(STEPS, 1):
             parts: list[tuple[str, ...]] = [(part,) for part in step.plan(run)] if step.is_mapped else [()]
             progress(step.title, 0, len(parts))
             extraction = run.find(Extraction)
-            if second and step.in_worker and (extraction.reports if extraction else run.rows_read) >= WORTH_A_POOL:
-                _stop(second)  # a large night needs its memory more than its head start
-                second = None
             if min(workers, len(parts)) > 1 and extraction and extraction.reports >= WORTH_A_POOL:
+                if second:  # it ends, to give its memory back
+                    second.shutdown()
+                    second = None
                 with start_workers(min(workers, len(parts))) as pool:
                     _wait_for(step, [pool.submit(step.execute, run, *part) for part in parts], progress)
             elif second and step.in_worker:
                 running = [second.submit(step.execute, run, *part) for part in parts]
-                _prepare_next(run, STEPS[number:], second)
+                while unprepared and run.rows_read < WORTH_A_POOL:
+                    second.submit(unprepared.pop(0).prepare, run)
                 next(later for later in STEPS[number:] if not later.in_worker).prepare(run)
                 _wait_for(step, running, progress)
             else:
@@ -93,12 +95,8 @@ def _execute_steps(run: Run, workers: int, loads_ahead: bool, progress: Progress
     except BrokenProcessPool:
         run.save(Failure("a worker process was ended, perhaps for want of memory: run again, or with fewer --workers"))
     finally:
-        _stop(second)
-
-
-def _prepare_next(run: Run, steps: Sequence[Step], second: Executor) -> None:
-    if step := next((step for step in steps if step.in_worker), None):
-        second.submit(step.prepare, run)
+        if second:
+            second.shutdown(wait=False, cancel_futures=True)
 
 
 def _wait_for(step: Step, running: list[Future[None]], progress: Progress) -> None:
@@ -108,8 +106,3 @@ def _wait_for(step: Step, running: list[Future[None]], progress: Progress) -> No
             progress(step.title, done, len(running))
     finally:  # after a failure, no part may go on writing while the run is cleared away
         wait([future for future in running if not future.cancel()])
-
-
-def _stop(second: Executor | None) -> None:
-    if second:
-        second.shutdown(wait=False, cancel_futures=True)

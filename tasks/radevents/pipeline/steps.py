@@ -60,7 +60,7 @@ STEPS = (
     Step("ingest", "Reading extracts", is_mapped=True),
     Step("check_input", "Checking input", in_worker=True),
     Step("build_corpus", "Building the corpus"),
-    Step("train", "Preparing models"),
+    Step("train", "Preparing models", in_worker=True),
     Step("extract", "Extracting", is_mapped=True, in_worker=True),
     Step("build_marts", "Building marts"),
     Step("check_output", "Checking output", in_worker=True),
