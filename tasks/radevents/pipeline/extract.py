@@ -1,8 +1,11 @@
 """Step: run, over each shard, the extractors whose results for it are missing."""
 
+from collections import defaultdict
 from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -17,6 +20,7 @@ from radevents.pipeline.run import Run
 from radevents.pipeline.state import Corpus, Extraction, ShardJob, WantedModels
 from radevents.tables import REPORTS
 
+CHARACTERS_AT_ONCE = 4_000_000  # about 4,000 reports
 MOST_TASKS = 512  # Airflow maps a task at most 1,024 times
 
 
@@ -66,18 +70,37 @@ def _extract(home: Home, shard: str, fingerprints: Fingerprints) -> None:
     from radevents.extractors.batch import Batch
     from radevents.extractors.failures import apply_or_reject, without_failed
 
-    batch, store = Batch(REPORTS.pad(read_table(shard_path(home, shard)))), ModelStore(home.models)
-    for number, (name, fingerprint) in enumerate(fingerprints.items()):
-        paths = _paths(home, shard, name, fingerprint)
-        if _is_done(home, shard, [name], fingerprints):
-            tables = {table: read_table(path).drop_columns("revision") for table, path in paths.items()}
-        else:
-            upstream = (store.load(*model) for model in list(fingerprints.items())[:number])
-            tables = apply_or_reject(name, store.load(name, fingerprint), batch, upstream)
-            for table, rows in tables.items():
-                write_table(paths[table], rows.append_column("revision", _revisions(rows, batch.reports)))
-        batch.add(tables)
-        batch = without_failed(batch, tables[FAILURES.name])
+    reports, store = REPORTS.pad(read_table(shard_path(home, shard))), ModelStore(home.models)
+    paths = {name: _paths(home, shard, name, fingerprint) for name, fingerprint in fingerprints.items()}
+    stored = {
+        name: {table: read_table(path).drop_columns("revision") for table, path in paths[name].items()}
+        for name in fingerprints
+        if _is_done(home, shard, [name], fingerprints)
+    }
+    results: dict[Path, list[pa.Table]] = defaultdict(list)
+    for part in _in_batches(reports):
+        batch, keys = Batch(part), part["report_key"]
+        for number, (name, fingerprint) in enumerate(fingerprints.items()):
+            if name in stored:
+                tables = {
+                    table: rows.filter(pc.is_in(rows["report_key"], keys)) for table, rows in stored[name].items()
+                }
+            else:
+                upstream = (store.load(*model) for model in list(fingerprints.items())[:number])
+                tables = apply_or_reject(name, store.load(name, fingerprint), batch, upstream)
+                for table, rows in tables.items():
+                    results[paths[name][table]].append(rows.append_column("revision", _revisions(rows, part)))
+            batch.add(tables)
+            batch = without_failed(batch, tables[FAILURES.name])
+    for path, parts in results.items():
+        write_table(path, pa.concat_tables(parts))
+
+
+def _in_batches(reports: pa.Table) -> list[pa.Table]:
+    """A worker's memory goes with the length of the texts that it reads at once."""
+    characters = pc.utf8_length(reports["text"]).fill_null(0).to_numpy().cumsum()
+    cuts = np.flatnonzero(np.diff(characters // CHARACTERS_AT_ONCE)) + 1
+    return [reports.slice(start, end - start) for start, end in pairwise([0, *cuts, len(reports)])]
 
 
 def _revisions(rows: pa.Table, reports: pa.Table) -> pa.Array | pa.ChunkedArray:
