@@ -74,12 +74,14 @@ CASES: dict[Callable[[int], Nights], int] = {
 def time_marts(nights: Nights, folder: Path) -> float:
     """Those of the last night."""
     began: dict[str, float] = {}
+
+    def note(step: str, *_: int) -> None:
+        began.setdefault(step, time.process_time())
+
     for number, rows in enumerate(nights):
         began.clear()
         pq.write_table(pa.Table.from_pylist(rows), extract := folder / f"{number}.parquet")
-        summary = run_nightly(
-            Home(folder / "home"), [extract], progress=lambda title, *_: began.setdefault(title, time.process_time())
-        )
+        summary = run_nightly(Home(folder / "home"), [extract], progress=note)
         assert summary.status == "succeeded", summary.message
     return round(began["Checking output"] - began["Building marts"], 1)
 

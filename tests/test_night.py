@@ -15,7 +15,7 @@ ADVICE = "There is a {} mm nodule in the right upper lobe. Recommend chest CT in
 
 
 def exam(number, text, **cells):
-    day = f"{2000 + number // 12}-{number % 12 + 1:02d}-01"
+    day = f"{1990 + number // 4}-{number % 4 * 3 + 1:02d}-01"
     return {"report_id": str(number), "patient_id": "p", "report_time": day, "exam": "CT chest", "text": text, **cells}
 
 
@@ -46,15 +46,14 @@ def test_a_long_history_and_a_giant_correction_keep_their_follow_ups(site, monke
     """The first night is extracted in several batches, and the second in the command's second process."""
     monkeypatch.setattr(extract, "CHARACTERS_AT_ONCE", 4000)
     history = [exam(number, ADVICE.format(7), status="final") for number in range(120)]
-    giant = exam(500, " ".join(ADVICE.format(4 + number / 10) for number in range(100)), patient_id="q", status="final")
+    giant = exam(130, " ".join(ADVICE.format(4 + number / 10) for number in range(100)), patient_id="q", status="final")
     assert site.run(site.write("a.csv", [*history, giant])) == 0
     completions = """
         select advising.report_id::int, completing.report_id::int
         from follow_ups join reports as advising using (report_key)
         join reports as completing on completed_by = completing.report_key order by all
     """
-    pairs = site.sql(completions)
-    assert len(pairs) > 100 and all(0 < completing - advising <= 3 for advising, completing in pairs)
+    assert site.sql(completions) == [(number, number + 1) for number in range(119)]
     steps = "select follow_up_key, size_mm, advice_version from follow_ups order by all"
     before = site.sql(steps)
     corrected = {**giant, "status": "corrected", "text": f"No effusion. {giant['text']}"}
