@@ -174,7 +174,9 @@ def test_a_findings_size_side_and_organ_are_corrected_and_used_as_labels(browser
         correct(page, "left upper lobe").get_by_role("combobox", name="Organ").select_option("lymph_node")
         finding.get_by_role("button", name="Save organ").click()
         expect(finding).to_contain_text("Corrected by Ada: Organ lymph node")
-        correct(page, "right lower lobe").get_by_role("button", name="Save size").click()
+        finding = correct(page, "right lower lobe")
+        expect(finding.locator("form")).to_contain_text("Right lower lobe, solid, 7 mm")
+        finding.get_by_role("button", name="Save size").click()
         expect(page.locator("#findings .corrected", has_text="Confirmed by Ada: Size")).to_have_count(1)
 
         page.goto("/review/answers")

@@ -30,6 +30,11 @@ LONG_TREES = (
     "effusion, mild bilateral basilar atelectasis, an enlarged heart, a calcified right apical granuloma, and no "
     "pneumothorax"
 )
+LABELS_OVERLAP = """charts => charts.map(chart => {
+    const boxes = [...chart.querySelectorAll("text")].map(text => text.getBBox());
+    const overlap = (a, b) => a !== b && a.x <= b.x && b.x < a.x + a.width && Math.abs(a.y - b.y) < a.height * 0.9;
+    return boxes.some(a => boxes.some(b => overlap(a, b)));
+})"""
 
 
 @pytest.fixture(scope="module")
@@ -185,6 +190,7 @@ def test_every_page_fits_a_phone(page, demo):
         for path in (*PAGES, f"/patients/{patient}", f"/reports/{report}"):
             phone.goto(path)
             assert phone.evaluate("document.documentElement.scrollWidth") == 360, path
+            assert not any(phone.locator(".chart").evaluate_all(LABELS_OVERLAP)), path
         expect(phone.locator(".critical .badge").first).to_have_text(re.compile("Communicated|No documented call"))
 
 
@@ -289,6 +295,7 @@ def test_decisions_corrections_and_new_reports_go_through_a_run(browser, demo, t
     keys = dict(site.sql("select report_id, report_key from reports"))
     with opened(browser, site.home) as page:
         expect(page.locator("#rejects")).to_contain_text(re.compile("broken.csv.*mended.csv.*first.csv, row 6", re.S))
+        expect(page.locator(".notice.bad")).to_have_count(0)
         page.goto("/worklist")
         item = page.locator("tbody tr").first.get_attribute("id")
         row = page.locator(f"[id='{item}']")

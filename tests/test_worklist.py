@@ -137,6 +137,7 @@ def test_a_day_at_the_worklist(browser, home):
         rows, status = page.locator("tbody tr"), page.get_by_role("status")
         expect(rows).to_have_count(19)
 
+        expect(rows.first.locator(".wide b")).to_have_text("Chest CT")
         act(page, "005510", "Close", reason=" ")
         expect(page.locator(".decide[open] [name=reason]:invalid")).to_have_count(1)
         page.locator(".decide[open] button", has_text="Snooze").click()

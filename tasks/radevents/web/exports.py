@@ -11,6 +11,7 @@ from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 from starlette.responses import Response, StreamingResponse
 
+from radevents.errors import RadeventsError, describe
 from radevents.ingest.small_tables import write_small_table
 from radevents.lake.database import OFFLINE, identifier
 
@@ -30,7 +31,15 @@ DAY_NUMBER = "(epoch({}) / 86400 + 25569)"  # a spreadsheet counts days from 189
 def download(name: str, header: Sequence[str], parts: Iterable[pa.RecordBatch]) -> Response:
     """A workbook if the name ends in .xlsx, else CSV."""
     content, kind = (_workbook(header, parts), XLSX) if name.endswith(".xlsx") else (_csv(header, parts), "text/csv")
-    return StreamingResponse(content, 200, {"Content-Disposition": f'attachment; filename="{name}"'}, kind)
+    return StreamingResponse(_quietly(content), 200, {"Content-Disposition": f'attachment; filename="{name}"'}, kind)
+
+
+def _quietly(content: Iterator[bytes]) -> Iterator[bytes]:
+    """The server logs an error that breaks off a download, and a library's message may quote a report."""
+    try:
+        yield from content
+    except Exception as error:
+        raise RadeventsError(f"an export was broken off: {describe(error)}") from None
 
 
 def _csv(header: Sequence[str], parts: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
