@@ -32,7 +32,9 @@ def test_the_text_index_finds_what_a_pattern_finds(texts, data):
         pa.schema({"report_key": pa.string(), "text": pa.string()})
     )
     stored = SimpleNamespace(
-        batches=lambda *_: table[::-1].to_batches(3), index=SimpleNamespace(keys=lambda: table["report_key"])
+        batches=lambda *_: table[::-1].to_batches(3),
+        table=lambda _: pa.table([pa.array([], pa.int32())] * 4, list("abcd")),
+        index=SimpleNamespace(keys=lambda: table["report_key"], size=len(texts), whole=str),
     )
     index = TextIndex(stored)
     assert [index.text(number) for number in range(len(texts))] == texts

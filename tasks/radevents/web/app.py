@@ -18,7 +18,6 @@ from starlette.staticfiles import StaticFiles
 from radevents.errors import UsageError, describe
 from radevents.settings import Workbench, read_settings
 from radevents.web.access import Access
-from radevents.web.finding_index import FindingIndex
 from radevents.web.pages import (
     overview,
     patient,
@@ -34,7 +33,6 @@ from radevents.web.reader import Reader
 from radevents.web.rendering import render
 from radevents.web.request_context import RequestContext
 from radevents.web.review_queues import ReviewQueues
-from radevents.web.text_index import TextIndex
 from radevents.web.warehouse import Warehouse
 
 Page = Callable[[RequestContext], Response]
@@ -82,8 +80,8 @@ def prepare_tables(warehouse: Warehouse) -> None:
     warehouse.items.refresh()
     if not warehouse.is_read_only:
         warehouse.gathered(ReviewQueues).prepare()
-    warehouse.gathered(FindingIndex)
-    warehouse.gathered(TextIndex)
+    overview.prepare(warehouse)
+    search.prepare(warehouse)
 
 
 def prepare(warehouse: Warehouse) -> None:

@@ -7,6 +7,8 @@ says which reports have it, so a filter is tested once for each description and 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 if TYPE_CHECKING:
     from radevents.web.warehouse import Row, Warehouse
 
@@ -48,9 +50,12 @@ class FindingIndex:
         tables = {name: warehouse.index.whole(name) for name in ("findings", "report_findings", "assessments")}
         warehouse.execute(GROUPED.format(compared=COMPARED, **tables))
 
-    def reports_with(self, condition: str) -> str:
-        """SQL for the numbers of the reports in which one description meets the whole condition."""
-        return f"select number from described semi join (from descriptions where {condition}) using (description)"
+    def having(self, numbers: np.ndarray, condition: str, **given: object) -> np.ndarray:
+        """Those of the reports in which one description meets the whole condition."""
+        query = f"select number from described semi join (from descriptions where {condition}) using (description)"
+        has_one = np.zeros(self.warehouse.index.size, bool)
+        has_one[self.warehouse.table(query, **given)[0].to_numpy()] = True
+        return numbers[has_one[numbers]]
 
     def of_reports(self, numbers: Sequence[int], condition: str, **given: object) -> list["Row"]:
         """Those reports' rows, the largest first. `is_wanted` says which meet the condition."""

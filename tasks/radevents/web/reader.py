@@ -3,9 +3,11 @@
 import gc
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from threading import Lock
 from typing import NamedTuple
+
+import pyarrow as pa
 
 from radevents.lake.home import Home
 from radevents.lake.journal import Journal
@@ -47,11 +49,14 @@ class Reader:
         prepared = None
         try:
             version, warehouse = self._open()
-            work(warehouse)
+            is_behind_another = self._prepared is not None and self._prepared[1] is not warehouse
+            with warehouse.leaving_a_core() if is_behind_another else nullcontext():
+                work(warehouse)
             prepared = (version, warehouse) if warehouse.index.size > QUICK_REPORTS else None
         finally:  # a version that cannot be read must show its error, and not hide behind the one before
             self._prepared = prepared
             gc.collect()  # the version before refers to itself, and holds much memory
+            pa.default_memory_pool().release_unused()
 
     def watch(self, work: Callable[[Warehouse], None]) -> None:
         """Prepare each version as it is published. Never returns."""

@@ -52,6 +52,7 @@ class TextIndex:
         folded = pa.chunked_array(spellings, pa.large_string()).combine_chunks().dictionary_encode()
         self._folded = folded.dictionary
         self._folded_of = np.split(folded.indices.to_numpy(), np.cumsum([*map(len, spellings)])[:-1])
+        self._first_sentences, self._spans = _sentence_spans(warehouse)
         self.holding(["prepared"], numbers[:0])  # compiles the loop
 
     def holding(self, phrase: Sequence[str], numbers: np.ndarray) -> np.ndarray:
@@ -70,6 +71,11 @@ class TextIndex:
         block, at = self._blocks[block_no], row - self._firsts[block_no]
         return "".join(block.vocabulary.take(block.words[block.starts[at] : block.starts[at + 1]]).to_pylist())
 
+    def sentences(self, number: int) -> dict[int, str]:
+        """One report's sentences, by their numbers. A copy that holds no text has none."""
+        text, spans = self.text(number), self._spans[slice(*self._first_sentences[number : number + 2])].tolist()
+        return {sentence_no: text[start:end] for sentence_no, (start, end) in enumerate(spans) if text[start:end]}
+
     def _places(self, phrase: Sequence[str]) -> np.ndarray:
         """For each word of the reports, a bit for each place in the phrase at which it can stand."""
         places = np.zeros(len(self._folded), np.uint64)
@@ -78,6 +84,21 @@ class TextIndex:
             fits = tests.get(place, pc.equal)(self._folded, word)
             places[pc.indices_nonzero(fits).to_numpy()] |= np.uint64(1 << place)
         return places
+
+
+def _sentence_spans(warehouse: "Warehouse") -> tuple[np.ndarray, np.ndarray]:
+    """For each report the row of its first sentence, and the rows: where each sentence starts and ends."""
+    rows = warehouse.table(f"""
+        select number, sentence_no, coalesce(start_char, 0), coalesce(end_char, 0)
+        from {warehouse.index.whole("sentences")} join report_index using (report_key)
+    """)
+    numbers, sentence_nos, starts, ends = (column.to_numpy() for column in rows.columns)
+    counts = np.zeros(warehouse.index.size + 1, sentence_nos.dtype)
+    np.maximum.at(counts[1:], numbers, sentence_nos + 1)
+    firsts = np.cumsum(counts)
+    spans = np.zeros((firsts[-1], 2), np.int32)
+    spans[firsts[numbers] + sentence_nos] = np.column_stack([starts, ends])
+    return firsts, spans
 
 
 def _as_block(texts: pa.Array) -> Block:

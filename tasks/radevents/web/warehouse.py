@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from threading import Lock
 from typing import Any, TypeVar
@@ -85,6 +86,15 @@ class Warehouse:
             for name, table in tables.items():
                 self._connection.register(name, table)
             self._connection.execute(statements)
+
+    @contextmanager
+    def leaving_a_core(self) -> Iterator[None]:
+        """Within this, queries leave one core to the pages that another version answers."""
+        self.execute("set threads = greatest(current_setting('threads') - 1, 1)")
+        try:
+            yield
+        finally:
+            self.execute("reset threads")
 
     def gathered(self, kind: type[Gathered]) -> Gathered:
         """This version's one object of a class that is built from a warehouse. It is built at first use."""

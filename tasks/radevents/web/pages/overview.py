@@ -6,11 +6,11 @@ from starlette.responses import Response
 
 from radevents.extractors.recommendations import OPERATING_POINTS
 from radevents.web.charts import Chart, Point, chart, month_no
-from radevents.web.pages.refused_files import refused_files
+from radevents.web.pages.refused_files import REFUSED, refused_files
 from radevents.web.pages.worklist import status_counts
 from radevents.web.rendering import count, months, percent, words
 from radevents.web.request_context import RequestContext
-from radevents.web.warehouse import Row
+from radevents.web.warehouse import Row, Warehouse
 
 SPLITS = ("modality", "institution")
 PERIODS = {"3_years": 36, "10_years": 120, "50_years": 600}  # in months
@@ -24,6 +24,12 @@ REJECTED_ROWS = """
     )
     order by source_file, "row" limit 200
 """
+
+
+def prepare(warehouse: Warehouse) -> None:
+    """Do now the slowest of what the first Overview would wait for."""
+    for query in (REJECTED_ROWS, REFUSED):
+        warehouse.kept(query)
 
 
 def show(context: RequestContext) -> Response:

@@ -14,11 +14,18 @@ from radevents.web.highlights import Piece, Span, pieces
 from radevents.web.report_index import record_number
 from radevents.web.request_context import PAGE_ROWS, RequestContext
 from radevents.web.text_index import LONGEST_PHRASE, SPACES, TextIndex, words_of
-from radevents.web.warehouse import Row
+from radevents.web.warehouse import Row, Warehouse
 
 HAS_ID = f"{record_number('$id')} in (report_number, patient_number)"
 CATEGORIES = "(select distinct concat_ws(' ', system, category) as category from assessments)"
 AROUND = 120  # letters on each side of a match, in a very long sentence
+
+
+def prepare(warehouse: Warehouse) -> None:
+    """Do now what the first search would wait for."""
+    warehouse.gathered(FindingIndex)
+    warehouse.gathered(TextIndex)
+    warehouse.choices(CATEGORIES, "category")
 
 
 def show(context: RequestContext) -> Response:
@@ -26,8 +33,6 @@ def show(context: RequestContext) -> Response:
     warehouse, index = context.warehouse, context.warehouse.index
     where, given = context.matching("institution", "modality", "radiologist")
     wanted, about = _wanted_findings(context)
-    if wanted:
-        where, given = f"{where} and number in ({warehouse.gathered(FindingIndex).reports_with(wanted)})", given | about
     # A record number is looked for first, and then the text need not be read.
     is_id = bool(context["q"] and not context["in_text"] and len(index.numbers(HAS_ID, id=context["q"])))
     words = [] if is_id else words_of(context["q"])
@@ -36,6 +41,8 @@ def show(context: RequestContext) -> Response:
     if is_id:
         where, given = f"{where} and {HAS_ID}", {**given, "id": context["q"]}
     numbers = index.numbers(where, **given)
+    if wanted:
+        numbers = warehouse.gathered(FindingIndex).having(numbers, wanted, **about)
     if words:
         numbers = warehouse.gathered(TextIndex).holding(words, numbers)
     shown = numbers[context.number("skip") :][:PAGE_ROWS].tolist()
@@ -74,31 +81,16 @@ def _with_evidence(context: RequestContext, reports: list[Row], words: list[str]
     described, numbers = defaultdict(list), [report["number"] for report in reports]
     for row in context.warehouse.gathered(FindingIndex).of_reports(numbers, wanted or "false", **about):
         described[row["number"]].append(row)
-    sentences = _sentences(context, reports) if wanted or words else {}
     shown = []
     for report in reports:
         matches = [row for row in described[report["number"]] if row["is_wanted"]]
         findings = [row for row in described[report["number"]] if row["source"] == "finding"]
         chips = [row for row in findings if row["finding"] in {match["finding"] for match in matches}]
-        evidence = _evidence(sentences.get(report["number"], {}), words, [r["sentence_no"] for r in chips or matches])
+        sentences = context.warehouse.gathered(TextIndex).sentences(report["number"]) if wanted or words else {}
+        evidence = _evidence(sentences, words, [r["sentence_no"] for r in chips or matches])
         chips = chips or [row for row in findings if row["is_present"]]
         shown.append({**report, "findings": with_names(chips), **evidence})
     return shown
-
-
-def _sentences(context: RequestContext, reports: list[Row]) -> dict[int, dict[int, str]]:
-    """Each report's sentences, by number. Only their places are read, since the index has the text."""
-    warehouse, places = context.warehouse, defaultdict(list)
-    table = warehouse.index.tables_of(reports)["sentences"]
-    for row in warehouse.rows(f"select report_key, sentence_no, start_char, end_char from {table} order by 2"):
-        places[row["report_key"]].append(row)
-    return {
-        report["number"]: {
-            r["sentence_no"]: text[r["start_char"] : r["end_char"]] for r in places[report["report_key"]]
-        }
-        for report in reports
-        if (text := warehouse.gathered(TextIndex).text(report["number"]))
-    }
 
 
 def _evidence(sentences: dict[int, str], words: list[str], preferred: list[int]) -> Row:
