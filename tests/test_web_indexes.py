@@ -18,6 +18,7 @@ from playwright.sync_api import expect
 
 from browsing import opened
 from radevents.lake.home import Home
+from radevents.lake.manifest import read_manifest
 from radevents.web import reader
 from radevents.web.app import prepare_tables
 from radevents.web.exports import download
@@ -90,5 +91,7 @@ def test_a_large_home_is_read_as_it_was_until_the_next_version_is_ready(browser,
         versions.prepare(prepare_tables)
         assert shown() == ["forgotten", "kept"]
         expect(page.locator(".waiting")).to_have_count(0)
+        index = versions.current().index
+        assert sorted(index.shards) == sorted(read_manifest(Home(site.home)).paths(Home(site.home), "reports"))
         assert site.command("forget", "--institution", "default", "--patient", "forgotten") == 0
         assert shown() == ["kept"]

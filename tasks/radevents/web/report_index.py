@@ -1,10 +1,11 @@
 """Find a few reports' rows without reading all of history.
 
 The temporary table `report_index` has what lists show of each report, and the shard that it lies in. It numbers the
-reports from 0, newest first. Every extracted table has a file per shard, so a page reads only those files. A read-only
-copy has no list of its files, and reads its views.
+reports from 0, newest first. Every extracted table has a file per shard, so a page reads only those files. A snapshot
+has no shards, and reads its views.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -15,7 +16,7 @@ import pyarrow as pa
 from radevents.lake.database import literal, parquet
 from radevents.lake.dbt_catalog import dbt_models
 from radevents.lake.dbt_sources import PER_REPORT
-from radevents.lake.manifest import read_manifest
+from radevents.lake.manifest import Manifest
 from radevents.lake.schemas import SUPERSEDED
 from radevents.lake.views import current_rows, warehouse_views
 
@@ -37,6 +38,8 @@ INDEX = """
 """
 # A corrected report lies in several shards, and the views hide all but its last version.
 SHARDS = "left join (select report_key, list(file_index::int) as shards from {files} group by all) using (report_key)"
+VIEWS = "select sql from duckdb_views() where database_name = 'warehouse' and view_name in (select unnest($names))"
+PUBLISHED_FILE = re.compile(r"/(published/(?:extracted/[^/']+/)?([^/']+)/[^/']+\.parquet)'")  # its path, and its table
 
 
 def record_number(value: str) -> str:
@@ -44,15 +47,24 @@ def record_number(value: str) -> str:
     return f"ltrim(lower(split_part({value}, '^', 1)), '0')"
 
 
+def _files_read_by(warehouse: "Warehouse") -> Manifest:
+    """The files that this version's views name. Its manifest says the same, but is closed to those who only read."""
+    manifest = Manifest()
+    sql = " ".join(row["sql"] for row in warehouse.rows(VIEWS, names=list(PER_REPORT)))
+    for path, table in dict.fromkeys(PUBLISHED_FILE.findall(sql)):
+        manifest.files.setdefault(table, []).append(path)
+    return manifest
+
+
 class ReportIndex:
     """The index of one published version."""
 
     def __init__(self, warehouse: "Warehouse") -> None:
         self.warehouse, self._home = warehouse, warehouse.home
-        manifest = None if warehouse.is_read_only else read_manifest(self._home)
-        self._shards = manifest.paths(self._home, "reports") if manifest and warehouse.has_findings else []
-        self._manifest = manifest if self._shards else None
-        joined = SHARDS.format(files=parquet(self._shards)) if self._shards else ""
+        manifest = None if self._home.is_snapshot else _files_read_by(warehouse)
+        self.shards = manifest.paths(self._home, "reports") if manifest and warehouse.has_findings else []
+        self._manifest = manifest if self.shards else None
+        joined = SHARDS.format(files=parquet(self.shards)) if self.shards else ""
         numbers = {f"{name}_number": record_number(f"{name}_id") for name in ("report", "patient")}
         warehouse.execute(INDEX.format(shards="shards" if joined else "[]::int[]", joined=joined, **numbers))
         self._whole, self.size = self._views(None), len(self.numbers("true"))
@@ -72,7 +84,7 @@ class ReportIndex:
     def tables_of(self, reports: Sequence["Row"]) -> dict[str, str]:
         """SQL for those reports' rows of each table, given their rows of the index. A mart's columns have defaults."""
         keys = ", ".join(literal(report["report_key"]) for report in reports) or "null"
-        views = self._views({self._shards[number].name for report in reports for number in report["shards"] or ()})
+        views = self._views({self.shards[number].name for report in reports for number in report["shards"] or ()})
         return {name: f"(from {rows} where report_key in ({keys}))" for name, rows in views.items()}
 
     def whole(self, table: str) -> str:
