@@ -96,6 +96,12 @@ class Recorder:
     def __init__(self, answer="250 OK", delay=0):
         self.answer, self.delay, self.messages, self.logins = answer, delay, [], []
 
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address.startswith("gone@"):
+            return "550 No such person"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
     async def handle_DATA(self, server, session, envelope):
         self.messages.append(envelope.content)
         time.sleep(self.delay)
@@ -160,6 +166,13 @@ def test_a_retry_sends_again_after_a_refusal_and_never_after_silence(home):
         message = send_digest(home, Digest(**server), again=True)
     assert message.new == message.open
     assert sum(message.new.values()) > 0
+
+
+def test_one_wrong_address_is_named_and_the_others_digest_counts_as_sent(home):
+    with serving(Recorder()) as server:
+        with pytest.raises(RadeventsError, match="refused gone@"):
+            send_digest(home, Digest(**server | {"to": ["a@example.org", "gone@example.org"]}))
+        assert sum(send_digest(home, Digest(**server), again=True).new.values()) == 0
 
 
 class Chat(BaseNotifier):

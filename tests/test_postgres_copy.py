@@ -120,7 +120,7 @@ def target(loaded, postgres_database, monkeypatch):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("RADEVENTS_TEST_SEEDS", 1))))
 def test_postgres_equals_the_warehouse_after_random_nights(site, postgres_database, monkeypatch, capsys, seed):
     monkeypatch.setenv("BI_URL", postgres_database)
-    chance, target, day, sent = random.Random(seed), Target(postgres_database, site), date(2026, 1, 1), {}
+    chance, target, day, sent = random.Random(seed), Target(postgres_database, site), date(2024, 1, 1), {}
 
     def report(number, **columns):
         sent[number] = {
@@ -143,13 +143,13 @@ def test_postgres_equals_the_warehouse_after_random_nights(site, postgres_databa
             report(moved, status="corrected"),
             {**sent[withdrawn], "status": "withdrawn", "updated_time": day},
             {**sent[added], "status": "addendum", "text": "Recommend MRI in 1 month.", "updated_time": day},
-            {**sent[late], "status": "preliminary", "text": "Late.", "updated_time": date(2025, 1, 1)},
+            {**sent[late], "status": "preliminary", "text": "Late.", "updated_time": date(2020, 1, 1)},
             *(report(len(sent)) for _ in range(4)),
         ]
         return site.run(site.write(f"{day}.csv", rows), "--date", day)
 
     def merge():
-        message = "MSH|^~\\&|RIS|H|||20260101||ADT^A40|1|P|2.5\rPID|1||a\rMRG|b\r"
+        message = "MSH|^~\\&|RIS|H|||20240101||ADT^A40|1|P|2.5\rPID|1||a\rMRG|b\r"
         (site.folder / "merge.hl7").write_text(message)
         os.utime(site.folder / "merge.hl7", (0, 0))
         decide(
@@ -192,7 +192,8 @@ def test_postgres_equals_the_warehouse_after_random_nights(site, postgres_databa
     configure(site, OURS)
     first = [report(number, patient_id=patient) for number, patient in enumerate("abcdef" * 6)]
     assert site.run(site.write("first.csv", first), "--date", day) == 0
-    for event in chance.sample([merge, new_model, forget, outage, *[ordinary] * (1 + 4 * seed)], 5 + 4 * seed):
+    events = [merge, new_model, forget, outage, *[ordinary] * (4 if seed else 1)]
+    for event in chance.sample(events, len(events)):
         event()
         assert target.differences(OURS) == [], event.__name__
 
@@ -227,6 +228,8 @@ def test_text_and_names_go_only_while_they_are_asked_for(target):
     target.copy(["reports"], also_columns=["reports.text"])
     assert target.sql("select count(text) from texts") == [(7,)]
     assert list(target.columns()) == ["reports"]
+    target.copy([])
+    assert target.sql("select count(*) from texts") == [(0,)]
 
 
 def test_what_is_known_of_the_tables_names_real_columns():

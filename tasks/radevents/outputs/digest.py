@@ -19,7 +19,7 @@ from radevents.errors import RadeventsError, UsageError, describe
 from radevents.ingest.remote.waiting import call_with_timeout
 from radevents.lake.home import Home, replacing
 from radevents.outputs.attempts import DIGEST, attempting, outputs_folder
-from radevents.outputs.mail import NotSent, mail_server
+from radevents.outputs.mail import NotSent, PartlySent, mail_server
 from radevents.settings import Digest, read_settings
 from radevents.web.warehouse import Warehouse
 
@@ -39,6 +39,7 @@ NIGHTS = {
     "partial": "Part of the run failed, so reports may be missing from these counts. `radevents status` says which.",
     "failed": "THE RUN FAILED, so these counts lack the newest reports. `radevents status` says why.",
 }
+REMEMBERED_DIGESTS = 60
 LOCAL_WORKBENCH = "http://127.0.0.1:8700"
 
 
@@ -104,16 +105,17 @@ def send_digest(
             return None
         with attempting(home, DIGEST):
             message, items = _compose(warehouse, settings, sent, day, status)
-            occasions = [*sent.occasions[-60:], occasion]
+            occasions = [*sent.occasions[-REMEMBERED_DIGESTS:], occasion]
+            once_sent = Sent(occasions=occasions, day=day, items=items)
             with _notifier(settings, context or {}) if settings.notifier else _mail(settings) as hand_over:
                 # If this process dies now, no second digest follows, and the next day's counts these items again.
                 _save(home, sent.model_copy(update={"occasions": occasions}))
                 try:
                     hand_over(message)
-                except NotSent:
-                    _save(home, sent)
+                except (NotSent, PartlySent) as error:
+                    _save(home, sent if isinstance(error, NotSent) else once_sent)
                     raise
-            _save(home, Sent(occasions=occasions, day=day, items=items))
+            _save(home, once_sent)
     return message
 
 

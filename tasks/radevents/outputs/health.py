@@ -18,8 +18,8 @@ LAST_RUN = """
     from runs order by finished_at desc limit 1
 """
 FAILED_CHECKS = """
-    select gate, check_name, subject, observed, description from quality_checks
-    where run_id = ? and not is_passed order by all
+    select gate, check_name, subject, if(isfinite(observed), observed, null) as observed, description
+    from quality_checks where run_id = ? and not is_passed order by all
 """
 TOTALS = """
     select

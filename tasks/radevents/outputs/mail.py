@@ -32,6 +32,10 @@ class NotSent(RadeventsError):
     """The message has certainly reached nobody, so it may be tried again."""
 
 
+class PartlySent(RadeventsError):
+    """The server took the message for some of its addresses only."""
+
+
 @contextmanager
 def mail_server(settings: Digest) -> Iterator[Callable[[str, str], None]]:
     """Connect and log in. Gives the function that sends a subject and a text."""
@@ -59,7 +63,7 @@ def mail_server(settings: Digest) -> Iterator[Callable[[str, str], None]]:
             with suppress(OSError):
                 server.quit()
             if refused:
-                raise RadeventsError(f"the mail server refused {', '.join(refused)}, and took it for the others")
+                raise PartlySent(f"the mail server refused {', '.join(refused)}, and took it for the others")
 
         yield send
 

@@ -9,6 +9,7 @@ from functools import cached_property
 
 import duckdb
 
+from radevents.errors import RadeventsError
 from radevents.lake.database import identifier, literal
 from radevents.lake.dbt_catalog import dbt_models
 from radevents.lake.dbt_sources import PER_REPORT
@@ -57,7 +58,12 @@ class Published:
     def layout(self, name: str, settings: Postgres) -> Layout:
         """What the table should look like in Postgres."""
         if site := self.manifest.site_tables.get(name):
-            rows = self.connection.sql(self.whole(name).rows)
+            try:
+                rows = self.connection.sql(self.whole(name).rows)
+            except duckdb.Error:
+                raise RadeventsError(
+                    f"your model {name} is not in the warehouse, since its SQL no longer fits"
+                ) from None
             types = zip(rows.columns, map(str, rows.types), strict=True)
             columns = [Column(column, kind, site["columns"].get(column, "")) for column, kind in types]
             return lay_out(name, site["comment"], columns, (), settings)

@@ -106,9 +106,11 @@ def transaction(settings: Postgres) -> Iterator[Server]:
             server = Server(connection, settings)
             with server.watched():
                 connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
+                # For a list of a night's keys, the planner would read a whole table in place of its index.
+                server.execute("set local enable_seqscan = off; set local jit = off")
                 # By the last two, the server also gives up on a client that is gone.
                 server.execute(
-                    "set local statement_timeout = 0; set local jit = off; set local search_path = pg_catalog;"
+                    "set local statement_timeout = 0; set local search_path = pg_catalog;"
                     f" set local lock_timeout = '{seconds + 1}s';"
                     f" set local idle_in_transaction_session_timeout = '{seconds + 1}s'"
                 )
