@@ -11,8 +11,8 @@ import pytest
 
 from conftest import Site
 from radevents.cli import main
-from radevents.pipeline import nightly, publish
-from radevents.pipeline.steps import STEPS
+from radevents.pipeline import publish
+from radevents.pipeline.steps import STEPS, Step
 
 # Children are forked from a process that has the slow imports done, and no threads.
 CONTEXT = multiprocessing.get_context("forkserver")
@@ -20,13 +20,13 @@ CONTEXT.set_forkserver_preload(["dbt.cli.main", "great_expectations", "radevents
 
 
 def night(home, killed_after=None, largest_file=None):
-    execute, write_manifest = nightly._execute, publish.write_manifest
+    execute, write_manifest = Step.execute, publish.write_manifest
 
     def die_if(name):
         if name == killed_after:
             os.kill(os.getpid(), signal.SIGKILL)
 
-    nightly._execute = lambda run, step, *rest: (execute(run, step, *rest), die_if(step.name))
+    Step.execute = lambda step, *rest: (execute(step, *rest), die_if(step.name))
     publish.write_manifest = lambda *arguments: (write_manifest(*arguments), die_if("commit"))
     if largest_file:
         resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
