@@ -63,6 +63,7 @@ CASES = [
     ),
     ("A 2 cm left adrenal nodule of -4 HU.", "organ laterality hu", ["adrenal left -4"]),
     ("Severe 80% stenosis of the proximal LAD.", "site severity percent", ["left_anterior_descending severe 80"]),
+    ("CT chest abdomen pelvis|Port is unchanged. Small abscess. New 6 mm nodule.", "organ", ["None", "None", "lung"]),
     ("CT head|Acute right subdural hematoma.", "organ site acuity", ["brain subdural acute"]),
     ("A 2 cm lesion in the left hepatic lobe, LI-RADS 5.", "laterality category_system category", ["None LI-RADS 5"]),
     ("CT chest|A 6 mm nodule projects over the left fifth rib.", "organ", ["lung"]),

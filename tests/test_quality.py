@@ -22,6 +22,9 @@ CT chest | 60 | Solid 7 mm right upper lobe nodule. Recommend chest CT in 3 mont
 CT chest | 60 | Solid 7 mm right upper lobe nodule. Recommend chest CT in 3-6 months. | fleischner different
 CT chest | 60 | Solid 7 mm right upper lobe nodule. Recommend chest radiograph in 6 months. | fleischner different
 CT chest | 60 | Solid 7 mm right upper lobe nodule. No follow-up is needed. | fleischner missing
+CT guided lung biopsy | 60 | The needle tip lay within the 11 mm right upper lobe nodule. |
+CT BX LUNG RT | 60 | Cores were taken from the 11 mm right upper lobe nodule. |
+CT guided liver biopsy | 60 | Solid 11 mm right lower lobe lung nodule. | fleischner missing
 CT chest | 60 | Solid 7 mm right upper lobe nodule. 3 cm liver mass; recommend liver MRI. | fleischner missing
 CT chest | 60 | 7 mm lung nodule. Recommend CT in 6 months.~ADDENDUM: The CT is cancelled. | fleischner missing
 CT chest | 60 | 7 x 3 mm solid left lower lobe nodule. | fleischner concordant

@@ -38,6 +38,7 @@ class Conditions(Policy):
     wording: Wording | None = None
     or_exam: Wording | None = None
     unless_wording: Wording | None = None
+    unless_exam: Wording | None = None
     unless_report: Wording | None = None
     unless_known_cancer: bool = False
     unless_screening: bool = False

@@ -122,9 +122,11 @@ class Placer:
             index.organ(around.plain, allowed & ~(has_setting * self.anatomy.groups["named_in_passing"])),
             index.organ(setting.organ_heading, allowed),
         )
+        may_lie_anywhere = ~self.is_confined & ~self.mentions.among("concept", self.wording.concepts["signs"])
+        is_left_open = may_lie_anywhere & setting.reaches_abdomen & (setting.exam_organ == code["lung"])
         implied = _first_given(
             index.organ(around.earlier, allowed),
-            setting.exam_organ * (allowed >> setting.exam_organ & 1),
+            setting.exam_organ * (allowed >> setting.exam_organ & 1) * ~is_left_open,
             usual * self.is_confined,
             index.organ(words, in_words),
             usual,

@@ -24,6 +24,7 @@ class Settings(NamedTuple):
     exam: np.ndarray
     exam_side: np.ndarray
     exam_organ: np.ndarray
+    reaches_abdomen: np.ndarray  # whether the exam does
 
 
 def settings_of(reports: Reports, index: TermIndex, sentences: np.ndarray) -> Settings:
@@ -44,7 +45,9 @@ def settings_of(reports: Reports, index: TermIndex, sentences: np.ndarray) -> Se
     # A chest radiograph's description names no finer place, and is worded in hundreds of ways.
     is_plain = batch.reports_where("body_region", "chest") & batch.reports_where("modality", *RADIOGRAPHS)
     exam = of_exams[exams.codes] * ~is_plain
-    of_reports = exam, _exam_sides(reports, sides[count:][exams.codes]), _exam_organs(reports, index, exam)
+    reaches_abdomen = reports.wording.is_said_in("reaches_abdomen", Spans.of(names[count:]))[exams.codes]
+    exam_sides = _exam_sides(reports, sides[count:][exams.codes])
+    of_reports = exam, exam_sides, _exam_organs(reports, index, exam), reaches_abdomen
     heading, report = headings.codes[sentences].astype(np.int64), reports.report_of_sentence[sentences].astype(np.int64)
     return Settings(
         *(column[heading] for column in (whole, organ_heading, site_heading, level_heading, sides)),
