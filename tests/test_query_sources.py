@@ -413,16 +413,32 @@ def test_nights(site, sqlite, sqlite_url, monkeypatch, capsys):
 
 
 @slow
-def test_a_row_that_changes_back_and_a_night_of_only_bad_rows(site, sqlite):
+def test_rows_that_change_back_and_a_night_of_only_bad_rows(site, sqlite, capsys):
     site.configure(SETTINGS)
-    sqlite.add("1", "2026-01-10 12:00:00")
-    for status, reports in (("final", 1), ("deleted", 0), ("final", 1)):
-        sqlite.execute(f"update results set status = '{status}'")
+    sqlite.create("changed timestamp, sex text")
+    for accession in ("1", "2"):
+        sqlite.add(accession, "2026-01-10 12:00:00")
+    for status, reports, sex in (("final", 2, "M"), ("deleted", 1, "F"), ("final", 2, "M")):
+        sqlite.execute(f"update results set status = '{status}' where accession = '1'")
+        sqlite.execute(f"update results set sex = '{sex}' where accession = '2'")
         assert site.run() == 0
-        assert site.sql("select count(*) from reports") == [(reports,)]
-    sqlite.add("2", "2026-01-10 13:00:00", "")
-    assert (site.run(), site.run()) == (1, 0)
+        assert site.sql("select count(*), max(sex) from reports") == [(reports, sex)]
+    sqlite.add("X77", "2026-01-10 13:00:00", "")
+    assert site.run() == 1
+    assert "X77" not in str(capsys.readouterr())
+    assert site.command("status", "--rejected-ids") == 0
+    assert " X77 " in capsys.readouterr().out
+    assert site.run() == 0
     assert site.sql("select files from runs order by started_at")[-1] == (0,)
+
+
+def test_a_corrected_birth_date_makes_a_new_version(sqlite):
+    sqlite.create("changed timestamp, exam_date text, birth_date text")
+    sqlite.add("1", "2026-01-10 12:00:00", exam_date="2026-01-09", birth_date="2005-03-01")
+    [before] = sqlite.pull()
+    sqlite.execute("update results set birth_date = '1950-03-01'")
+    [after] = sqlite.pull()
+    assert (after["age_years"], after["version_key"] == before["version_key"]) == (75, False)
 
 
 STALLING = """

@@ -49,6 +49,7 @@ def build_parser() -> argparse.ArgumentParser:
     dbt.add_argument("arguments", nargs=argparse.REMAINDER, metavar="ARGS", help="such as build, test or docs generate")
     status = command("status", "show the last runs, rejects, checks and models")
     status.add_argument("--format", choices=("table", "json"), default="table", help="json exits 1 on any problem")
+    status.add_argument("--rejected-ids", action="store_true", help="list each rejected row's report and patient id")
     status.add_argument(
         "--max-age-hours", type=_positive, default=26, metavar="N", help="an older last run is a problem (default: 26)"
     )

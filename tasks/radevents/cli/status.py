@@ -7,6 +7,9 @@ from typing import Any
 from radevents.cli.display import show, show_rows
 from radevents.lake.database import open_warehouse
 from radevents.lake.home import Home
+from radevents.lake.manifest import read_manifest
+from radevents.lake.schemas import REFUSED_ROWS
+from radevents.lake.views import stored_rows
 from radevents.outputs.health import health, outputs
 
 LAST_RUN = "run_id = (select max_by(run_id, finished_at) from runs)"
@@ -32,12 +35,25 @@ PARTS = {
             'not in use: the linear models run alone') as state
         from models having count(*) > 0""",
 }
+# A query's rows have no lasting number, so only their ids can lead back to them.
+REJECTED_IDS = """
+    select distinct rejects.source_file, run_id, rejects."row", sent ->> '$.cells.report_id' as report_id,
+        sent ->> '$.cells.patient_id' as patient_id, reason
+    from rejects inner join ({refused_rows}) as refused
+        on rejects.file_key = refused.file_key and rejects."row" = refused.line
+        and rejects.source_file = concat_ws('/', refused.source_file, member)
+    order by run_id desc, 1, 3"""
 
 
 def main(options: Namespace) -> int:
     """Print each part of the status that has rows, or all of it as JSON for a monitor."""
     home = Home.at(options.home)
     with open_warehouse(home) as connection:
+        if options.rejected_ids:
+            refused_rows = stored_rows(REFUSED_ROWS, read_manifest(home).paths(home, "refused_rows"))
+            rejected = connection.sql(REJECTED_IDS.format(refused_rows=refused_rows))
+            show_rows(rejected.columns, rejected.fetchall(), "Rejected rows, newest first")
+            return 0
         if options.format == "json":
             state = health(home, connection, options.max_age_hours)
             print(json.dumps(state, indent=2, default=lambda time: time.isoformat()))

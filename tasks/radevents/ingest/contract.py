@@ -127,6 +127,8 @@ def conform(
         chunk.read_times(partial(date_order, name))
         chunk.make_keys()
         chunk.infer(partial(birth_order, name))
+        if chunk.source.query:
+            chunk.add_sex_and_age_to_keys()
         chunk.give_reasons(forgotten)
         counted = range(count, count := count + len(rows.numbers))
         places = {"line": rows.numbers, "member": [rows.member or None] * len(counted), "row": rows.places or counted}
@@ -278,6 +280,13 @@ class _Chunk:
         columns["age_years"] = list(map(age_at, self["report_time"], columns["birth_day"], ages))
         columns["is_alive"] = _each_distinct(lambda cell: cell and True, self["is_alive"])
         columns["document_version"] = _each_distinct(_whole_number, self["document_version"])
+
+    def add_sex_and_age_to_keys(self) -> None:
+        """A database corrects them in place. The age stands for the birth date, which a published hash could betray."""
+        rows = zip(self["version_key"], self["sex"], self["age_years"], strict=True)
+        self.columns["version_key"] = [
+            key if sex is None and age is None else key_of(key, str(sex), str(age)) for key, sex, age in rows
+        ]
 
     def give_reasons(self, forgotten: Forgotten | None) -> None:
         """A refused row keeps its cells, so that it can be replayed. A forgotten patient's keeps nothing."""
