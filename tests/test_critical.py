@@ -77,6 +77,7 @@ DEVICES = {
         ("sternotomy", None, None, None, False, False, None)
     ],
     "No chest tube is present.": [],
+    "FINDINGS:\nChest tube: -\nPacemaker: [ ]\nPICC:____": [],
     "FINDINGS: The tip of the scapula overlies the lung.\nBottom line: Clear lungs.": [],
 }
 LATE = f"{FINDING}Discussed with Dr. Ames at 14:05.\nADDENDUM: There is also free air under the diaphragm."
@@ -149,6 +150,13 @@ def test_a_sites_faulty_rule_is_named(tmp_path, old, new, message):
     (tmp_path / "ours.toml").write_text((extractor.folder / "categories.toml").read_text().replace(old, new))
     with pytest.raises(UsageError, match=message):
         extractor.replaceable["categories"](tmp_path / "ours.toml")
+
+
+def test_a_field_left_blank_is_no_critical_finding():
+    blank = [f"FINDINGS:\nPneumothorax: {mark}\nLungs: Clear." for mark in ("-", "\u2014", "___", "[ ]")]
+    stated = [f"FINDINGS:\nPneumothorax{value}" for value in (": +", ": - small, right", ":-")]
+    assert len(radevents.extract(blank)["critical_findings"]) == 0
+    assert len(radevents.extract(stated)["critical_findings"]) == len(stated)
 
 
 def test_a_report_that_is_only_a_header_has_no_device():

@@ -49,6 +49,10 @@ CASES = [
         "laterality size_mm hu",
         ["right 6 980", "left 4 None"],
     ),
+    ("Bilateral renal cysts, right/left 2.4/3.1 cm.", "laterality size_mm", ["right 24", "left 31"]),
+    ("Right lung nodule, 12/8 mm.", "size_mm mean_size_mm", ["12 10"]),
+    ("Thyroid nodules\nLeft inferior 22 x 15 mm\nIsthmus 7 x 5 mm", "size_mm", ["22", "7"]),
+    ("Thyroid nodules\nLeft inferior 22 x 15 mm\nIsthmus 3 mm", "size_mm", ["22"]),
     ("Bilateral renal cysts.\nRight 10.2 cm\nLeft 11 cm", "size_mm", ["None"]),
     ("The right lung nodule measures 7 mm, previously 6 mm.", "change", ["stable"]),
     (

@@ -18,14 +18,16 @@ from radevents.text.tokens import Gap, Shape, Tokens
 CLASSES = (
     *("stop", "closer", "bullet", "marker_end", "colon", "abbreviation", "weak_abbreviation", "short_modifier"),
     *("opener", "open_ended", "often_open_ended", "lead", "list_opener", "before_name", "numbered", "number_sign"),
+    *("side_letter", "letter_before_side", "sided_part"),
 )
 STOP, CLOSER, BULLET, MARKER_END, COLON, ABBREVIATION, WEAK_ABBREVIATION, SHORT_MODIFIER = (1 << n for n in range(8))
 OPENER, OPEN_ENDED, OFTEN_OPEN_ENDED, LEAD, LIST_OPENER, BEFORE_NAME, NUMBERED, NUMBER_SIGN = (
     1 << n for n in range(8, 16)
 )
+SIDE_LETTER, LETTER_BEFORE_SIDE, SIDED_PART = (1 << n for n in range(16, 19))
 LETTER = 1 << len(CLASSES)
 NARROWEST_WRAP, USUAL_WRAP = 35, 70
-LONGEST_LABEL = 8  # tokens
+LONGEST_LABEL, LONGEST_ITEM = 8, 100  # tokens
 ITEM_NUMBERS = WordTable({written: n for n in range(100) for written in (str(n), f"{n:02}")})
 
 
@@ -87,6 +89,21 @@ def wrapped(tokens: Tokens) -> np.ndarray:
 
 
 @numba.njit(cache=True)
+def _names_side(flags: np.ndarray, shapes: np.ndarray, gaps: np.ndarray, at: int) -> bool:
+    """Whether a letter that looks like a marker is the side of "L. kidney", and no initial or item after "K."."""
+    if not flags[at] & SIDE_LETTER or shapes[at] == Shape.LOWER.value:
+        return False
+    if flags[at + 1] & STOP and shapes[at + 2] != Shape.LOWER.value and not flags[at + 2] & SIDED_PART:
+        return False
+    for back in range(at - 1, max(at - LONGEST_ITEM, -1), -1):
+        if gaps[back + 1] == Gap.START.value:
+            break
+        if flags[back] & LETTER_BEFORE_SIDE and flags[back + 1] & MARKER_END:
+            return False
+    return True
+
+
+@numba.njit(cache=True)
 def _marker_length(
     flags: np.ndarray, values: np.ndarray, shapes: np.ndarray, gaps: np.ndarray, at: int, end: int
 ) -> int:
@@ -98,7 +115,7 @@ def _marker_length(
         return 0
     if not values[item] and not (flags[item] & LETTER and gaps[item + 2]):
         return 0
-    return item + 2 - at
+    return 0 if _names_side(flags, shapes, gaps, item) else item + 2 - at
 
 
 @numba.njit(cache=True)
@@ -131,7 +148,7 @@ def _stops_before(flags: np.ndarray, shapes: np.ndarray, gaps: np.ndarray, at: i
         return not is_shortened and not (shape == Shape.NUMBER.value and gaps[stop])
     if gaps[stop] or stop < at - 1:
         return True
-    if word & ABBREVIATION:
+    if word & ABBREVIATION or (word & SIDE_LETTER and stop - 1 == start and flags[at] & SIDED_PART):
         return False
     if word & NUMBER_SIGN and shape == Shape.NUMBER.value and gaps[at] < Gap.LINE.value:  # "image no. 4"
         return stop - 2 >= start and shapes[stop - 2] == Shape.SYMBOL.value and not flags[stop - 2] & MARKER_END

@@ -64,6 +64,8 @@ class LengthFinder:
             return passages.holds(self.before[name].search, *before, where)
 
         links = self._links(passages, starts, ends, sentence_starts, units)
+        is_slashed = passages.holds(lambda gap: gap.strip() == "/", of_previous(ends), starts, links == DIMENSIONS)
+        links[of_previous(follows("slashed_places", of_next(is_slashed)))] = LIST
         opens_range = of_next(links) == RANGE
         is_span = follows("span", opens_range)
         is_growth = follows("prior_size", opens_range & ~is_span)  # "from 5 to 9 mm"
@@ -72,7 +74,7 @@ class LengthFinder:
 
         # A number with no unit takes that of the next, if the two are linked. In a list that takes a word like "are".
         next_links = of_next(links)
-        is_listed = (links == LIST) | follows("listed", (next_links == LIST) & (units == 0))
+        is_listed = (links == LIST) | of_next(is_slashed) | follows("listed", (next_links == LIST) & (units == 0))
         takes_unit = (units == 0) & (next_links != UNLINKED) & ((next_links != LIST) | is_listed)
         givers = (~takes_unit).nonzero()[0]
         units = units[givers[givers.searchsorted(np.arange(len(units)))]]

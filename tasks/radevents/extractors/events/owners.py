@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from radevents.extractors.events.certainty import ABSENT
 from radevents.extractors.events.lengths import REACH
-from radevents.extractors.events.measures import SIZE, Measurements, Measures, is_few_words
+from radevents.extractors.events.measures import SIZE, SOLID_SIZE, Measurements, Measures, is_few_words
 from radevents.extractors.events.passages import Passages
 from radevents.extractors.events.readings import DIAGNOSIS, Events
 from radevents.learn.ranges import group_bounds, group_index, of_previous, rank_in_group, spread
@@ -26,6 +26,7 @@ LONGEST_CLAUSE, LONGEST_QUALIFIER, LONGEST_VERB = 360, 40, 25  # characters
 MOST_EVENTS = 90  # of a sentence whose statements can have measurements, so that time stays linear
 STAND_BEFORE = ("size", "prior_size", "percent", "attenuation")  # the quantities that can describe a later finding
 REFERENCES = ("series", "image")  # which say where a thing is seen, and are no value of a subject
+HOST_TO_PART = 1.5  # a size that is nearer than this to an earlier one may only say it more exactly
 NONE = -1
 
 
@@ -55,9 +56,10 @@ class Owners:
         self.ends_item, self.opens_item, self.after_label = (
             measures.compiled(source[name]) for name in ("ends_item", "opens_item", "after_label")
         )
-        self.stated, self.qualifier, self.subject = (
-            measures.compiled(source[name], "$") for name in ("stated", "qualifier", "subject")
+        self.stated, self.qualifier, self.subject, self.opens_part = (
+            measures.compiled(source[name], "$") for name in ("stated", "qualifier", "subject", "opens_part")
         )
+        self.further_finding = measures.compiled(source["further_finding"])
         self.anatomy, self.aspects = set(words["anatomy"].split()), set(words["aspect"].split())
         self.can_stand_before = np.isin(measures.quantities, STAND_BEFORE)
         self.is_reference = np.isin(measures.quantities, REFERENCES)
@@ -74,6 +76,7 @@ class Owners:
         findings, sentences = self._findings(passages, events, *spans), passages.sentence_at(spans[0])
         bounds = group_bounds(sentences[findings.events[:-1]], len(passages.starts))
         owners = self._findings_measured(passages, measured, findings, bounds)
+        self._return_sizes_to_hosts(passages, measured, findings, owners)
 
         sizes = (measured.quantities == SIZE).nonzero()[0]
         counts = np.bincount(measured.sentences[sizes], minlength=len(passages.starts))
@@ -131,6 +134,28 @@ class Owners:
         subject_lengths = passages.read(self._length_of_new_subject, *before, is_open)
         is_of_anatomy = (subject_lengths > 0) & (~has_earlier | (findings.ends[later - 1] <= starts - subject_lengths))
         return np.where(is_of_anatomy, NONE, np.where(leads | leads_other, later, described))
+
+    def _return_sizes_to_hosts(
+        self, passages: Passages, measured: Measurements, findings: Findings, owners: np.ndarray
+    ) -> None:
+        """In "a mass with a 5 mm nodule, measuring 3 cm" the nodule has its size already, so the last is the mass's."""
+        is_size = measured.quantities == SIZE
+        sizes = (is_size | (measured.quantities == SOLID_SIZE)).nonzero()[0]
+        small, large = sizes[:-1], sizes[1:]
+        parts = owners[large]
+        is_pair = is_size[large] & (parts > 0) & (measured.values[large] >= HOST_TO_PART * measured.values[small])
+        is_pair &= (measured.starts[small] < findings.ends[parts]) & (findings.ends[parts] <= measured.starts[large])
+        if not is_pair.any():
+            return
+        small, large, parts = small[is_pair], large[is_pair], parts[is_pair]
+        hosts = parts - 1
+        lead = findings.ends[hosts], measured.starts[small]
+        is_host = findings.is_measurable[hosts] & findings.is_existing[hosts] & ~np.isin(hosts, owners[is_size])
+        is_host &= (lead[0] > passages.starts[measured.sentences[large]]) & (lead[0] < lead[1])
+        is_host &= measured.starts[large] - lead[0] <= LONGEST_CLAUSE
+        is_host &= passages.holds(self.opens_part.search, *lead, is_host)
+        is_host &= ~passages.holds(self.further_finding.search, findings.ends[parts], measured.starts[large], is_host)
+        owners[large[is_host]] = hosts[is_host]
 
     def _ends_item(
         self,
@@ -204,7 +229,9 @@ class Owners:
         lead_starts = np.maximum(findings.ends[options - 1], option_starts - LONGEST_QUALIFIER)
         is_qualifier = passages.holds(self.qualifier.search, lead_starts, option_starts, numbers > 0)
         gap = findings.ends[options], starts[measurements]
-        is_adjacent = passages.holds(self._is_short_gap, *gap, gap[1] - gap[0] <= LONGEST_CLAUSE)
+        is_near = gap[1] - gap[0] <= LONGEST_CLAUSE
+        is_adjacent = passages.holds(self._is_short_gap, *gap, is_near)
+        is_qualifier &= ~passages.holds(self.further_finding.search, *gap, is_qualifier & is_near)
         has_concept = findings.has_concept[options]
         is_main = is_adjacent | (~is_qualifier & (~findings.is_diagnosis[options] | (numbers == 0)))
         has_size = findings.is_measurable[options] | (is_adjacent & has_concept & ~is_qualifier)

@@ -19,7 +19,7 @@ from radevents.text.tokens import Gap, Shape, Tokens
 
 BILATERAL = SIDES.index("bilateral") + 1
 # NumPy compares its numbers with plain ones a hundred times faster than with the members of an enumeration.
-NO_GAP, LINE, START, LOWER, SYMBOL = map(int, (Gap.NONE, Gap.LINE, Gap.START, Shape.LOWER, Shape.SYMBOL))
+NO_GAP, LINE, LOWER = map(int, (Gap.NONE, Gap.LINE, Shape.LOWER))
 LEVEL_NUMBERS = ("1", "2", "3", "4", "5")  # of the lumbar spine
 
 
@@ -31,7 +31,9 @@ class Sides:
         self.phrases = Lexicon({name: lexicon["side_phrases"][name] for name in ("none", *SIDES)})
         letters = lexicon["side_letters"]["sides"]
         self.letters = WordTable({letter: SIDES.index(side) + 1 for letter, side in letters.items()})
-        self.before_initial = set(lexicon["side_letters"]["not_after"].split())
+        self.titles, self.before_litres, self.after_litres = (
+            set(lexicon["side_letters"][name].split()) for name in ("titles", "before_litres", "after_litres")
+        )
 
     def of_tokens(self, tokens: Tokens) -> np.ndarray:
         """The side that each token names."""
@@ -55,16 +57,24 @@ class Sides:
         return np.where(sides == BILATERAL, 0, sides)[headings.codes]
 
     def _is_side_letter(self, tokens: Tokens, at: int) -> bool:
-        """True of "R hip", and not of "2 L of oxygen", "L4", "L-spine", "R/O" or "Dr. R. Lee"."""
-        before = tokens.lower[tokens.ids[at - 1]] if tokens.gaps[at] < LINE else ""
-        is_last = at + 1 == len(tokens) or tokens.gaps[at + 1] >= LINE
-        after = "" if is_last else tokens.lower[tokens.ids[at + 1]]
-        is_joined = not is_last and tokens.gaps[at + 1] == NO_GAP and after not in ",;:)"
-        is_joined &= after != "." or before not in ("the", "on")
-        is_volume = before[:1].isdigit() and (tokens.gaps[at] == NO_GAP or after in ("of", "o", "nc", "oxygen", ""))
-        is_level = tokens.lower[tokens.ids[at]] == "l" and after in LEVEL_NUMBERS  # "L 2", but not "L 2 cm"
-        is_level &= at + 2 >= len(tokens) or tokens.gaps[at + 2] == START or tokens.shapes[at + 2] == SYMBOL
-        return tokens.shapes[at] != LOWER and not (is_joined or is_volume or is_level or before in self.before_initial)
+        """True of "R hip", "R. hip" and "(R) hip", and not of "2 L of oxygen", "L4", "R/O" or "Dr. R. Lee"."""
+        if tokens.shapes[at] == LOWER:
+            return False
+        (before, earlier), (after, later) = _words_beside(tokens, at, -1), _words_beside(tokens, at, 1)
+        is_attached = tokens.gaps[at] == NO_GAP
+        is_initial = before in self.titles or (before == "." and (earlier in self.titles or len(earlier) == 1))
+        if is_initial or (is_attached and before in ("/", "-", ".")):
+            return False
+        if after and after not in ",;:)" and tokens.gaps[at + 1] == NO_GAP:
+            # An initial that opens a sentence has been split off it, as the marker of a list is.
+            is_before_word = later.isalpha() and (before in ("", ".") or tokens.shapes[at + 2] == LOWER)
+            return after == "." and (before in ("the", "on") or is_before_word)
+        if tokens.lower[tokens.ids[at]] != "l":
+            return not (before[:1].isdigit() and is_attached)  # station 4R
+        is_litres = is_attached or not after or after in self.after_litres or earlier in self.before_litres
+        is_volume = before[:1].isdigit() and (is_litres or "." in before)
+        is_level = after in LEVEL_NUMBERS and not later[:1].isalnum()  # "L 2", but not "L 2 cm"
+        return not (is_volume or is_level)
 
     def _of_entities(self, analysis: Analysis) -> np.ndarray:
         """The side in each entity's words, or in a word beside it that the tagger left out, as in "radius (L)"."""
@@ -73,7 +83,10 @@ class Sides:
         of_entities, words = analysis.over_entities(np.bitwise_or, sides), np.flatnonzero(sides)
         if not len(firsts):
             return of_entities
-        clauses = (tokens.equal_to(".") | (tokens.gaps >= LINE)).cumsum(dtype=np.int32)
+        opens_clause = tokens.equal_to(".") | (tokens.gaps >= LINE)
+        letters = words[(tokens.ends[words] - tokens.starts[words] == 1) & (words + 1 < len(tokens))]
+        opens_clause[letters + 1] = tokens.gaps[letters + 1] >= LINE  # the stop of "R. kidney" ends nothing
+        clauses = opens_clause.cumsum(dtype=np.int32)
         following = np.searchsorted(firsts, words, "right")
         after, before = np.minimum(following, len(firsts) - 1), np.maximum(following - 1, 0)
         is_left_out = (following == 0) | (ends[before] <= words)
@@ -100,3 +113,13 @@ class Sides:
         shared = np.zeros(len(forest.types) + 1, sides.dtype)
         np.bitwise_or.at(shared, tuples.coordinators[shares], sides[shares])
         return np.where(shares & (sides == 0), shared[tuples.coordinators], sides)
+
+
+def _words_beside(tokens: Tokens, at: int, step: int) -> list[str]:
+    """The two words before or after a token, nearest first and in lower case. Past the end of its line they are ""."""
+    words = ["", ""]
+    for number, place in enumerate((at + step, at + 2 * step)):
+        if not 0 <= place < len(tokens) or tokens.gaps[max(place, place - step)] >= LINE:
+            break
+        words[number] = tokens.lower[tokens.ids[place]]
+    return words

@@ -144,15 +144,28 @@ class FieldReader:
         kinds[is_answered & is_question & (kinds == Kind.NONE)] = Kind.OTHER
         kinds[(colon == 0) & ~is_answered & (kinds > Kind.ITEM) | (name_firsts >= name_ends)] = Kind.NONE
         is_named = kinds > Kind.NONE
+        values = np.where(is_answered & is_named, np.append(answers.values, NO_ANSWER)[place], NO_ANSWER)
+        asked = np.flatnonzero(is_named & is_question & ~is_answered & (value_firsts < ends))
+        values[self._left_blank(tokens, asked, value_firsts[asked], ends[asked])] = ANSWERS.index("empty")
         return Fields(
             name_firsts,
             np.where(is_named, name_ends, name_firsts),
             np.where(is_named, value_firsts, ends),
-            np.where(is_answered & is_named, np.append(answers.values, NO_ANSWER)[place], NO_ANSWER),
+            values,
             kinds,
             traits[:, 1] > 0,
             traits[:, 2] > 0,
         )
+
+    def _left_blank(self, tokens: Tokens, fields: np.ndarray, firsts: np.ndarray, ends: np.ndarray) -> list[int]:
+        """Those of some fields whose value, on the line of its name, only marks where an answer would stand."""
+        opens_with_mark = (tokens.shapes[firsts] == Shape.SYMBOL.value) & (tokens.gaps[firsts] < Gap.LINE.value)
+        opens_with_mark &= (tokens.gaps[firsts] > Gap.NONE.value) | ~tokens.among(DASHES)[firsts]  # ":-" is a colon
+        return [
+            field
+            for field, first, end in zip(*(c[opens_with_mark].tolist() for c in (fields, firsts, ends)), strict=True)
+            if all(self.words["blank"].issuperset(tokens.words[word]) for word in tokens.ids[first:end])
+        ]
 
     def _read_name(self, text: str) -> Name:
         lower = text.lower()
