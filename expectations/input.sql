@@ -22,6 +22,7 @@ counted as (
         institution,
         -- A forgotten patient's row has no key, and most of a feed of admissions is of no use without being wrong.
         count(*) filter (reason is null or report_key is null or status = 'patient_update') as accepted_rows,
+        count(*) filter (status = 'no_result') as awaited_rows,
         count(*) as all_rows,
         count(*) filter (is_report) as reports,
         count(distinct text_hash) filter (is_report) as texts,
@@ -37,9 +38,13 @@ counted as (
 select
     file_no,
     institution,
-    -- Where each message is a file, one bad message is only a bad row.
+    -- Where each message is a file, one bad message is only a bad row. A quiet night may bring only a booked exam.
     if(
-        sum(all_rows) over (partition by file_no) >= 5 or sum(accepted_rows) over (partition by institution) = 0,
+        sum(all_rows) over (partition by file_no) >= 5
+        or (
+            sum(accepted_rows) over (partition by institution) = 0
+            and sum(all_rows - awaited_rows) over (partition by institution) > 0
+        ),
         sum(accepted_rows) over (partition by file_no),
         null
     )::bigint as accepted_rows_in_file,

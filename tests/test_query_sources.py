@@ -428,8 +428,9 @@ def test_rows_that_change_back_and_a_night_of_only_bad_rows(site, sqlite, capsys
     assert "X77" not in str(capsys.readouterr())
     assert site.command("status", "--rejected-ids") == 0
     assert " X77 " in capsys.readouterr().out
+    sqlite.add("booked", "2026-01-10 14:00:00", "", status="scheduled")
     assert site.run() == 0
-    assert site.sql("select files from runs order by started_at")[-1] == (0,)
+    assert site.sql("select rows_read, rows_rejected from runs order by started_at")[-1] == (1, 1)
 
 
 def test_a_corrected_birth_date_makes_a_new_version(sqlite):
