@@ -62,6 +62,8 @@ def test_the_output_gate_and_a_crash_keep_yesterdays_data(site, monkeypatch, cap
     def misplace(self, batch):
         tables = apply(self, batch)
         [row] = tables["recommendations"].to_pylist()
+        if not row["report_key"]:  # the plain report with which the models are warmed
+            return tables
         wrong = [{**row, "start_char": 1, "end_char": 999, "criticality": None}] * 2 + [{**row, "report_key": "x"}]
         return {**tables, "recommendations": pa.Table.from_pylist(wrong, tables["recommendations"].schema)}
 
