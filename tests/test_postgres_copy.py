@@ -9,10 +9,12 @@ import socket
 import subprocess
 import sys
 import time
+import zipfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 
+import duckdb
 import psycopg
 import pytest
 
@@ -23,7 +25,7 @@ from radevents.lake.decisions import decide
 from radevents.lake.home import Home
 from radevents.lake.views import published_tables
 from radevents.outputs.postgres import copy_to_postgres, rows
-from radevents.outputs.postgres.layout import KNOWN
+from radevents.outputs.postgres.layout import KNOWN, Column, Layout
 from radevents.settings import Postgres, read_settings
 
 pytestmark = pytest.mark.slow
@@ -44,7 +46,8 @@ QUOTED = (
     ' Discussed with Dr. Zebulon by phone.\n\\.\n"é,'
 )
 SITE_MODELS = {
-    "renamed.sql": "select report_key, text as body, [text] as bodies, age_years from {{ ref('reports') }}",
+    "renamed.sql": """select report_key, text as body, text as label, [text] as bodies, organ, age_years
+        from {{ ref('reports') }}""",
     "kinds.sql": """{{ config(materialized='table') }}
         select * from (values (1.5::decimal(4, 2), 'nan'::double, 2::hugeint, interval 3 day, '' , 'a' || chr(0)),
             (null, 1e-7, null, null, null, 'x')) t("50% off", "Ratio", big, wait, status, kind), range(2)""",
@@ -93,11 +96,11 @@ def configure(site, tables, more=""):
 @pytest.fixture(scope="module")
 def loaded(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("copied"))
-    site.configure('sources.default.keep_columns = ["scanner"]')
+    site.configure('sources.default.keep_columns = ["protocol", "organ"]')
     (site.home / "models").mkdir()
     for name, sql in SITE_MODELS.items():
         (site.home / "models" / name).write_text(sql)
-    about = {"patient_name": "Quill, Ada", "report_time": "2026-01-05", "scanner": "Zebulon", "diagnosis": "Zebulon"}
+    about = {"patient_name": "Quill, Ada", "report_time": "2026-01-05", "protocol": "Zebulon", "organ": "Zebulon"}
     reports = [
         {"report_id": n, "patient_id": n, "text": t.format(size=9), **about} for n, t in enumerate([QUOTED, *TEXTS])
     ]
@@ -107,7 +110,11 @@ def loaded(tmp_path_factory):
         "report_type": "note",
         "text": "Zebulon wheezing since May. Zebulon asthma.",
     }
-    assert site.run(site.write("Zebulon.csv", [*reports, note, {"report_id": "empty"}])) == 0
+    with zipfile.ZipFile(archive := site.folder / "sent.zip", "w") as members:
+        members.writestr("Quill.csv", "a,b\n1,2\n")
+    os.utime(archive, (0, 0))
+    assert site.run(site.write("Zebulon.csv", [*reports, note, {"report_id": "empty"}]), archive) == 1
+    assert "Quill" in str(site.sql("select reason from rejects"))
     return site
 
 
@@ -121,6 +128,7 @@ def target(loaded, postgres_database, monkeypatch):
 def test_postgres_equals_the_warehouse_after_random_nights(site, postgres_database, monkeypatch, capsys, seed):
     monkeypatch.setenv("BI_URL", postgres_database)
     chance, target, day, sent = random.Random(seed), Target(postgres_database, site), date(2024, 1, 1), {}
+    places = "select ctid, xmin::text from radevents.events"
 
     def report(number, **columns):
         sent[number] = {
@@ -170,7 +178,8 @@ def test_postgres_equals_the_warehouse_after_random_nights(site, postgres_databa
         assert key not in target.everything()
 
     def outage():
-        """Postgres is down for a night, and then comes a week's gap or none."""
+        """Postgres is down for a night, and then comes a week's gap or none. The night after merges two patients."""
+        before = set(target.sql(places))
         monkeypatch.setenv("BI_URL", postgres_database + "_gone")
         assert night() == 1
         assert site.sql("select status from runs order by finished_at desc limit 1") == [("succeeded",)]
@@ -180,19 +189,20 @@ def test_postgres_equals_the_warehouse_after_random_nights(site, postgres_databa
         assert site.command("status") == 0
         assert "failed: there is no such database" in capsys.readouterr().out
         monkeypatch.setenv("BI_URL", postgres_database)
-        for path in site.home.glob("private/manifests/*") if seed % 2 == 0 else ():
+        for path in site.home.glob("private/manifests/*") if seed % 2 else ():
             os.utime(path, (time.time() - 9 * 24 * 3600,) * 2)
-        assert night() == 0
+        merge()
+        assert len(before & set(target.sql(places))) > 0.4 * len(before)
 
     def ordinary():
-        before = set(target.sql("select ctid, xmin::text from radevents.events"))
+        before = set(target.sql(places))
         assert night() == 0
-        assert len(before & set(target.sql("select ctid, xmin::text from radevents.events"))) > 0.7 * len(before)
+        assert len(before & set(target.sql(places))) > 0.7 * len(before)
 
     configure(site, OURS)
     first = [report(number, patient_id=patient) for number, patient in enumerate("abcdef" * 6)]
     assert site.run(site.write("first.csv", first), "--date", day) == 0
-    events = [merge, new_model, forget, outage, *[ordinary] * (4 if seed else 1)]
+    events = [new_model, forget, outage, *[ordinary] * (4 if seed else 0)]
     for event in chance.sample(events, len(events)):
         event()
         assert target.differences(OURS) == [], event.__name__
@@ -234,20 +244,28 @@ def test_text_and_names_go_only_while_they_are_asked_for(target):
 
 def test_what_is_known_of_the_tables_names_real_columns():
     names = {n for table in published_tables().values() for c in table.columns for n in (c, f"{table.name}.{c}")}
-    assert {*KNOWN["never_quoting"], *KNOWN["never_copied"], *KNOWN["indexed"]} - names == {
-        "patient_names.patient_name"
-    }
+    lists = ("never_quoting", "never_quoting_anywhere", "never_copied", "indexed")
+    assert {name for key in lists for name in KNOWN[key]} - names == {"patient_names.patient_name"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "values"), [("HUGEINT", "0, -1, null"), ("INTERVAL", "'1 day', '1 month', '1 microsecond'")]
+)
+def test_values_that_duckdb_hashes_alike_count_as_changed(kind, values):
+    layout = Layout("sums", "", (Column("total", kind, "", False),), (), ())
+    hashed = layout.hashed_rows(f"select unnest([{values}]) as total")
+    assert duckdb.sql(f"select count(distinct _row_hash) from ({hashed})").fetchall() == [(3,)]
 
 
 def test_a_sites_own_models_keep_their_types_and_equal_rows(target):
-    target.copy(["kinds", "renamed"])
+    target.copy(["kinds", "renamed"], also_columns=["kinds.kind"])
     assert sorted(target.columns()["renamed"]) == ["_row_hash", "age_years", "report_key"]
     kinds = 'select "50% off"::text, "Ratio"::text, big::int, wait, status, kind from radevents.kinds order by 1'
     assert target.sql(kinds)[1:3] == [
         ("1.50", "NaN", 2, timedelta(3), "", "a\ufffd"),
         (None, "1e-07", None, None, None, "x"),
     ]
-    assert target.copy(["kinds", "renamed"]) == {"kinds": (0, 0), "renamed": (0, 0)}
+    assert target.copy(["kinds", "renamed"], also_columns=["kinds.kind"]) == {"kinds": (0, 0), "renamed": (0, 0)}
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,8 @@ HASH = "_row_hash"
 STATE = "radevents_copy"
 LONGEST_NAME = 63  # bytes; Postgres would silently cut a longer one
 NEVER_NULL = ("_key", "_no", "_id", "start_char")  # the endings of columns that can be in a primary key
+# DuckDB's own hash is too often the same for texts that differ in two letters, and always for the sums 0 and -1.
+HASHED_AS_TEXT = ("text", "numeric", "interval", "uuid")
 # By DuckDB's name for the type. Any other is sent as text.
 POSTGRES_TYPES = {
     **{name: name for name in ("boolean", "smallint", "integer", "bigint", "date", "uuid", "interval")},
@@ -35,6 +37,7 @@ class Column:
     name: str
     source_type: str
     comment: str
+    is_coded: bool  # known never to quote a report, even if it is text
 
     @property
     def type(self) -> str:
@@ -78,21 +81,26 @@ class Layout:
 
     def hashed_rows(self, rows: str) -> str:
         """DuckDB's SQL for those rows' copied columns, and a hash of them."""
-        texts = [f"coalesce({identifier(c.name)}, chr(0) || '-')" for c in self.columns if c.type == "text"]
-        others = [identifier(column.name) for column in self.columns if column.type != "text"]
-        # DuckDB's own hash gives texts that differ in two letters the same value too often.
+        spelled = [column for column in self.columns if column.type in HASHED_AS_TEXT]
+        texts = [f"coalesce({identifier(column.name)}::varchar, chr(0) || '-')" for column in spelled]
+        others = [identifier(column.name) for column in self.columns if column not in spelled]
         parts = ", ".join([f"md5_number(concat_ws(chr(0) || '|', '', {', '.join(texts)}))"] * bool(texts) + others)
         selected = ", ".join(column.selected for column in self.columns)
         return f"select *, (hash({parts}) >> 1)::bigint as {HASH} from (select {selected} from ({rows}))"
+
+
+def is_coded(column: str, our_table: str | None) -> bool:
+    """Whether tables.toml says that it never quotes a report. A site's own model has no `our_table`."""
+    is_ours = our_table is not None and not {column, f"{our_table}.{column}"}.isdisjoint(KNOWN["never_quoting"])
+    return is_ours or column in KNOWN["never_quoting_anywhere"]
 
 
 def lay_out(name: str, comment: str, columns: Sequence[Column], key: tuple[str, ...], settings: Postgres) -> Layout:
     """The table less the columns that may not leave the home."""
 
     def is_allowed(column: Column) -> bool:
-        spellings = {column.name, f"{name}.{column.name}"}
         is_asked_for = settings.report_text or f"{name}.{column.name}" in settings.also_columns
-        return column.type != "text" or is_asked_for or not spellings.isdisjoint(KNOWN["never_quoting"])
+        return column.type != "text" or is_asked_for or column.is_coded
 
     columns = [column for column in columns if f"{name}.{column.name}" not in KNOWN["never_copied"]]
     copied = tuple(filter(is_allowed, columns))

@@ -18,7 +18,7 @@ from radevents.lake.manifest import Manifest
 from radevents.lake.schemas import CORPUS_FOLDS, REPORT_VERSIONS, SQL_TYPES, SUPERSEDED
 from radevents.lake.site_tables import site_views
 from radevents.lake.views import current_rows, stored_rows, warehouse_views
-from radevents.outputs.postgres.layout import KNOWN, Column, Layout, lay_out
+from radevents.outputs.postgres.layout import KNOWN, Column, Layout, is_coded, lay_out
 from radevents.settings import Postgres
 from radevents.tables import REPORTS, TEXT, Table
 
@@ -57,6 +57,8 @@ class Published:
 
     def layout(self, name: str, settings: Postgres) -> Layout:
         """What the table should look like in Postgres."""
+        # An extract's kept columns may hold anything, whatever they are called, and a site's model may pass them on.
+        kept = self.manifest.kept_columns
         if site := self.manifest.site_tables.get(name):
             try:
                 rows = self.connection.sql(self.whole(name).rows)
@@ -65,10 +67,16 @@ class Published:
                     f"your model {name} is not in the warehouse, since its SQL no longer fits"
                 ) from None
             types = zip(rows.columns, map(str, rows.types), strict=True)
-            columns = [Column(column, kind, site["columns"].get(column, "")) for column, kind in types]
+            columns = [
+                Column(column, kind, site["columns"].get(column, ""), is_coded(column, None) and column not in kept)
+                for column, kind in types
+            ]
             return lay_out(name, site["comment"], columns, (), settings)
-        table = self.ours[name][0]
-        columns = [Column(column, SQL_TYPES[kind], comment) for column, (kind, comment) in table.columns.items()]
+        table, kept = self.ours[name][0], kept if name == REPORTS.name else []
+        columns = [
+            Column(column, SQL_TYPES[kind], comment, is_coded(column, name) and column not in kept)
+            for column, (kind, comment) in table.columns.items()
+        ]
         return lay_out(name, table.comment, columns, table.key or tuple(KNOWN["keys"].get(name, ())), settings)
 
     def whole(self, name: str) -> Part:
