@@ -50,7 +50,7 @@ def send_digest(published: Any) -> None:
 
     if not (settings := read_digest_settings(HOME.settings)):
         raise AirflowSkipException("the settings have no table [digest]")
-    with cleared_up_on_timeout("send_digest"), without_report_text():
+    with cleared_up_on_timeout("send_digest"):
         failed_day = None if published else day_of_run()
         sent = digest.send_digest(HOME, settings, failed_day=failed_day, context=get_current_context())
     if not sent and (error := last_attempt(HOME, DIGEST).error):

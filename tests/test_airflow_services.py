@@ -55,6 +55,7 @@ steps.Step._call = faulty
 assert {{task.execution_timeout for task in nightly.tasks}} == {{timedelta(minutes=7)}}
 assert {{task.execution_timeout for task in snapshots.tasks}} == {{timedelta(minutes=56)}}
 nightly.task_dict["erase"].execution_timeout, nightly.task_dict["erase"].retries = timedelta(seconds=8), 1
+nightly.task_dict["build_marts"].retries = 1
 """
 
 

@@ -6,6 +6,7 @@ import shutil
 import ssl
 import time
 from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -18,7 +19,7 @@ from conftest import Site
 from radevents.errors import RadeventsError, UsageError
 from radevents.lake.decisions import decide
 from radevents.lake.home import Home
-from radevents.outputs.digest import send_digest
+from radevents.outputs.digest import draft_digest, send_digest
 from radevents.pipeline import build_corpus
 from radevents.settings import Digest, read_settings
 from servers import free_port
@@ -62,8 +63,12 @@ def test_each_digest_counts_what_is_new_since_the_last_that_was_sent(site, mailb
     assert "https://rad.example.org/worklist" in mail.get_payload()
 
     configure(free_port())
-    assert site.run(site.write("2.csv", [report(6, CRITICAL), report(7, ADVICE)]), "--date", "2026-11-01") == 1
-    assert "digest_failed" in status(site, capsys)["problems"]
+    files = site.write("2.csv", [report(6, CRITICAL), report(7, ADVICE)]), site.write("Zebulon2.csv", [{"a": "b"}])
+    assert site.run(*files, "--date", "2026-11-01") == 1
+    state = status(site, capsys)
+    assert {"digest_failed", "run_partial"} <= set(state["problems"])
+    assert state["failed_checks"]
+    assert "Zebulon" not in str(state)
     keys = (
         "select follow_up_key, report_key from follow_ups join reports using (report_key) where report_id = 'Zebulon7'"
     )
@@ -172,7 +177,10 @@ def test_one_wrong_address_is_named_and_the_others_digest_counts_as_sent(home):
     with serving(Recorder()) as server:
         with pytest.raises(RadeventsError, match="refused gone@"):
             send_digest(home, Digest(**server | {"to": ["a@example.org", "gone@example.org"]}))
-        assert sum(send_digest(home, Digest(**server), again=True).new.values()) == 0
+        assert send_digest(home, Digest(**server)) is None
+        for message in (draft_digest(home, Digest(**server)), send_digest(home, Digest(**server), again=True)):
+            assert (message.new, message.since) == (message.open, None)
+        assert sum(send_digest(home, Digest(**server), failed_day=date.today()).new.values()) == 0
 
 
 class Chat(BaseNotifier):

@@ -20,6 +20,7 @@ from radevents.ingest.remote.waiting import call_with_timeout
 from radevents.lake.home import Home, replacing
 from radevents.outputs.attempts import DIGEST, attempting, outputs_folder
 from radevents.outputs.mail import NotSent, PartlySent, mail_server
+from radevents.pipeline.steps import without_report_text
 from radevents.settings import Digest, read_settings
 from radevents.web.warehouse import Warehouse
 
@@ -70,18 +71,31 @@ class Message:
         return "\n".join([NIGHTS[self.status], "", heading, *counts, "", self.link, ""])
 
 
+class Delivered(BaseModel):
+    """A digest that is known to have gone."""
+
+    occasion: str | None = None
+    day: date | None = None
+    items: list[str] = []  # those that were open then
+
+
 class Sent(BaseModel):
     """What has been sent."""
 
     occasions: list[str] = []  # of the digests that were handed over, or may have been
-    day: date | None = None  # of the last that is known to have gone
-    items: list[str] = []  # those that were open then
+    last: Delivered = Delivered()
+    before_last: Delivered = Delivered()
+
+    def before(self, occasion: str) -> Delivered:
+        """What a digest counts from. One that is sent again, for someone who missed it, has the same news."""
+        return self.before_last if occasion == self.last.occasion else self.last
 
 
 def draft_digest(home: Home, settings: Digest) -> Message:
     """What a digest would say now."""
     warehouse = Warehouse(home)
-    return _compose(warehouse, settings, _sent(home), *_last_night(warehouse))[0]
+    day, status = _last_night(warehouse)
+    return _compose(warehouse, settings, _sent(home).before(_occasion(day, status)), day, status)[0]
 
 
 def send_digest(
@@ -97,16 +111,18 @@ def send_digest(
     `failed_day` tells of a run that failed, since it may have left no record. `context` is that of Airflow's task.
     """
     outputs_folder(home).mkdir(exist_ok=True)
-    with FileLock(outputs_folder(home) / "digest.lock"):
+    with FileLock(outputs_folder(home) / "digest.lock"), without_report_text():
         warehouse, sent = Warehouse(home), _sent(home)
         day, status = (failed_day, "failed") if failed_day else _last_night(warehouse)
-        occasion = f"{day} {'failed' if status == 'failed' else 'published'}"
+        occasion = _occasion(day, status)
         if occasion in sent.occasions and not again:
             return None
         with attempting(home, DIGEST):
-            message, items = _compose(warehouse, settings, sent, day, status)
+            earlier = sent.before(occasion)
+            message, items = _compose(warehouse, settings, earlier, day, status)
             occasions = [*sent.occasions[-REMEMBERED_DIGESTS:], occasion]
-            once_sent = Sent(occasions=occasions, day=day, items=items)
+            delivered = Delivered(occasion=occasion, day=day, items=items)
+            once_sent = Sent(occasions=occasions, last=delivered, before_last=earlier)
             with _notifier(settings, context or {}) if settings.notifier else _mail(settings) as hand_over:
                 # If this process dies now, no second digest follows, and the next day's counts these items again.
                 _save(home, sent.model_copy(update={"occasions": occasions}))
@@ -119,20 +135,26 @@ def send_digest(
     return message
 
 
+def _occasion(day: date, status: str) -> str:
+    return f"{day} {'failed' if status == 'failed' else 'published'}"
+
+
 def _last_night(warehouse: Warehouse) -> tuple[date, str]:
     for run in warehouse.rows("select run_date, status from runs order by finished_at desc limit 1"):
         return run["run_date"], run["status"]
     raise UsageError("the home has had no run yet")
 
 
-def _compose(warehouse: Warehouse, settings: Digest, sent: Sent, day: date, status: str) -> tuple[Message, list[str]]:
-    secret, known = warehouse.home.secret(), set(sent.items)
+def _compose(
+    warehouse: Warehouse, settings: Digest, earlier: Delivered, day: date, status: str
+) -> tuple[Message, list[str]]:
+    secret, known = warehouse.home.secret(), set(earlier.items)
     items: dict[str, set[str]] = {key: set() for key, _ in LISTS.values()}
     for row in warehouse.items.query(OPEN_ITEMS, {}):
         items[LISTS[row["list"]][0]].add(hashlib.blake2b(row["item"].encode(), key=secret, digest_size=8).hexdigest())
     new, total = {key: len(items[key] - known) for key in items}, {key: len(items[key]) for key in items}
     link = settings.link or f"{_workbench_address(warehouse.home)}/worklist"
-    return Message(day, status, new, total, sent.day, link), sorted(set().union(*items.values()))
+    return Message(day, status, new, total, earlier.day, link), sorted(set().union(*items.values()))
 
 
 def _workbench_address(home: Home) -> str:

@@ -11,14 +11,18 @@ from radevents.lake.home import Home
 from radevents.outputs.attempts import DIGEST, POSTGRES, last_attempt
 from radevents.settings import Settings, read_settings
 
+# Monitors pass this on. A run's message and the checks of a sender's files name files, which may be named after a
+# patient, so they stay out.
 LAST_RUN = """
     select
-        run_id, run_date, started_at, finished_at, status, message, files, rows_read, rows_loaded, rows_duplicate,
+        run_id, run_date, started_at, finished_at, status, files, rows_read, rows_loaded, rows_duplicate,
         rows_superseded, rows_rejected
     from runs order by finished_at desc limit 1
 """
 FAILED_CHECKS = """
-    select gate, check_name, subject, if(isfinite(observed), observed, null) as observed, description
+    select
+        gate, check_name, institution, if(institution is null, subject, null) as subject,
+        if(isfinite(observed), observed, null) as observed, if(institution is null, description, null) as description
     from quality_checks where run_id = ? and not is_passed order by all
 """
 TOTALS = """
