@@ -161,3 +161,12 @@ def test_a_field_left_blank_is_no_critical_finding():
 
 def test_a_report_that_is_only_a_header_has_no_device():
     assert len(radevents.extract(["Bottom line:"])["devices"]) == 0
+
+
+@pytest.mark.parametrize(
+    "record",
+    ["Reviewed with Dr. Lee, pneumothorax is present.", "Dr. Lee was notified at 3 pm that there is a pneumothorax."],
+)
+def test_a_call_record_that_also_states_a_finding_keeps_it(record):
+    tables = radevents.extract([f"FINDINGS: Heart size is normal.\nIMPRESSION: No edema.\n\n{record}"])
+    assert len(tables["critical_findings"]) == 1

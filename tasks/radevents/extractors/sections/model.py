@@ -54,6 +54,7 @@ class Model:
             read_toml(folder / f"{name}.toml") for name in ("headers", "layout", "sentences")
         )
         self.layout, self.splitter = Layout(layout, sentences["open_ended"]), SentenceSplitter(sentences)
+        self.observing = Lexicon({"observing": layout["phrases"]["observing"]})
         self.cues, self.examples = (
             Lexicon(layout["boilerplate_cues"]),
             Examples(read_examples(folder / "examples.toml")),
@@ -126,6 +127,10 @@ class Model:
         probabilities = self.boilerplate.probabilities(split.passages)
         is_read = batch.reports_where("language", "en") & batch.reports_where("report_type", "radiology")
         probabilities[~is_read[batch.tokens.doc_index[firsts]]] = certain[CLASSES.index(STATEMENT)]
+        seen = np.flatnonzero(self.observing.find(batch.tokens)[1])
+        observes = np.searchsorted(seen, firsts) < np.searchsorted(seen, split.passages.sentences.ends)
+        is_administrative = choose(probabilities) == CLASSES.index(ADMINISTRATIVE)
+        probabilities[observes & is_administrative] = certain[CLASSES.index(STATEMENT)]
         for role, is_matched in self.examples.matches(batch.tokens, split.passages.sentences):
             probabilities[is_matched] = certain[CLASSES.index(role)]
         probabilities[split.page.is_page_break[firsts]] = certain[CLASSES.index(ADMINISTRATIVE)]
