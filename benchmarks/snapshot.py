@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from corpus import write_corpus
-from night import measure
+from night import COMMAND, measure
 
 
 def main() -> None:
@@ -14,8 +14,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         extract, home = Path(scratch) / "reports.parquet", Path(scratch) / "home"
         write_corpus(extract, parser.parse_args().reports)
-        measure("run", "run", extract, "--home", home)
-        measure("snapshot", "snapshot", "create", "timed", "--home", home)
+        measure("run", COMMAND, "run", extract, "--home", home)
+        measure("snapshot", COMMAND, "snapshot", "create", "timed", "--home", home)
 
 
 if __name__ == "__main__":

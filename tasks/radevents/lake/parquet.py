@@ -39,4 +39,6 @@ def write_query(path: Path, connection: duckdb.DuckDBPyConnection, query: str) -
 def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:
     """Read one file. Unlike pyarrow's function, this takes no columns from the names of its folders."""
     with pq.ParquetFile(path) as file:
-        return file.read(columns)
+        table = file.read(columns)
+    # DuckDB marks a column with no NULL in it as NOT NULL, and such a table could not be joined to any other.
+    return pa.table(table.columns, names=table.column_names)
