@@ -95,7 +95,7 @@ def _faults_of_shard(shard: Path, files: Mapping[str, list[Path]]) -> Faults:
         table = OUTPUTS[name]
         span = ("start_char", "end_char", "text") if "start_char" in table.columns else ()
         columns = ["revision", *(column for column in table.columns if column in ("report_key", *table.key, *span))]
-        if rows := pa.concat_tables(_read(path, columns) for path in paths):
+        if rows := pa.concat_tables((_read(path, columns) for path in paths), promote_options="default"):
             faults[name] = reports.faults_in(table, rows.combine_chunks())
     return faults
 
