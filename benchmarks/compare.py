@@ -1,7 +1,7 @@
 """Time extraction beside medspaCy and beside CRFsuite's own tagger, in one run: python benchmarks/compare.py EXTRACT
 
-Rates are reports per CPU second, with models loaded and nothing cached from earlier reports. medspaCy runs in an
-environment of its own, which uv makes.
+Rates are reports per CPU second, with models loaded. Much of ours loads at first use, such as the second reader, so a few
+generated reports are read first. medspaCy runs in an environment of its own, which uv makes.
 """
 
 import argparse
@@ -15,6 +15,8 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
+from corpus import write_corpus
 
 import radevents
 from radevents.cache import cache_folder
@@ -65,6 +67,8 @@ def main() -> None:
     parser.add_argument("extract", type=Path, help="its first 10,000 rows are timed")
     with tempfile.TemporaryDirectory() as scratch:
         rows = pa.table(next(read_files([parser.parse_args().extract], Source(), Path(scratch))).columns)
+        write_corpus(Path(scratch) / "rehearsal.parquet", reports=150)
+        radevents.extract(pq.read_table(Path(scratch) / "rehearsal.parquet"))
     radevents.extract(pa.table({"report_id": ["1"], "exam": ["XR chest"], "text": [LOADS_EVERYTHING]}))
     seconds = {"radevents": cpu_seconds(lambda: radevents.extract(rows))}
     texts, script = json.dumps(rows["text"].to_pylist()), Path(__file__).with_name("medspacy_baseline.py")
