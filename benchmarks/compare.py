@@ -1,7 +1,7 @@
 """Time extraction beside medspaCy and beside CRFsuite's own tagger, in one run: python benchmarks/compare.py EXTRACT
 
-Rates are reports per CPU second, with models loaded. Much of ours loads at first use, such as the second reader, so a few
-generated reports are read first. medspaCy runs in an environment of its own, which uv makes.
+Rates are reports per CPU second, with models loaded. Much of ours loads at first use, such as the second reader, so
+a few generated reports are read first. medspaCy runs in an environment of its own, which uv makes.
 """
 
 import argparse
