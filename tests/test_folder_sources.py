@@ -234,3 +234,27 @@ def test_nights(site, bucket, monkeypatch):
     assert not [path for path in site.home.rglob("*") if path.is_file() and b"Zebulon" in path.read_bytes()]
     assert night("--replay") == (1, 1, 0)
     assert night() == (0, 0, 0)
+
+
+@slow
+@pytest.mark.parametrize("place", ["bucket", "inbox"])
+def test_a_file_that_changes_back_takes_back_only_what_it_said_itself(site, request, place):
+    def night(files):
+        if place == "bucket":
+            bucket.put(files)
+        else:
+            for name, content in files.items():
+                (path := site.home / "inbox" / "east" / name).parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content)
+        assert site.run() == 0
+        return [text for (text,) in site.sql("select text from reports order by report_id")]
+
+    if place == "bucket":
+        site.configure((bucket := request.getfixturevalue("bucket")).settings)
+    left, right = (
+        {"a.csv": table(1, side), "b.csv": table(2, side), "notes/3.txt": side.encode()} for side in ("Left.", "Right.")
+    )
+    assert night(left) == ["Left."] * 3
+    assert night(right | {"c.csv": table(2, "Both.")}) == ["Right.", "Both.", "Right."]
+    assert night(left) == ["Left.", "Both.", "Left."]
+    assert night({"copy of a.csv": right["a.csv"], "d.csv": table(4, "New.")}) == ["Left.", "Both.", "Left.", "New."]

@@ -144,3 +144,14 @@ def test_the_python_interface_loads_no_platform():
     code = "import radevents, sys; radevents.extract(['a'])"
     code += "; print({'airflow', 'dbt', 'great_expectations'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+@pytest.mark.slow
+def test_a_row_that_corrects_only_the_sex_or_birth_date_counts(site):
+    row = {"report_id": "1", "patient_id": "p", "report_time": "2026-01-05", "text": "No fracture."}
+    nights = [("", "", None, None), ("M", "2005-03-01", "M", 20), ("F", "1950-03-01", "F", 75)]
+    for number, (sex, born, *shown) in enumerate(nights):
+        assert site.run(site.write(f"{number}.csv", [{**row, "sex": sex, "birth_date": born}])) == 0
+        assert site.sql("select sex, age_years from reports") == [tuple(shown)]
+    assert site.run(site.folder / "1.csv") == 0
+    assert site.sql("select sex, age_years from reports") == [("F", 75)]

@@ -19,6 +19,7 @@ from radevents.errors import UnreadableFile, UsageError
 from radevents.ingest.contract import conform
 from radevents.ingest.remote import Position, database, marks
 from radevents.ingest.remote.queries import QueryPull
+from radevents.ingest.times import repeated_hour
 from radevents.lake.home import Home
 from radevents.settings import Settings, Source, read_settings
 from servers import free_port, mariadb_server, postgres_server
@@ -431,6 +432,54 @@ def test_rows_that_change_back_and_a_night_of_only_bad_rows(site, sqlite, capsys
     sqlite.add("booked", "2026-01-10 14:00:00", "", status="scheduled")
     assert site.run() == 0
     assert site.sql("select rows_read, rows_rejected from runs order by started_at")[-1] == (1, 1)
+
+
+@slow
+@pytest.mark.parametrize(("zone", "hour"), [('time_zone = "Europe/Stockholm"', "2025-10-26 02"), ("", "2025-11-02 01")])
+def test_an_edit_after_the_clocks_have_gone_back_counts(site, sqlite, zone, hour):
+    site.configure(f"{zone}\n" + SETTINGS.replace('"changed"', '"updated_time"'))
+    sqlite.create("updated_time timestamp")
+    for accession in ("corrected", "final", "deleted"):
+        sqlite.add(accession, f"{hour}:50:00", "Left.", "updated_time")
+    assert site.run() == 0
+    sqlite.execute(f"update results set report_text = 'Right.', status = accession, updated_time = '{hour}:10:00'")
+    assert site.run() == 0
+    assert site.sql("select report_id, text from reports order by 1") == [("corrected", "Right."), ("final", "Right.")]
+
+
+@slow
+def test_a_reject_goes_when_its_report_is_pulled_again(site, sqlite, capsys):
+    def rejected():
+        capsys.readouterr()
+        assert site.command("status", "--rejected-ids") == 0
+        return sorted(set(capsys.readouterr().out.split()) & {"A", "B", "C"}), site.sql("select count(*) from rejects")
+
+    site.configure(SETTINGS)
+    for accession in "AB":
+        sqlite.add(accession, "2026-01-10 12:00:00", "")
+    assert (site.run(), rejected()) == (1, (["A", "B"], [(3,)]))  # the third says that no row was usable
+    sqlite.execute("update results set report_text = 'Mended.' where accession = 'A'")
+    sqlite.execute("update results set status = 'odd' where accession = 'B'")
+    sqlite.add("C", "2026-01-10 12:00:00", "")
+    assert (site.run(), rejected()) == (0, (["B", "C"], [(2,)]))
+    sqlite.execute("update results set report_text = 'Mended.', status = null where accession = 'B'")
+    assert (site.run("--replay"), rejected()) == (0, (["C"], [(1,)]))
+
+
+@pytest.mark.parametrize(
+    ("zone", "written", "hour"),
+    [
+        ("Europe/Stockholm", "2025-10-26 02:10", datetime(2025, 10, 26, 0)),
+        ("Europe/Stockholm", "2025-10-26 02:10+01:00", None),
+        ("Europe/Stockholm", "2025-10-26 01:10", None),
+        ("Europe/Stockholm", "2025-03-30 02:10", None),
+        ("Australia/Adelaide", "2025-04-06 02:40", datetime(2025, 4, 5, 15, 30)),
+        (None, "2025-10-26 01:10", datetime(2025, 10, 26, 1)),
+        (None, "2025-10-25 01:10", None),
+    ],
+)
+def test_which_times_may_be_of_either_of_two_hours(zone, written, hour):
+    assert repeated_hour(datetime.fromisoformat(written), Source(time_zone=zone)) == hour
 
 
 def test_a_corrected_birth_date_makes_a_new_version(sqlite):

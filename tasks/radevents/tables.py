@@ -87,6 +87,7 @@ REPORTS = Table(
 # What a version of a report has besides, to tell it from other versions and from other reports.
 VERSION: Columns = {
     "updated_utc": (TIME, "updated_time in UTC, where its zone is known. In FHIR, when the resource was last stored."),
+    "repeated_hour": (TIME, "If updated_time is in an hour that came twice as the clocks went back, its start in UTC."),
     "version_key": (TEXT, "A hash of the version: equal for rows that say the same."),
     "is_time_inferred": (BOOL, "True when no exam time was sent, and report_time is the best other time."),
     "long_report_id": (TEXT, "report_id with what tells it from a namesake: its folder, accession or authority."),

@@ -4,6 +4,8 @@ models:
     columns:
       - name: arrival_no
         description: The order of arrival.
+      - name: arrival_revision
+        description: The revision of the run with which it counts as having arrived.
       - name: outcome
         description: loaded; duplicate when an earlier row said the same; or rejected.
       - name: reason

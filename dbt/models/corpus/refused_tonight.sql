@@ -3,4 +3,6 @@ select distinct on (files.file_key, tonight."row")
 from {{ source('lake', 'tonight') }} as tonight
 inner join {{ ref('row_outcomes') }} as outcomes using (file_no, "row")
 inner join {{ ref('reread_files') }} as files using (file_no)
+anti join {{ source('lake', 'outdated_rejects') }} as outdated
+    on files.is_replay and files.file_key = outdated.file_key and tonight.line = outdated.line
 where outcomes.reason is not null

@@ -38,7 +38,8 @@ dated as (
     select
         *,
         -- A version with no time is as new as the newest that came before it.
-        coalesce(updated_utc, max(updated_utc) over arrived, timestamp '0001-01-01') as order_time,
+        -- In the hour that comes twice in autumn, the minutes do not tell which version is later.
+        coalesce(repeated_hour, updated_utc, max(updated_utc) over arrived, timestamp '0001-01-01') as order_time,
         list_position(
             ['preliminary', 'now_final', 'final', 'corrected', 'part_deleted', 'addendum', 'withdrawn'], status
         ) as status_no,
@@ -54,7 +55,7 @@ counted as (
     select
         *,
         if(
-            status != 'preliminary' and (updated_utc is null or is_repeat or status = 'withdrawn'),
+            status != 'preliminary' and (updated_utc is null or repeated_hour is not null or is_repeat or status = 'withdrawn'),
             count(*) filter (ends_report) over (partition by report_key order by arrival_no) - ends_report::int,
             0
         ) as withdrawals_before,
@@ -69,7 +70,9 @@ ranked as (
         *,
         row_number() over (
             partition by report_key
-            order by is_replaced is null, order_time, withdrawals_before, document_order, status_no, arrival_no
+            order by
+                is_replaced is null, order_time, withdrawals_before, document_order, status_no, arrival_revision,
+                if(repeated_hour is null, null, updated_utc), arrival_no
         ) as version_no,
         list_transform(string_split(outline, e'\n'), lambda line: string_split(line, e'\t')) as parts,
         list_distinct(list_transform(parts, lambda part: part[1])) as part_names,

@@ -49,12 +49,16 @@ unit_tests:
           select
               *, 'h' as institution, 0 as file_no, 0 as "row", revision < 3 as is_stored, null::timestamp as updated_utc,
               null::int as first_revision, null::int as first_file_no, null::varchar as document_id,
-              null::varchar as parent_document_id, null::bigint as document_version, null::varchar as outline
+              null::varchar as parent_document_id, null::bigint as document_version, null::varchar as outline,
+              null::timestamp as repeated_hour, 'a.csv' as source_file,
+              if(report_key = 'overwritten', 'a.csv', 'b.csv') as watched_file
           from (values
               ('back', 1, 'text', 'final', 'p', false), ('back', 2, 'gone', 'withdrawn', 'p', false),
               ('back', 3, 'text', 'final', 'p', false),
               ('resent', 1, 'text', 'final', 'p', false), ('resent', 2, 'gone', 'withdrawn', 'p', false),
               ('resent', 3, 'text', 'final', 'p', true),
+              ('overwritten', 1, 'text', 'final', 'p', false), ('overwritten', 2, 'gone', 'withdrawn', 'p', false),
+              ('overwritten', 3, 'text', 'final', 'p', true),
               ('merged', 1, 'text', 'final', 'old', false), ('merged', 3, 'more', 'final', 'new', false),
               ('misfiled', 1, 'text', 'final', 'p', false), ('misfiled', 3, 'more', 'final', 'q', false)
           ) as t(report_key, revision, version_key, status, patient_id, is_resent)
@@ -68,6 +72,9 @@ unit_tests:
         resent,1,loaded
         resent,2,loaded
         resent,3,duplicate
+        overwritten,1,loaded
+        overwritten,2,loaded
+        overwritten,3,loaded
         merged,1,loaded
         merged,3,loaded
         misfiled,1,loaded
@@ -85,7 +92,8 @@ unit_tests:
           select
               *, 'loaded' as outcome, 1 as revision, 0 as file_no, arrival_no as "row", 'v' as version_key, 'p' as patient_id,
               false as is_repeat, null::timestamp as updated_utc, null::varchar as document_id,
-              null::varchar as parent_document_id, null::bigint as document_version
+              null::varchar as parent_document_id, null::bigint as document_version, 1 as arrival_revision,
+              null::timestamp as repeated_hour
           from (values
               ('added', 1, 'final', null), ('added', 2, 'addendum', null), ('added', 3, 'corrected', null),
               ('added', 4, 'preliminary', null),

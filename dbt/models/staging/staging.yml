@@ -12,7 +12,7 @@ sources:
       - name: usable
         description: One row per row that the contract and the input gate accepted, under its patient's stored id.
       - name: arrivals
-        description: Those of them that are reports, and whether their file has come before.
+        description: Those of them that are reports, whether their file has come before, and its name if it is watched.
       - name: file_contents
         description: One row per file with such rows, with a hash of them.
       - name: long_ids
@@ -37,6 +37,8 @@ sources:
         description: The place that each report was given in the order of collections.
       - name: earlier_rejects
         description: The table rejects, as the last run left it.
+      - name: outdated_rejects
+        description: The file_key and line of each of those that came from a query, and that tonight's pull replaces.
       - name: earlier_refused_rows
         description: The rows that earlier runs refused, as they were sent.
       - name: earlier_files_read

@@ -24,6 +24,7 @@ from radevents.ingest.times import (
     join_day_and_clock,
     local_and_universal,
     parse_time,
+    repeated_hour,
     settle_date_order,
     with_colons,
 )
@@ -127,8 +128,7 @@ def conform(
         chunk.read_times(partial(date_order, name))
         chunk.make_keys()
         chunk.infer(partial(birth_order, name))
-        if chunk.source.query:
-            chunk.add_sex_and_age_to_keys()
+        chunk.add_sex_and_age_to_keys()
         chunk.give_reasons(forgotten)
         counted = range(count, count := count + len(rows.numbers))
         places = {"line": rows.numbers, "member": [rows.member or None] * len(counted), "row": rows.places or counted}
@@ -217,25 +217,26 @@ class _Chunk:
         )
 
     def read_times(self, date_order: Callable[[], str | None]) -> None:
-        def times_of(value: str | None) -> tuple[Any, Any]:
+        def times_of(value: str | None) -> tuple[Any, Any, Any]:
             if not value or len(value) > LONGEST_TIME:
-                return None, None
+                return None, None, None
             value = with_colons(value)
             moment = parse_time(value, date_order() if not value.isdigit() and NUMERIC.search(value) else None)
-            return local_and_universal(moment, self.source) if moment else (None, None)
+            if not moment:
+                return None, None, None
+            return *local_and_universal(moment, self.source), repeated_hour(moment, self.source)
 
         columns = self.columns
         if "report_clock" in columns:
             columns["report_time"] = list(map(join_day_and_clock, self["report_time"], self["report_clock"]))
         for name in [name for name in (*TIMES, "likely_time", "stored_time") if name in columns]:
-            pairs = _each_distinct(times_of, columns[name])
+            read = _each_distinct(times_of, written := columns[name])
+            columns[name] = [local for local, _, _ in read]
             if name in TIMES:
-                self.refuse(
-                    f"{name} is not a date", (v and not pair[0] for v, pair in zip(self[name], pairs, strict=True))
-                )
-            columns[name] = [local for local, _ in pairs]
+                self.refuse(f"{name} is not a date", (a and not b for a, b in zip(written, self[name], strict=True)))
             if name in ("updated_time", "stored_time"):  # a resource may be stored again long after it was issued
-                columns["updated_utc"] = [utc or old for (_, utc), old in zip(pairs, self["updated_utc"], strict=True)]
+                columns["updated_utc"] = [new[1] or old for new, old in zip(read, self["updated_utc"], strict=True)]
+                columns["repeated_hour"] = [hour for _, _, hour in read]
 
     def make_keys(self) -> None:
         said = [map(str, self[name]) for name in HASHED]
@@ -282,7 +283,7 @@ class _Chunk:
         columns["document_version"] = _each_distinct(_whole_number, self["document_version"])
 
     def add_sex_and_age_to_keys(self) -> None:
-        """A database corrects them in place. The age stands for the birth date, which a published hash could betray."""
+        """A row may correct only these. The age stands for the birth date, which a published hash could betray."""
         rows = zip(self["version_key"], self["sex"], self["age_years"], strict=True)
         self.columns["version_key"] = [
             key if sex is None and age is None else key_of(key, str(sex), str(age)) for key, sex, age in rows

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from zoneinfo import ZoneInfo
 
 from dateutil import parser
@@ -23,6 +24,12 @@ EPOCH = re.compile(r"1\d{9}(?:\d{3})?")
 CLOCK = re.compile(r"(?:(\d\d?[:.]\d\d(?:[:.]\d\d)?)|(\d{1,6}))(?:\.\d+)? ?([AaPp][Mm])?")
 CLOCK_AFTER_DAY = re.compile(r"(?<=\d[ T])\d\d?:\d\d.*")
 YEARS = range(1880, 2200)
+# Where the settings name no zone, the clocks may go back as they do in any of these.
+LIKELY_ZONES = (
+    *("America/New_York", "Europe/London", "Europe/Stockholm", "Europe/Helsinki"),
+    *("Australia/Sydney", "Pacific/Auckland"),
+)
+LAST_HOUR_OF_CHANGE = 3
 
 
 def with_colons(value: str) -> str:
@@ -122,3 +129,18 @@ def local_and_universal(moment: datetime, source: Source) -> tuple[datetime, dat
     site = source.site_time_zone or source.time_zone
     local = moment.astimezone(ZoneInfo(site)) if site else moment
     return local.replace(tzinfo=None), moment.astimezone(UTC).replace(tzinfo=None)
+
+
+def repeated_hour(moment: datetime, source: Source) -> datetime | None:
+    """Of a time with no offset in the hour that comes twice when clocks go back: that hour's start, as it is sorted."""
+    if moment.tzinfo or moment.hour > LAST_HOUR_OF_CHANGE:
+        return None
+    hour = moment.replace(minute=0, second=0, microsecond=0)
+    is_repeated = _comes_twice(hour, source.time_zone or source.site_time_zone)
+    return local_and_universal(hour, source)[1] if is_repeated else None
+
+
+@cache
+def _comes_twice(hour: datetime, zone: str | None) -> bool:
+    firsts = (hour.replace(tzinfo=ZoneInfo(name)) for name in ([zone] if zone else LIKELY_ZONES))
+    return any(first.timestamp() < first.replace(fold=1).timestamp() for first in firsts)

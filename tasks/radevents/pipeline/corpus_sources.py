@@ -1,13 +1,11 @@
 """The sources of the dbt models that work out which reports a night changes."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 import duckdb
 import pyarrow as pa
 
-from radevents.lake.database import literal
 from radevents.lake.home import Home
 from radevents.lake.manifest import Manifest
 from radevents.lake.schemas import CORPUS_FOLDS, REFUSED_ROWS, REJECTS, REPORT_VERSIONS, REVISION
@@ -15,14 +13,18 @@ from radevents.lake.views import current_rows, files_holding, stored_rows
 from radevents.pipeline import dbt
 from radevents.pipeline.arrivals import FILES_READ, NUMBERED
 from radevents.pipeline.patients import SQL, define_patients
-from radevents.pipeline.pulls import queries_read_afresh
+from radevents.pipeline.pulls import pulled_queries
 from radevents.pipeline.run import Run
 from radevents.pipeline.state import FileRead
 from radevents.tables import BOOL, INT, REPORT_KEY, TEXT, Table
 
 STORED_REPORTS = Table("reports", "", {**REPORT_KEY, **REVISION, "content_key": (TEXT, ""), "patient_key": (TEXT, "")})
 FILES = pa.schema(
-    {"file_no": INT, "source_file": TEXT, "sender": TEXT, "file_key": TEXT, "run_id": TEXT, "is_replay": BOOL}
+    {
+        "file_no": INT,
+        **dict.fromkeys(("source_file", "sender", "file_key", "run_id"), TEXT),
+        **dict.fromkeys(("is_replay", "is_watched"), BOOL),
+    }
 )
 FAILED_CHECKS = pa.schema({"file_no": INT, "institution": TEXT, "check_name": TEXT, "description": TEXT})
 # Further reports that tonight touches, and the columns by which they are found among the stored versions.
@@ -48,6 +50,7 @@ def define_sources(run: Run, connection: duckdb.DuckDBPyConnection, links: pa.Ta
             "file_key": run.load(FileRead, delivery.number).key,
             "run_id": run.id,
             "is_replay": bool(delivery.replays),
+            "is_watched": delivery.is_watched,
         }
         for delivery in run.deliveries
     ]
@@ -61,26 +64,18 @@ def define_sources(run: Run, connection: duckdb.DuckDBPyConnection, links: pa.Ta
         "files": pa.Table.from_pylist(files, FILES),
         "failed_checks": pa.Table.from_pylist([asdict(check) for check in run.failed_input_checks], FAILED_CHECKS),
         "patient_links": links,
+        "pulled_queries": pulled_queries(run),
         "parameters": pa.table(parameters),
     }
     dbt.load(connection, "lake", tables)
     paths = [path for delivery in run.deliveries if (path := run.arrivals(delivery)).exists()]
     tonight = f"select *, {parent.version + 1} as revision from ({stored_rows(NUMBERED, paths)})"
-    define_views(connection, home, parent, tonight, is_relinked, queries_read_afresh(run))
-    for name, pull in run.pulls.items():
-        # A row that has changed back is the database's last word, even if an earlier night brought just the same.
-        if pull.deliveries and run.settings.source(name).query and not pull.is_afresh:
-            restated = "update lake.file_contents set is_resent = false where file_no = ?"
-            connection.execute(restated, [pull.deliveries[0].number])
+    define_views(connection, home, parent, tonight, is_relinked)
+    connection.execute(SQL["pulled_queries"])
 
 
 def define_views(
-    connection: duckdb.DuckDBPyConnection,
-    home: Home,
-    parent: Manifest,
-    tonight: str,
-    is_relinked: bool,
-    read_afresh: Sequence[str] = (),
+    connection: duckdb.DuckDBPyConnection, home: Home, parent: Manifest, tonight: str, is_relinked: bool
 ) -> None:
     """The rest of the source, from the SQL for tonight's rows. History is narrowed to the files that those touch."""
     history = {
@@ -89,8 +84,6 @@ def define_views(
         "earlier_refused_rows": stored_rows(REFUSED_ROWS, parent.paths(home, "refused_rows")),
         "earlier_files_read": stored_rows(FILES_READ, parent.paths(home, "files_read")),
     }
-    for name in ("earlier_rejects", "earlier_refused_rows") if read_afresh else ():
-        history[name] = f"from ({history[name]}) where source_file not in ({', '.join(map(literal, read_afresh))})"
     dbt.define(connection, "lake", {"tonight": tonight, **history})
     connection.execute("set schema = 'lake'")
     define_patients(connection, home, parent)

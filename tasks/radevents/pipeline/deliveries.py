@@ -31,6 +31,11 @@ class Delivery:
     replays: str | None = None  # the file_key whose refused rows it reads again
     inbox: str | None = None  # the home's inbox, from which a document's path is counted
 
+    @property
+    def is_watched(self) -> bool:
+        """Whether it lies in the inbox or at a source, where one name means one file from night to night."""
+        return all(self.inbox and Path(path).is_relative_to(self.inbox) for path in self.paths)
+
 
 def require_files(paths: Sequence[Path]) -> None:
     """Refuse a call that names a file that is not there."""

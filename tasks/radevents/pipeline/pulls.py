@@ -21,7 +21,7 @@ from radevents.pipeline.arrivals import forgotten_in, store_arrivals, store_rows
 from radevents.pipeline.deliveries import Delivery, group_files
 from radevents.pipeline.run import Run
 from radevents.pipeline.state import FileRead, Pull
-from radevents.tables import BOOL, INT
+from radevents.tables import BOOL, INT, TEXT
 
 # A row for each row or object that a pull saw. `file_no` is that of an object that tonight's run has read.
 SEEN = pa.schema({"hash": pa.uint64(), "file_no": INT, "is_set_aside": BOOL})
@@ -70,10 +70,15 @@ def note_pulls(run: Run, draft: Manifest) -> None:
         draft.files[_table(institution)] = [run.home.relative(path)]
 
 
-def queries_read_afresh(run: Run) -> list[str]:
-    """The names of the deliveries that hold all the rows of a query, and so replace all its earlier rejects."""
-    accepted = (pulled for name, pulled in run.pulls.items() if pulled.is_afresh and not _has_failed(run, name))
-    return [delivery.name for pulled in accepted for delivery in pulled.deliveries]
+def pulled_queries(run: Run) -> pa.Table:
+    """A row for each query whose rows were accepted tonight, for sql/pulled_queries.sql."""
+    rows = [
+        {"file_no": delivery.number, "source_file": delivery.name, "is_afresh": pulled.is_afresh}
+        for name, pulled in run.pulls.items()
+        if run.settings.source(name).query and not _has_failed(run, name)
+        for delivery in pulled.deliveries
+    ]
+    return pa.Table.from_pylist(rows, pa.schema({"file_no": INT, "source_file": TEXT, "is_afresh": BOOL}))
 
 
 def _pull_query(run: Run, whole: Delivery, last: Position, outcome: FileRead) -> tuple[Pull, pa.Table]:

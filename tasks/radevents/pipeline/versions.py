@@ -12,7 +12,7 @@ from radevents.lake.manifest import Manifest
 from radevents.lake.views import stored_rows
 from radevents.pipeline import dbt
 from radevents.pipeline.arrivals import NUMBERED
-from radevents.pipeline.corpus_sources import FAILED_CHECKS, define_views
+from radevents.pipeline.corpus_sources import FAILED_CHECKS, FILES, define_views
 from radevents.pipeline.patients import patient_links
 from radevents.settings import Settings
 from radevents.tables import REPORTS
@@ -34,6 +34,7 @@ def needs_no_resolving(arrivals: pa.Table) -> bool:
 def resolve_versions(connection: duckdb.DuckDBPyConnection, settings: Settings) -> None:
     """From the rows in `sent` to `current_reports`, by the dbt project's own SQL."""
     tables = {
+        "files": FILES.empty_table(),
         "failed_checks": FAILED_CHECKS.empty_table(),
         "patient_links": patient_links(settings),
         "parameters": pa.table({"is_relinked": [False]}),

@@ -1,5 +1,6 @@
 select *
 from {{ source('lake', 'earlier_refused_rows') }}
+anti join {{ source('lake', 'outdated_rejects') }} using (file_key, line)
 where file_key not in (select file_key from {{ ref('reread_files') }})
 union all by name
 select

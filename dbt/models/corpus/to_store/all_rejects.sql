@@ -1,6 +1,8 @@
 with earlier as (
     select *
-    from {{ source('lake', 'earlier_rejects') }}
+    from {{ source('lake', 'earlier_rejects') }} as stored
+    anti join {{ source('lake', 'outdated_rejects') }} as outdated
+        on stored.file_key = outdated.file_key and stored."row" is not distinct from outdated.line
     where
         file_key not in (select file_key from {{ ref('reread_files') }})
         -- A replay does not see again what was wrong with its file as a whole.

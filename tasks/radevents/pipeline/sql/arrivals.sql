@@ -18,7 +18,11 @@ select
 from contents;
 
 create view arrivals as
-select usable.*, is_resent from usable inner join file_contents using (file_no) where status != 'patient_update';
+select usable.*, is_resent, if(is_watched, source_file, null) as watched_file
+from usable
+inner join file_contents using (file_no)
+left join files using (file_no)
+where status != 'patient_update';
 
 -- Every key that the model placed_rows may give a row.
 create table touched_reports as
