@@ -17,7 +17,7 @@ initdb()
 dag = DagBag().dags["radevents_nightly"]
 first = dag.test()
 mapped = [(task.task_id, task.map_index) for task in first.get_task_instances() if task.map_index >= 0]
-(Path(os.environ["RADEVENTS_HOME"]) / "inbox" / "broken.csv").write_text("Zebulon")
+(Path(os.environ["RADEVENTS_HOME"]) / "inbox" / "Zebulon.hl7").write_text("Zebulon")
 second = dag.test()
 failed = [task.task_id for task in second.get_task_instances() if task.state == "failed"]
 print("RESULT", first.state, len(mapped), second.state, failed)

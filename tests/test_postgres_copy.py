@@ -242,6 +242,54 @@ def test_text_and_names_go_only_while_they_are_asked_for(target):
     assert target.sql("select count(*) from texts") == [(0,)]
 
 
+def test_an_id_that_is_a_files_name_goes_only_while_it_is_asked_for(site, postgres_database, monkeypatch):
+    monkeypatch.setenv("BI_URL", postgres_database)
+    target, tables = Target(postgres_database, site), ["reports", "report_versions", "ids"]
+    site.write("home/inbox/south/a.csv", [{"report_id": "S1", "text": "Clear."}])
+    (site.home / "inbox/south/Quill, Ada.txt").write_text("No nodule.")
+    with zipfile.ZipFile(site.home / "inbox/south/sent.zip", "w") as members:
+        members.writestr("Quill, Bo/report.txt", "No mass.")
+        members.writestr("b.csv", "report_id,text\nS2,Clear.\n")
+    (site.home / "models").mkdir()
+    (site.home / "models/ids.sql").write_text("select report_id from {{ ref('reports') }}")
+    assert site.run() == 0
+    for asked_for, shown in (([], 2), (["reports.report_id"], 4), ([], 2)):
+        target.copy(tables, also_columns=asked_for)
+        assert target.sql("select count(*), count(report_id) from radevents.reports") == [(4, shown)]
+        assert ("quill" in target.everything()) == bool(asked_for)
+    assert target.sql("select count(report_id) from radevents.ids") == [(2,)]
+
+
+def test_a_broken_model_is_emptied_and_holds_back_no_other_table(site, postgres_database, monkeypatch, capsys):
+    monkeypatch.setenv("BI_URL", postgres_database)
+    target, models = Target(postgres_database, site), site.home / "models"
+    configure(site, ["numbers", "deleted", "sound", "reports"])
+    models.mkdir()
+    for name, column in (("numbers", "report_id::int"), ("deleted", "1"), ("sound", "1")):
+        select = f"select patient_id, {column} as n from {{{{ ref('reports') }}}}"
+        (models / f"{name}.sql").write_text("{{ config(materialized='view') }} " + select)
+    sent = [{"report_id": name, "patient_id": f"P{name}", "text": "Clear."} for name in ("1", "2", "Zebulon")]
+    assert site.run(site.write("a.csv", sent[:2])) == 0
+
+    # One view fails on a row, one model is gone, and one has never been built.
+    (models / "deleted.sql").unlink()
+    (models / "unbuilt.sql").write_text("select nothing from {{ ref('reports') }}")
+    configure(site, ["numbers", "deleted", "unbuilt", "sound", "reports"])
+    assert site.run(site.write("b.csv", [{**sent[0], "status": "withdrawn"}, sent[2]])) == 1
+    assert target.differences(["sound", "reports"]) == []
+    assert target.sql("select * from radevents.numbers union all select * from radevents.deleted") == []
+    assert site.command("forget", "--institution", "default", "--patient", "P2") == 1
+    assert "'p2'" not in target.everything()
+    said = capsys.readouterr().err.splitlines()[-1]
+    assert all(f"{name}: " in said for name in ("numbers", "deleted", "unbuilt")) and "Zebulon" not in said
+
+    (models / "unbuilt.sql").unlink()
+    (models / "numbers.sql").write_text("select patient_id, 1 as n from {{ ref('reports') }}")
+    configure(site, ["numbers", "reports"])
+    assert site.run() == 0
+    assert target.differences(["numbers", "reports"]) == []
+
+
 def test_what_is_known_of_the_tables_names_real_columns():
     names = {n for table in published_tables().values() for c in table.columns for n in (c, f"{table.name}.{c}")}
     lists = ("never_quoting", "never_quoting_anywhere", "never_copied", "indexed")

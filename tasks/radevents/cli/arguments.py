@@ -50,6 +50,7 @@ def build_parser() -> argparse.ArgumentParser:
     status = command("status", "show the last runs, rejects, checks and models")
     status.add_argument("--format", choices=("table", "json"), default="table", help="json exits 1 on any problem")
     status.add_argument("--rejected-ids", action="store_true", help="list each rejected row's report and patient id")
+    status.add_argument("--file", metavar="LABEL", help="show the name of a file that a message calls file-3fa2c19b07")
     status.add_argument(
         "--max-age-hours", type=_positive, default=26, metavar="N", help="an older last run is a problem (default: 26)"
     )

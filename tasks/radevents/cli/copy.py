@@ -6,7 +6,7 @@ from argparse import Namespace
 from radevents.cli.display import show_rows
 from radevents.errors import RadeventsError, UsageError
 from radevents.lake.home import Home
-from radevents.outputs.postgres import copy_to_postgres
+from radevents.outputs.postgres import ModelsNotCopied, copy_to_postgres
 from radevents.settings import Postgres, read_settings
 
 
@@ -25,12 +25,17 @@ def main(options: Namespace) -> int:
     return 0
 
 
-def copy_after_run(home: Home, settings: Postgres) -> int:
-    """Copy, say in a line how it went, and return the exit code."""
+def copy_after_run(home: Home, settings: Postgres, if_unchanged: str = "") -> int:
+    """Copy, say in a line how it went, and return the exit code. `if_unchanged` is said if Postgres stays as it was."""
     try:
         copied = copy_to_postgres(home, settings)
+    except ModelsNotCopied as error:
+        print(f"radevents: the copy to Postgres failed in part: {error}", file=sys.stderr)
+        return 1
     except RadeventsError as error:
         print(f"radevents: the copy to Postgres failed, and the next one will catch up: {error}", file=sys.stderr)
+        if if_unchanged:
+            print(f"radevents: {if_unchanged}", file=sys.stderr)
         return 1
     added, removed = sum(one.added for one in copied), sum(one.removed for one in copied)
     print(f"Postgres is up to date: {added:,} rows sent, {removed:,} removed.")

@@ -27,7 +27,9 @@ def main(options: Namespace) -> int:
         failed = run.failed_input_checks
         for delivery in run.deliveries:
             read = run.load(FileRead, delivery.number)
-            print(f"\n{delivery.name}, by the settings of the source {delivery.institution}")
+            label = delivery.label(read.key)
+            name = label if label == delivery.name else f"{delivery.name} ({label})"
+            print(f"\n{name}, by the settings of the source {delivery.institution}")
             if read.rows:
                 show_rows(["column", "read from"], list(read.mapping.items()), "Columns")
                 show(connection.sql(READ_AS, params={"file": delivery.number}), "Read as")

@@ -54,6 +54,5 @@ def _erase_from_postgres(home: Home) -> int:
         return 0
     from radevents.cli.copy import copy_after_run
 
-    if code := copy_after_run(home, settings):
-        print("radevents: Postgres still holds the patient, until `radevents copy` or a run succeeds.", file=sys.stderr)
-    return code
+    warning = "Postgres still holds the patient, until `radevents copy` or a run succeeds."
+    return copy_after_run(home, settings, if_unchanged=warning)

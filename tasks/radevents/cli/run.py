@@ -9,6 +9,7 @@ from typing import Any
 
 from radevents.cli.display import progress_bars
 from radevents.errors import UsageError
+from radevents.ingest.file_labels import label_of
 from radevents.lake.database import open_warehouse
 from radevents.lake.home import Home
 from radevents.pipeline.nightly import run_nightly
@@ -16,6 +17,10 @@ from radevents.pipeline.run import BadSettings
 from radevents.settings import read_digest_settings, read_settings
 
 MOST_DEFAULT_WORKERS = 8
+COMMONEST_REJECTS = """
+    select source_file, file_key, min(institution), reason, count(*) as rows, min("row") from rejects
+    where run_id = ? and "row" is not null group by all order by rows desc, source_file, reason limit 5
+"""
 UNREAD = """
     select subject, observed, description from quality_checks
     where run_id = ? and check_name in ('no_prose_is_left_unread', 'unread_columns') order by is_passed, subject
@@ -76,10 +81,8 @@ def run_and_summarise(home: Home, **how: Any) -> int:
     with open_warehouse(home) as connection:
         totals = "select (select count(*) from reports), (select count(*) from recommendations)"
         [(reports, recommendations)] = connection.execute(totals).fetchall()
-        reasons = 'select source_file, reason, count(*), min("row") from rejects where run_id = ? and "row" is not null'
-        commonest = connection.execute(f"{reasons} group by all order by 3 desc, 1, 2 limit 5", [summary.run_id])
-        for name, reason, count, first in commonest.fetchall():
-            print(f"  {name}, {f'{count:,} rows from row' if count > 1 else 'row'} {first}: {reason}")
+        for *file, reason, count, first in connection.execute(COMMONEST_REJECTS, [summary.run_id]).fetchall():
+            print(f"  {label_of(*file)}, {f'{count:,} rows from row' if count > 1 else 'row'} {first}: {reason}")
         for reason, count in connection.execute(
             "select reason, count(*) from extraction_failures group by 1"
         ).fetchall():

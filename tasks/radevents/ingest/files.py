@@ -13,6 +13,7 @@ from radevents.ingest.columnar import read_parquet
 from radevents.ingest.decoding import read_lines
 from radevents.ingest.delimited import HEADER_WITHIN_LINES, looks_like_table, read_delimited
 from radevents.ingest.dicom import MAPPING, is_dicom, read_dicom
+from radevents.ingest.file_labels import label_of_member
 from radevents.ingest.hl7 import read_hl7
 from radevents.ingest.json_files import read_json
 from radevents.ingest.line_rows import join_lines
@@ -127,7 +128,7 @@ def _members(
                     rows.member = "/".join(filter(None, (name, rows.member)))
                     yield rows
             except UnreadableFile as error:
-                raise UnreadableFile(f"{name}: {error}" if name else str(error)) from None
+                raise UnreadableFile(f"{label_of_member(name, number)}: {error}" if name else str(error)) from None
     for group in namesakes.values():
         if len({whole for whole, _ in group}) > 1:
             for whole, record in group:

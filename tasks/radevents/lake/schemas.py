@@ -27,6 +27,7 @@ REPORT_VERSIONS = Table(
         "text": (TEXT, "The text that this version had."),
         **VERSION,
         "source_file": (TEXT, "The file that it came in."),
+        "file_key": (TEXT, "A hash of that file's content and sender."),
         **REVISION,
         "file_no": (INT, "The file's place in its run. With revision and row, the order of reading."),
         "first_revision": (INT, "Of a file that was read before, the revision that it first came for. Else NULL."),

@@ -11,8 +11,8 @@ from radevents.lake.home import Home
 from radevents.outputs.attempts import DIGEST, POSTGRES, last_attempt
 from radevents.settings import Settings, read_settings
 
-# Monitors pass this on. A run's message and the checks of a sender's files name files, which may be named after a
-# patient, so they stay out.
+# Monitors pass this on. A run's message and the checks of a sender's files name the tables that were sent,
+# which a sender may have named after a patient, so they stay out.
 LAST_RUN = """
     select
         run_id, run_date, started_at, finished_at, status, files, rows_read, rows_loaded, rows_duplicate,

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from radevents.errors import UnreadableFile
 from radevents.ingest.contract import ARRIVALS, conform, key_of
+from radevents.ingest.file_labels import naming_only
 from radevents.ingest.files import read_files
 from radevents.ingest.forgotten import Forgotten
 from radevents.ingest.rows import Rows, Unread, as_rows
@@ -60,7 +61,9 @@ def store_arrivals(
         if _file_key(delivery) != outcome.key:
             raise UnreadableFile("it changed while it was read")
 
-    store_rows(read, delivery, settings, target, forgotten, outcome, (read_before or {}).get(outcome.key, (None, None)))
+    first_read = (read_before or {}).get(outcome.key, (None, None))
+    with naming_only(target.parent):
+        store_rows(read, delivery, settings, target, forgotten, outcome, first_read)
     return outcome
 
 

@@ -21,9 +21,10 @@ def prepare(run: Run) -> None:
 def execute(run: Run) -> None:
     """Check each delivery. Later steps leave out what failed."""
     deliveries, settings = run.deliveries, run.settings
-    checks, paths = [], []
+    checks, paths, labels = [], [], dict[int | None, str]()
     for delivery in deliveries:
-        problem = run.load(FileRead, delivery.number).problem
+        read = run.load(FileRead, delivery.number)
+        problem, labels[delivery.number] = read.problem, delivery.label(read.key)
         readable = Check("input", "file_is_readable", not problem, problem or "The file is an extract.")
         checks.append(replace(readable, institution=delivery.institution, file_no=delivery.number))
         if not problem and run.arrivals(delivery).exists():  # a folder's own delivery has no rows
@@ -35,8 +36,7 @@ def execute(run: Run) -> None:
     for check in validate("input", "input", measures):
         if check.check_name not in settings.source(check.institution or "").skip_checks:
             checks.append(check)
-    names: dict[int | None, str] = {delivery.number: delivery.name for delivery in deliveries}
-    run.save(Checks([replace(check, subject=names[check.file_no]) for check in checks]), "check_input")
+    run.save(Checks([replace(check, subject=labels[check.file_no]) for check in checks]), "check_input")
     run.save(Checks(_unread_checks(run)), "unread")
 
 
@@ -45,10 +45,11 @@ def _unread_checks(run: Run) -> list[Check]:
     files: dict[tuple[str, str, str], list[str]] = defaultdict(list)
     settings = run.settings
     for delivery in run.deliveries:
-        descriptions = describe_unread(run.load(FileRead, delivery.number).unread)
+        read = run.load(FileRead, delivery.number)
+        descriptions = describe_unread(read.unread)
         for name, description in zip((PROSE_CHECK, "unread_columns"), descriptions, strict=True):
             if description and name not in settings.source(delivery.institution).skip_checks:
-                files[delivery.institution, name, description].append(delivery.name)
+                files[delivery.institution, name, description].append(delivery.label(read.key))
     return [
         Check("monitor", name, name != PROSE_CHECK, description, names[0], institution, len(names))
         for (institution, name, description), names in files.items()

@@ -12,6 +12,7 @@ import psutil
 
 from radevents.errors import UsageError
 from radevents.ingest.contract import key_of
+from radevents.ingest.file_labels import label_of, naming_only
 from radevents.ingest.files import is_one_report, is_passed_over
 from radevents.lake.home import Home
 from radevents.settings import Settings
@@ -36,6 +37,10 @@ class Delivery:
         """Whether it lies in the inbox or at a source, where one name means one file from night to night."""
         return all(self.inbox and Path(path).is_relative_to(self.inbox) for path in self.paths)
 
+    def label(self, file_key: str) -> str:
+        """What messages and checks call it, since `name` may be a patient's."""
+        return label_of(self.name, file_key, self.institution)
+
 
 def require_files(paths: Sequence[Path]) -> None:
     """Refuse a call that names a file that is not there."""
@@ -48,7 +53,8 @@ def named_deliveries(home: Home, paths: Sequence[Path], institution: str | None,
     require_files(paths)
     files = [file.absolute() for path in paths for file in (_files_in(path) if path.is_dir() else [path])]
     if busy := being_written(files, wait=False):
-        raise UsageError(f"{min(busy)} is still being written: run again when it is whole")
+        named = next(path for path in paths if min(busy).is_relative_to(path.absolute()))
+        raise UsageError(f"{'a file in ' * named.is_dir()}{named} is still being written: run again when it is whole")
     return group_files(home.inbox, files, institution, settings)
 
 
@@ -107,7 +113,8 @@ def _state(path: Path) -> tuple[int, int]:
 
 def _files_in(folder: Path) -> list[Path]:
     files = (path for path in folder.rglob("*") if not is_passed_over(path.relative_to(folder)) and path.is_file())
-    return sorted(files, key=lambda path: (_state(path)[1], path))
+    with naming_only(folder):
+        return sorted(files, key=lambda path: (_state(path)[1], path))
 
 
 def group_files(inbox: Path, files: Iterable[Path], institution: str | None, settings: Settings) -> list[Delivery]:

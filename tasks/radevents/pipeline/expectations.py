@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from radevents.bundled import EXPECTATIONS
 from radevents.errors import GateClosed
+from radevents.ingest.file_labels import with_way_to_names
 from radevents.pipeline.imports import collector_paused, imported_when_used
 from radevents.pipeline.state import Check
 
@@ -67,7 +68,7 @@ def _batch_definition() -> Any:
 def name_failures(checks: list[Check]) -> str:
     """The first few failed checks, in a line. Empty if all passed."""
     failed = [f"{c.subject} failed {c.check_name} ({c.description})" for c in checks if not c.is_passed]
-    return "; ".join([*failed[:5], *[f"and {len(failed) - 5} more"] * (len(failed) > 5)])
+    return with_way_to_names("; ".join([*failed[:5], *[f"and {len(failed) - 5} more"] * (len(failed) > 5)]))
 
 
 def stop_if_failed(checks: list[Check]) -> None:

@@ -43,10 +43,12 @@ def extract_files(
             progress("Reading extracts", delivery.number, len(deliveries))
             target = scratch / f"{delivery.number}.parquet"
             read = store_arrivals(delivery, settings, target, forgotten_in(home))
+            label = delivery.label(read.key)
             if read.problem:
-                raise UnreadableFile(f"{delivery.name}: {read.problem}")
+                way = "" if label == delivery.name else ". For its name, give the files to `radevents run --dry-run`"
+                raise UnreadableFile(f"{label}: {read.problem}{way}")
             if prose := describe_unread(read.unread)[0]:
-                warn(f"{delivery.name}: {prose}")
+                warn(f"{label}: {prose}")
         progress("Reading extracts", 1, 1)
         connection = stack.enter_context(open_database(scratch))
         connection.execute(f"create view sent as {stored_rows(NUMBERED, sorted(scratch.glob('*.parquet')))}")

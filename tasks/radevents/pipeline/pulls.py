@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from radevents.errors import RadeventsError, UnreadableFile
 from radevents.ingest.contract import key_of
+from radevents.ingest.file_labels import naming_only
 from radevents.ingest.remote import Position
 from radevents.lake.manifest import Manifest, PullState
 from radevents.lake.parquet import read_table, write_table
@@ -104,7 +105,8 @@ def _pull_folder(
     for left in [] if run.scratch else run.home.runs.glob(f"*/{spool.name}"):
         shutil.rmtree(left, ignore_errors=True)
     try:
-        fetched = fetch_new(source, last if last.fingerprint == fingerprint else Position(), spool, institution)
+        with naming_only(spool):
+            fetched = fetch_new(source, last if last.fingerprint == fingerprint else Position(), spool, institution)
         deliveries, file_nos = [], dict[int, int]()
         for place, delivery in enumerate(group_files(spool, fetched.copies, institution, settings), 1):
             delivery = replace(delivery, number=_number(run, institution, place))

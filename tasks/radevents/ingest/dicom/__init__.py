@@ -72,7 +72,7 @@ def read_dicom(path: Path, source: Source, unread: Unread) -> tuple[Record, str 
     """A report's cells, and why they are refused. None for an object that is no report."""
     with path.open("rb") as file:
         opening = file.read(OPENING_BYTES)
-    record: Record = {}
+    record: Record = {"report_id": path.name}  # by which a file that is too damaged to have an id can be found
     try:
         with _quietly():
             if holds_no_report(opening) or not (kind := _kind_of(document := _open(path, opening))):

@@ -1,7 +1,7 @@
 """What each copied table should look like in Postgres: its columns, comments, key and indexes."""
 
 import tomllib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,6 +63,7 @@ class Layout:
     columns: tuple[Column, ...]
     key: tuple[str, ...]
     withheld: tuple[str, ...]  # the columns that may quote a report, and were not asked for
+    hides_file_names: bool = False  # its report_id is NULL where that is a file's name
 
     @property
     def names(self) -> list[str]:
@@ -98,9 +99,11 @@ def is_coded(column: str, our_table: str | None) -> bool:
 def lay_out(name: str, comment: str, columns: Sequence[Column], key: tuple[str, ...], settings: Postgres) -> Layout:
     """The table less the columns that may not leave the home."""
 
+    def is_asked_for(column: Column) -> bool:
+        return settings.report_text or f"{name}.{column.name}" in settings.also_columns
+
     def is_allowed(column: Column) -> bool:
-        is_asked_for = settings.report_text or f"{name}.{column.name}" in settings.also_columns
-        return column.type != "text" or is_asked_for or column.is_coded
+        return column.type != "text" or is_asked_for(column) or column.is_coded
 
     columns = [column for column in columns if f"{name}.{column.name}" not in KNOWN["never_copied"]]
     copied = tuple(filter(is_allowed, columns))
@@ -110,7 +113,9 @@ def lay_out(name: str, comment: str, columns: Sequence[Column], key: tuple[str, 
         if not 0 < len(one.encode()) <= LONGEST_NAME or one in (HASH, STATE):
             raise UsageError(f"'{one}' cannot be a name in Postgres: it is too long, or the copy itself needs it")
     withheld = tuple(column.name for column in columns if column not in copied)
-    return Layout(name, comment, copied, key if set(key) <= {column.name for column in copied} else (), withheld)
+    key = key if set(key) <= {column.name for column in copied} else ()
+    hides_file_names = any(column.name == "report_id" and not is_asked_for(column) for column in copied)
+    return Layout(name, comment, copied, key, withheld, hides_file_names)
 
 
 def require_known(names: Sequence[str], known: Collection[str], key: str) -> None:
@@ -120,6 +125,6 @@ def require_known(names: Sequence[str], known: Collection[str], key: str) -> Non
             raise UsageError(f"'{name}' means nothing in [postgres] {key}. {UnknownChoice(name, known).advice}")
 
 
-def column_names(layouts: Mapping[str, Layout]) -> list[str]:
-    """Each column of the tables, copied or not, as TABLE.COLUMN."""
-    return [f"{table}.{name}" for table, layout in layouts.items() for name in (*layout.names, *layout.withheld)]
+def column_names(layout: Layout) -> list[str]:
+    """Each column of the table, copied or not, as TABLE.COLUMN."""
+    return [f"{layout.name}.{name}" for name in (*layout.names, *layout.withheld)]

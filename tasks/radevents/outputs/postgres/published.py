@@ -32,6 +32,15 @@ PATIENT_NAMES = Table(
     key=("patient_key",),
 )
 MOST_KEYS = 200_000  # with more changed reports, comparing whole tables is as quick
+# A document's id is its file's name. It comes with no patient and no time, in a folder or an archive. Only its long id
+# tells it from a table's row in an archive. Release 0.1.0 stored neither that nor a file_key, so such rows count too.
+NAMED_BY_FILES = r"""
+    create temp table if not exists named_by_files as
+    select distinct report_key, report_id from ({versions})
+    where patient_id is null and document_id is null and report_time is null and updated_time is null
+        and regexp_matches(source_file, '(\*|\.zip|\.(txt|rtf|html?|zip)\.gz)$', 'i')
+        and (long_report_id is not null or file_key is null)
+"""
 
 
 @dataclass(frozen=True)
@@ -57,15 +66,15 @@ class Published:
 
     def layout(self, name: str, settings: Postgres) -> Layout:
         """What the table should look like in Postgres."""
+        if name not in self.queries:
+            raise RadeventsError("it is not in the warehouse, since it has not been built or has been deleted")
         # An extract's kept columns may hold anything, whatever they are called, and a site's model may pass them on.
         kept = self.manifest.kept_columns
         if site := self.manifest.site_tables.get(name):
             try:
                 rows = self.connection.sql(self.whole(name).rows)
             except duckdb.Error:
-                raise RadeventsError(
-                    f"your model {name} is not in the warehouse, since its SQL no longer fits"
-                ) from None
+                raise RadeventsError("it is not in the warehouse, since its SQL no longer fits") from None
             types = zip(rows.columns, map(str, rows.types), strict=True)
             columns = [
                 Column(column, kind, site["columns"].get(column, ""), is_coded(column, None) and column not in kept)
@@ -88,6 +97,15 @@ class Published:
                 self.connection.execute(f"create view {identifier(other)} as {self.whole(other).rows}")
                 self._defined.add(other)
         return Part(self.queries[name])
+
+    def without_file_names(self, layout: Layout, part: Part) -> Part:
+        """The same rows, less each report_id that is a file's name, unless the settings ask for it."""
+        if not layout.hides_file_names:
+            return part
+        self.connection.execute(NAMED_BY_FILES.format(versions=self.queries[REPORT_VERSIONS.name]))
+        key = "report_key" if "report_key" in layout.names else "report_id"
+        hidden = f"if({key}::varchar in (select {key} from named_by_files), null, report_id) as report_id"
+        return replace(part, rows=f"select * replace ({hidden}) from ({part.rows})")
 
     def _patient_names(self) -> str:
         """A report that was corrected over to another patient must not bring the first one's name along."""

@@ -106,6 +106,12 @@ class Schema:
             f"delete from {self.server.table(STATE)} where table_name != all({self.server.quote(names)})"
         )
 
+    def empty(self, name: str) -> None:
+        """Remove the rows of a table that cannot be kept up to date, if it is ours. The next copy sends it whole."""
+        if name in self.homes:
+            self.server.execute(f"delete from {self.server.table(name)}")
+        self.server.execute(f"delete from {self.server.table(STATE)} where table_name = {self.server.quote(name)}")
+
     def prepare(self, layout: Layout, is_afresh: bool) -> Held | None:
         """Give the table its columns. If its rows cannot be trusted it is emptied, and nothing is returned."""
         server, table, held = self.server, self.server.table(layout.name), self.held.get(layout.name)

@@ -61,6 +61,15 @@ class Server:
             return True
         return False
 
+    @contextmanager
+    def undone_on_error(self) -> Iterator[None]:
+        """If the block fails, undo only what it did, so that the transaction can go on."""
+        try:
+            with self.connection.transaction():
+                yield
+        except psycopg.Error as error:
+            raise RadeventsError(_cause_of(error)) from None
+
     def write(self, table: str, names: Iterable[str], csv: Iterable[Any]) -> None:
         """Add rows, which come as blocks of CSV."""
         columns = ", ".join(map(identifier, names))
@@ -122,13 +131,17 @@ def transaction(settings: Postgres) -> Iterator[Server]:
                 connection.commit()
         return
     except psycopg.Error as error:
-        state = error.sqlstate or ""
-        cause = next((cause for start, cause in CAUSES.items() if state.startswith(start)), None) or cause_of(error)
+        cause = _cause_of(error)
         if isinstance(error, psycopg.errors.ConnectionTimeout):
             cause = "the server did not answer"
         if server and server.has_timed_out:
             cause = f"a step did not end within timeout_seconds, which is {seconds:,}"
     raise RadeventsError(cause)
+
+
+def _cause_of(error: psycopg.Error) -> str:
+    state = error.sqlstate or ""
+    return next((cause for start, cause in CAUSES.items() if state.startswith(start)), None) or cause_of(error)
 
 
 def _connection_options(settings: Postgres) -> dict[str, Any]:
