@@ -8,13 +8,15 @@ import pyarrow.parquet as pq
 import pytest
 from pydicom import dcmwrite, uid
 
+import radevents
 from conftest import read
+from radevents.ingest.files import read_files
 from radevents.ingest.forgotten import Forgotten
 from radevents.lake.database import open_database
 from radevents.pipeline.arrivals import store_arrivals
 from radevents.pipeline.deliveries import group_files
 from radevents.pipeline.versions import resolve_versions
-from radevents.settings import Settings
+from radevents.settings import Settings, Source
 from structured_reports import coded, container, dataset, following, image, item, number, report, saved, text
 
 NODULE = coded(
@@ -67,10 +69,64 @@ def test_the_tree_becomes_text(tmp_path, kind, syntax, name):
             [container("", text("A", "A mass of"), number("B", "3", "cm"), text("C", "."), continuity="CONTINUOUS")],
             "A mass of 3 cm.",
         ),
+        (
+            [container("", text("A", "No mass"), text("B", "Small cyst"), continuity="CONTINUOUS")],
+            "No mass\nSmall cyst",
+        ),
+        ([container("", coded("Mass", "Absent"), continuity="CONTINUOUS")], "Mass: Absent."),
+        (
+            [container("", text("History", "Mass."), text("Findings", "Clear."), continuity="CONTINUOUS")],
+            "History: Mass.\nFindings: Clear.",
+        ),
+        ([number("SUV", "4.2", "{SUVbw}g/ml"), number("Fat", "-30", "[hnsf'U]")], "SUV: 4.2 g/ml.\nFat: -30 in words."),
+        ([item("NUM", "Size", MeasuredValueSequence=[dataset(FloatingPointValue=7.5)])], "Size: 7.5."),
+        ([item("PNAME", "Results called to", PersonName="Lee^Kim")], "Results called to: Kim Lee."),
+        ([dataset(TextValue="No value type.")], "No value type."),
+        (
+            [item("CONTAINER", "Group", coded("Finding", "Cyst"), number("Size", "9", "mm"), concept="125007")],
+            "Cyst, Size: 9 mm.",
+        ),
     ],
 )
 def test_items(tmp_path, items, expected):
     assert one(tmp_path, report(*items))["text"] == expected
+
+
+def test_a_decimal_comma_and_text_in_the_root(tmp_path):
+    content = saved(report(number("Size", "7.5", "mm"), TextValue="A cyst.")).replace(b"7.5", b"7,5")
+    assert one(tmp_path, content)["text"] == "A cyst.\nSize: 7.5 mm."
+
+
+@pytest.mark.parametrize(
+    ("modifier", "certainty"),
+    [
+        (coded("Negation", "Yes"), "certainly_negative"),
+        (coded("Negation", "No"), "certainly_positive"),
+        (coded("Presence", "Absent (qualifier value)", relation="HAS OBS CONTEXT"), "certainly_negative"),
+        (coded("Certainty of Finding", "Ruled out"), "certainly_negative"),
+        (coded("Certainty of Finding", "Possible"), "possibly_positive"),
+        (coded("Presence", "Undetermined"), "possibly_positive"),
+    ],
+)
+def test_a_modifier_says_whether_its_finding_is_present(tmp_path, modifier, certainty):
+    findings = (
+        coded("Finding", "Pneumonia", coded("Laterality", "Left"), modifier),
+        text("Text", "Pneumonia.", modifier),
+    )
+    texts = [one(tmp_path, report(container("Findings", finding)))["text"] for finding in findings]
+    assert radevents.extract(texts)["findings"]["certainty"].to_pylist() == [certainty] * 2
+
+
+def test_what_is_left_out_is_named_and_can_be_asked_for(tmp_path):
+    reason = item("CONTAINER", "Reason", text("Text", "Known lung cancer."), relation="HAS OBS CONTEXT")
+    place = text("Organization", "The Royal North Shore Hospital", concept="121009", relation="HAS OBS CONTEXT")
+    items = reason, place, text("Text", "Clear."), item("TABLE", "Lesions")
+    (path := tmp_path / "a.dcm").write_bytes(saved(report(*items, CompletionFlagDescription="Abdomen to follow.")))
+    [rows, *_] = read_files([path], Source(), tmp_path)
+    assert rows.unread == dict.fromkeys(("Reason", "CompletionFlagDescription", "a DICOM table"), True)
+    [rows, *_] = read_files([path], Source(text_columns=["reason", "CompletionFlagDescription"]), tmp_path)
+    assert rows.columns["text"] == ["Reason:\nKnown lung cancer.\n\nClear.\nAbdomen to follow."]
+    assert list(rows.unread) == ["a DICOM table"]
 
 
 def test_the_columns(tmp_path):

@@ -17,8 +17,8 @@ from typing import Any
 from radevents.errors import UnreadableRow
 from radevents.ingest.bodies import ONLY_PDF
 from radevents.ingest.decoding import encoding_of
-from radevents.ingest.dicom.codes import CODES, code_of, meaning_of
-from radevents.ingest.dicom.content import text_of
+from radevents.ingest.dicom.codes import CODES, code_of, meaning_of, name_in_words
+from radevents.ingest.dicom.content import Writer
 from radevents.ingest.headers import kept_as_json
 from radevents.ingest.parts import section_named
 from radevents.ingest.patient_ids import PatientId, id_cells
@@ -82,7 +82,7 @@ def read_dicom(path: Path, source: Source, unread: Unread) -> tuple[Record, str 
             record = _cells(document, source)
             if is_cut:
                 raise UnreadableRow(DAMAGED)
-            record["text"] = text_of(document, unread) if kind == "sr" else _encapsulated(document)
+            record["text"] = _text(document, source, unread) if kind == "sr" else _encapsulated(document)
     except UnreadableRow as problem:
         return record, str(problem)
     return record, None
@@ -181,7 +181,7 @@ def _values(dataset: Any, place: str) -> Iterator[str]:
         if rest:
             yield from _values(one, rest) if one else ()
         elif isinstance(one, PersonName):
-            yield from filter(None, [" ".join(filter(None, (one.given_name, one.middle_name, one.family_name)))])
+            yield from filter(None, [name_in_words(one)])
         elif one and (keyword, one) != ("ModalitiesInStudy", "SR"):
             yield str(one)
 
@@ -211,6 +211,15 @@ def _moment(document: Any, written: str) -> str | None:
         return written or None
     day, clock, fraction, offset = moment.groups("")
     return f"{day}{clock:0<6}{fraction}{offset or document.get('TimezoneOffsetFromUTC') or ''}" if clock else day
+
+
+def _text(document: Any, source: Source, unread: Unread) -> str:
+    """The tree's text, and then that of the keywords that `text_columns` names."""
+    keywords = [name for name in source.text_columns if KEYWORD.fullmatch(name)]
+    if (remark := "CompletionFlagDescription") not in keywords:
+        unread.note(remark, _values(document, remark))
+    more = (value for keyword in keywords for value in _values(document, keyword))
+    return "\n".join([Writer(source.text_columns, unread).text_of(document), *more]).strip()
 
 
 def _encapsulated(document: Any) -> str:

@@ -17,3 +17,8 @@ def code_of(item: Any, sequence: str) -> str:
 def meaning_of(item: Any, sequence: str) -> str:
     """The same code in words."""
     return next((str(code.get("CodeMeaning") or "").strip() for code in item.get(sequence) or ()), "")
+
+
+def name_in_words(person: Any) -> str:
+    """Ann Ray for Ray^Ann."""
+    return " ".join(filter(None, (person.given_name, person.middle_name, person.family_name)))
