@@ -10,6 +10,7 @@ from pydicom import dcmwrite, uid
 
 import radevents
 from conftest import read
+from radevents.ingest.dicom import holds_no_report
 from radevents.ingest.files import read_files
 from radevents.ingest.forgotten import Forgotten
 from radevents.lake.database import open_database
@@ -191,9 +192,80 @@ def test_a_file_that_is_cut_anywhere_is_never_read_as_a_shorter_report(tmp_path,
     assert all(one(tmp_path, whole[:length], "a.dcm")["reason"] for length in range(0, len(whole), 5))
 
 
+@pytest.mark.parametrize(
+    ("named", "written", "settings"),
+    [("", "utf-8", ""), ("ISO_IR 100", "cp1252", ""), ("", "mac-roman", '[sources.north]\nencoding = "mac-roman"')],
+)
+def test_text_in_another_character_set_than_it_names(tmp_path, named, written, settings):
+    words, name = "Förtätning, 3\u20134 mm.", "Öberg"
+    document = report(text("Text", words.encode(written)), PatientName=name.encode(written), SpecificCharacterSet=named)
+    row = one(tmp_path, document, settings=settings)
+    assert (row["text"], row["patient_name"]) == (words, name)
+
+
+@pytest.mark.filterwarnings("ignore:Invalid value")
+@pytest.mark.parametrize(
+    ("keywords", "exam_hour", "updated_hour"),
+    [
+        ({"TimezoneOffsetFromUTC": "-05:00"}, 14, 16),
+        ({"TimezoneOffsetFromUTC": "0100"}, 8, 10),
+        ({"StudyDate": "00000000"}, 11, 11),
+        (
+            {
+                "TimezoneOffsetFromUTC": "+0000",
+                "VerifyingObserverSequence": [dataset(VerificationDateTime="202601050800-0500")],
+            },
+            9,
+            13,
+        ),
+    ],
+)
+def test_times(tmp_path, keywords, exam_hour, updated_hour):
+    row = one(tmp_path, report(**keywords), settings='time_zone = "UTC"')
+    assert (row["report_time"].hour, row["updated_time"].hour) == (exam_hour, updated_hour)
+
+
+def test_an_issuer_that_has_only_an_oid(tmp_path):
+    document = report(IssuerOfPatientIDQualifiersSequence=[dataset(UniversalEntityID="1.2.9")])
+    assert one(tmp_path, document)["long_patient_id"] == "007^^^1.2.9"
+
+
+def test_of_several_predecessors_the_one_in_its_own_series_is_replaced(tmp_path):
+    draft, sheet = following("1.2.3.7"), following("1.2.3.8")
+    draft[0].ReferencedSeriesSequence[0].SeriesInstanceUID = "1.5"
+    document = report(SeriesInstanceUID="1.5", PredecessorDocumentsSequence=draft + sheet)
+    assert one(tmp_path, document)["parent_document_id"] == "DICOM/1.2.3.7"
+
+
+def test_the_copies_of_a_report_on_two_studies_are_one_report(tmp_path):
+    copies = [report(StudyInstanceUID=a, IdenticalDocumentsSequence=following("1.1", b)) for a, b in ("45", "54")]
+    assert len({one(tmp_path, copy)["long_report_id"] for copy in copies}) == 1
+
+
+@pytest.mark.parametrize(
+    ("title", "named", "rejects"),
+    [("113037", uid.BasicTextSRStorage, 1), ("113037", uid.CTImageStorage, 0), ("113000", uid.BasicTextSRStorage, 0)],
+)
+def test_only_a_selection_that_rejects_a_report_is_listed(tmp_path, title, named, rejects):
+    evidence = following("1.2.3.7")
+    evidence[0].ReferencedSeriesSequence[0].ReferencedSOPSequence[0].ReferencedSOPClassUID = named
+    note = report(title=("Note", title), CurrentRequestedProcedureEvidenceSequence=evidence)
+    note.SOPClassUID = uid.KeyObjectSelectionDocumentStorage
+    assert ["withdrawn" in row["reason"] for row in read(tmp_path, saved(note), "KO1")] == [True] * rejects
+
+
+@pytest.mark.parametrize("form", ["implicit", "explicit", "with its meta information"])
+def test_files_with_no_preamble_and_no_ending(tmp_path, form):
+    def bare(document):
+        dcmwrite(file := io.BytesIO(), document, implicit_vr=form == "implicit", little_endian=True)
+        return saved(document)[132:] if "meta" in form else file.getvalue()
+
+    assert one(tmp_path, bare(report()), "SR1")["text"] == "Finding: No acute disease."
+    picture = bare(dataset(SOPClassUID=uid.CTImageStorage, SOPInstanceUID="1.2"))
+    assert holds_no_report(picture) and read(tmp_path, picture, "IM1") == []
+
+
 def test_other_forms(tmp_path, recwarn):
-    dcmwrite(bare := io.BytesIO(), report(), implicit_vr=True, little_endian=True)
-    assert one(tmp_path, bare.getvalue(), "bare.dcm")["text"] == "Finding: No acute disease."
     assert one(tmp_path, b"Zebulon has a nodule.", "a.dcm")["reason"] == "it is not a whole DICOM file"
     pdf = report(SOPClassUID=uid.EncapsulatedPDFStorage, MIMETypeOfEncapsulatedDocument="application/pdf")
     assert "only as a PDF" in one(tmp_path, pdf)["reason"]
