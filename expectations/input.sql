@@ -7,8 +7,9 @@ with texts as (
         hash(text) as text_hash,
         length(text) as characters,
         regexp_matches(left(text, 400), '\pL\pL') and regexp_matches(left(text, 400), '\S\s+\S') as has_words,
-        regexp_matches(text, '\x{FFFD}|Ã[\x{80}-\x{BF}]|â€') as is_garbled,
-        regexp_matches(right(text, 3), '[.!?)]\s*$') as is_closed
+        -- A text with a byte for each character is plain ASCII, and need not be searched.
+        if(characters < strlen(text), regexp_matches(text, '\x{FFFD}|Ã[\x{80}-\x{BF}]|â€'), false) as is_garbled,
+        regexp_matches(text, '[.!?)]\s{0,2}$') as is_closed
     from arrivals
 ),
 

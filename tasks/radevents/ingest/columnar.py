@@ -1,6 +1,8 @@
 """Parquet files and Arrow tables."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -17,8 +19,8 @@ def read_parquet(path: Path, source: Source) -> Iterator[Rows]:
     import pyarrow.parquet as pq
 
     try:
-        with pq.ParquetFile(path) as file:
-            yield from read_batches(file.schema_arrow, file.iter_batches(CHUNK_ROWS), source)
+        with pq.ParquetFile(path) as file, closing(_read_ahead(file.iter_batches(CHUNK_ROWS))) as batches:
+            yield from read_batches(file.schema_arrow, batches, source)
     except pa.ArrowException:
         raise UnreadableFile("it is not a whole Parquet file") from None
 
@@ -39,5 +41,18 @@ def read_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], source: S
         first += len(batch)
 
 
+def _read_ahead(batches: Iterator[pa.RecordBatch]) -> Generator[pa.RecordBatch, None, None]:
+    """Another thread unpacks each batch while this one works on the batch before."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = reader.submit(next, batches, None)
+            yield batch
+
+
 def _cells(batch: pa.RecordBatch, place: int) -> list[str | None]:
-    return as_text(batch.column(place).to_pylist())
+    column = batch.column(place)
+    if pa.types.is_timestamp(column.type) and not column.type.tz:
+        with suppress(pa.ArrowInvalid):  # Arrow spells whole seconds just as Python does, and far more quickly
+            column = column.cast(pa.timestamp("s")).cast(pa.string())
+    return as_text(column.to_pylist())

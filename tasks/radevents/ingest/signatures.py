@@ -21,24 +21,26 @@ SIGNATURES = [
     for verbs in WORDS["verbs"]
 ]
 CUE, ADDENDUM = re.compile(WORDS["cue"]), re.compile(WORDS["addendum"], re.I)
-VERB_STEMS = "|".join(re.findall("[a-z]{4,}", " ".join(WORDS["verbs"])))  # each of the verbs holds one
+VERB_STEMS = sorted({*re.findall("[a-z]{4,}", " ".join(WORDS["verbs"]))})  # each of the verbs begins with one
 NOT_THE_REPORT = re.compile(WORDS["not_the_report"], re.I)
 
 
 def may_be_signed(texts: Sequence[str | None]) -> list[bool | None]:
     """A quick test of many texts at once. `signer_of` finds nobody in one that fails it."""
-    column = pa.array(texts, pa.large_string())
-    has_cue, has_verb = (pc.match_substring_regex(column, part, ignore_case=True) for part in (CUE.pattern, VERB_STEMS))
-    return pc.and_(has_cue, has_verb).to_pylist()
+    has_verb = rf"\b(?:{'|'.join(VERB_STEMS)})"
+    return pc.match_substring_regex(pa.array(texts, pa.large_string()), has_verb, ignore_case=True).to_pylist()
 
 
 def signer_of(text: str) -> str | None:
     """Who signed or approved it, else who read or dictated it. Whoever signs only an addendum is not its author."""
-    if not CUE.search(text.lower()):
+    lowered = text.lower()
+    verbs = [place for stem in VERB_STEMS if (place := lowered.find(stem)) >= 0]
+    if not verbs or not CUE.search(lowered):
         return None
-    addendum = ADDENDUM.search(text, 1)
+    # The patterns are slow, so they start at the first verb. A few letters, such as İ, are longer in lower case.
+    start, addendum = min(verbs) if len(lowered) == len(text) else 0, ADDENDUM.search(text, 1)
     for pattern in SIGNATURES:
-        for signature in pattern.finditer(text, 0, addendum.start() if addendum else len(text)):
+        for signature in pattern.finditer(text, start, addendum.start() if addendum else len(text)):
             clause = re.split(r"[.\n]", text[max(0, signature.start() - 60) : signature.start()])[-1]
             if _is_name(signature) and not NOT_THE_REPORT.search(clause):
                 return signature["name"]

@@ -1,5 +1,8 @@
 """Step: dbt works out which reports tonight's rows change, and those are stored as new shards."""
 
+from collections.abc import Iterator
+from pathlib import Path
+
 import duckdb
 import pyarrow as pa
 
@@ -7,7 +10,7 @@ from radevents.ingest.contract import key_of
 from radevents.lake.dbt_catalog import DbtModel, dbt_models
 from radevents.lake.dbt_project import compiled_project
 from radevents.lake.manifest import Manifest, shard_path
-from radevents.lake.parquet import write_query, write_table
+from radevents.lake.parquet import write_query, write_tables
 from radevents.pipeline import dbt
 from radevents.pipeline.corpus_sources import define_sources
 from radevents.pipeline.expectations import stop_if_failed
@@ -79,10 +82,15 @@ def _store(run: Run, connection: duckdb.DuckDBPyConnection, draft: Manifest, mod
 
 
 def _store_shards(run: Run, connection: duckdb.DuckDBPyConnection, draft: Manifest) -> None:
-    for number, reports in enumerate(connection.sql("from new_reports").to_arrow_reader(run.settings.shard_reports)):
-        shard = f"{run.id}-{number:04d}"
-        draft.shards[shard] = write_table(shard_path(run.home, shard), pa.Table.from_batches([reports]))
-        draft.add(run.home, "reports", shard_path(run.home, shard))
+    def shards() -> Iterator[tuple[Path, pa.Table]]:
+        batches = connection.sql("from new_reports").to_arrow_reader(run.settings.shard_reports)
+        for number, reports in enumerate(batches):
+            shard = f"{run.id}-{number:04d}"
+            draft.shards[shard] = len(reports)
+            draft.add(run.home, "reports", shard_path(run.home, shard))
+            yield shard_path(run.home, shard), pa.Table.from_batches([reports])
+
+    write_tables(shards())
 
 
 def _note_quarantined(run: Run, draft: Manifest) -> None:

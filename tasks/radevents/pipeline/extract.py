@@ -14,7 +14,7 @@ from radevents.extractors.declaration import FAILURES
 from radevents.extractors.store import Fingerprints, ModelStore
 from radevents.lake.home import Home
 from radevents.lake.manifest import result_path, shard_path
-from radevents.lake.parquet import read_table, write_table
+from radevents.lake.parquet import read_table, write_tables
 from radevents.pipeline.imports import collector_paused
 from radevents.pipeline.run import Run
 from radevents.pipeline.state import Corpus, Extraction, ShardJob, WantedModels
@@ -92,8 +92,7 @@ def _extract(home: Home, shard: str, fingerprints: Fingerprints) -> None:
                     results[paths[name][table]].append(rows.append_column("revision", _revisions(rows, part)))
             batch.add(tables)
             batch = without_failed(batch, tables[FAILURES.name])
-    for path, parts in results.items():
-        write_table(path, pa.concat_tables(parts))
+    write_tables((path, pa.concat_tables(parts)) for path, parts in results.items())
 
 
 def _in_batches(reports: pa.Table) -> list[pa.Table]:

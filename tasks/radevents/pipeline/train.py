@@ -8,6 +8,12 @@ from radevents.training.challenge import challenge_all
 from radevents.training.registry import Registry
 
 
+def prepare(run: Run) -> None:
+    """Give a new home its first models while its extracts are still being read."""
+    if not run.parent.models:
+        ModelStore(run.home.models).site_models(run.settings.extractors)
+
+
 def execute(run: Run) -> None:
     """Settle which models the run wants, and train any that the home lacks."""
     label_store = LabelStore(run.home, run.load(Corpus).draft)
