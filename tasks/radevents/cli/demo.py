@@ -6,7 +6,7 @@ from argparse import Namespace
 
 from radevents.bundled import DEMO
 from radevents.cli.display import show
-from radevents.cli.run import run_and_summarise
+from radevents.cli.run_summary import run_and_summarise
 from radevents.cli.second_reader import download_second_reader
 from radevents.errors import RadeventsError, UsageError
 from radevents.lake.database import open_warehouse

@@ -1,30 +1,17 @@
 """radevents run"""
 
 import os
-import sys
 from argparse import Namespace
-from contextlib import suppress
+from concurrent.futures import Executor
+from contextlib import nullcontext, suppress
 from datetime import date
-from typing import Any
 
-from radevents.cli.display import progress_bars
 from radevents.errors import UsageError
-from radevents.ingest.file_labels import label_of
-from radevents.lake.database import open_warehouse
 from radevents.lake.home import Home
-from radevents.pipeline.nightly import run_nightly
-from radevents.pipeline.run import BadSettings
-from radevents.settings import read_digest_settings, read_settings
+from radevents.pipeline.imports import collector_paused
+from radevents.pipeline.workers import second_process
 
 MOST_DEFAULT_WORKERS = 8
-COMMONEST_REJECTS = """
-    select source_file, file_key, min(institution), reason, count(*) as rows, min("row") from rejects
-    where run_id = ? and "row" is not null group by all order by rows desc, source_file, reason limit 5
-"""
-UNREAD = """
-    select subject, observed, description from quality_checks
-    where run_id = ? and check_name in ('no_prose_is_left_unread', 'unread_columns') order by is_passed, subject
-"""
 
 
 def main(options: Namespace) -> int:
@@ -34,10 +21,19 @@ def main(options: Namespace) -> int:
 
         return dry_run.main(options)
     workers = options.workers or min(os.cpu_count() or 1, MOST_DEFAULT_WORKERS)
+    with second_process() if options.is_own_process and workers > 1 else nullcontext() as second:
+        return _run(options, workers, second)
+
+
+def _run(options: Namespace, workers: int, second: Executor | None) -> int:
+    with collector_paused():  # imported only now, so that the second process need not wait for it
+        from radevents.cli.run_summary import run_and_summarise
+        from radevents.pipeline.run import BadSettings
+
     how = {"institution": options.institution, "day": options.date, "workers": workers, "replay": options.replay}
     home = Home.at(options.home)
     try:
-        code = run_and_summarise(home, files=options.files, loads_ahead=options.is_own_process, **how)
+        code = run_and_summarise(home, files=options.files, second=second, **how)
     except Exception as error:
         if isinstance(error, BadSettings) or not isinstance(error, UsageError):  # a wrong call is no failed night
             with suppress(Exception):  # the run's own error says more
@@ -48,6 +44,8 @@ def main(options: Namespace) -> int:
 
 def send_outputs(home: Home, failed_day: date | None = None) -> int:
     """Send the digest and copy to Postgres, as far as the settings ask for them. Returns the exit code."""
+    from radevents.settings import read_digest_settings, read_settings
+
     codes = [0]
     if digest := read_digest_settings(home.settings):
         from radevents.cli.digest import digest_after_run
@@ -58,43 +56,3 @@ def send_outputs(home: Home, failed_day: date | None = None) -> int:
 
         codes.append(copy_after_run(home, postgres))
     return max(codes)
-
-
-def run_and_summarise(home: Home, **how: Any) -> int:
-    """Say what became of the rows and what was not read, and return the exit code."""
-    with progress_bars() as progress:
-        summary = run_nightly(home, progress=progress, **how)
-    if summary.status == "failed":
-        print(
-            f"radevents: the run failed, and the warehouse keeps its earlier data. {summary.message}", file=sys.stderr
-        )
-        return 1
-    if summary.files:
-        counts = summary.counts
-        print(
-            f"Files: {summary.files:,}. Rows: {counts.rows_loaded:,} loaded, {counts.rows_duplicate:,} known already,"
-            f" {counts.rows_superseded:,} superseded, {counts.rows_rejected:,} rejected."
-        )
-    else:
-        pulled = [name for name, source in read_settings(home.settings).sources.items() if source.pulls_from]
-        print(f"Nothing is new in {home.inbox}{' or at ' * bool(pulled)}{', '.join(pulled)}.")
-    with open_warehouse(home) as connection:
-        totals = "select (select count(*) from reports), (select count(*) from recommendations)"
-        [(reports, recommendations)] = connection.execute(totals).fetchall()
-        for *file, reason, count, first in connection.execute(COMMONEST_REJECTS, [summary.run_id]).fetchall():
-            print(f"  {label_of(*file)}, {f'{count:,} rows from row' if count > 1 else 'row'} {first}: {reason}")
-        for reason, count in connection.execute(
-            "select reason, count(*) from extraction_failures group by 1"
-        ).fetchall():
-            print(f"  Reports with missing results, listed in extraction_failures: {count:,}. For each, {reason}")
-        for name, files, description in connection.execute(UNREAD, [summary.run_id]).fetchall():
-            where = f"{name} and {int(files) - 1:,} more files" if files > 1 else name
-            print(f"  {where}: {description}")
-    print(f"{home.warehouse} holds {reports:,} reports and {recommendations:,} recommendations.")
-    if summary.waiting_files:
-        print(f"Files still being written, and left for the next run: {summary.waiting_files:,}.")
-    if summary.alerts:
-        print(f"radevents: a feed needs a look. {summary.alerts}", file=sys.stderr)
-    if summary.status == "partial":
-        print(f"radevents: a check failed, and all the rest is published. {summary.message}", file=sys.stderr)
-    return int(summary.status != "succeeded")

@@ -14,7 +14,7 @@ import pyarrow as pa
 from radevents.bundled import EXPECTATIONS
 from radevents.errors import GateClosed
 from radevents.ingest.file_labels import with_way_to_names
-from radevents.pipeline.imports import collector_paused, imported_when_used
+from radevents.pipeline.imports import as_if_not_installed, collector_paused, imported_when_used
 from radevents.pipeline.state import Check
 
 
@@ -45,8 +45,9 @@ def validate(suite_name: str, gate: str, measures: pa.Table) -> list[Check]:
 
 
 def load_library() -> None:
-    """Load Great Expectations now, and not at the first check."""
-    _batch_definition()
+    """Load Great Expectations now, in a process of our own, which reads no database or bucket through it."""
+    with as_if_not_installed("sqlalchemy", "boto3", "botocore"):
+        _batch_definition()
 
 
 @cache

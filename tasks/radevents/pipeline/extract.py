@@ -21,6 +21,7 @@ from radevents.pipeline.state import Corpus, Extraction, ShardJob, WantedModels
 from radevents.tables import REPORTS
 
 CHARACTERS_AT_ONCE = 4_000_000  # about 4,000 reports
+REPORTS_TO_WARM_UP = 100
 MOST_TASKS = 512  # Airflow maps a task at most 1,024 times
 
 
@@ -48,13 +49,18 @@ def plan(run: Run) -> list[str]:
 
 
 def prepare(run: Run) -> None:
-    """Load the models that the home has used so far, and their compiled loops, by reading one report with them."""
+    """Load the models that the home has used so far, by reading a few of tonight's reports with them.
+
+    Compiled loops, patterns and the second reader are each loaded by the first report that needs them.
+    """
     from radevents.extractors.batch import Batch
-    from radevents.extractors.failures import PLAIN_REPORT
 
     store, models = ModelStore(run.home.models), run.parent.models
-    if store.can_run(models):
-        Batch(REPORTS.from_rows([PLAIN_REPORT])).through(store.load_all(models).values())
+    paths = [path for delivery in run.deliveries if (path := run.arrivals(delivery)).exists()]
+    if paths and store.can_run(models):
+        rows = read_table(max(paths, key=lambda path: path.stat().st_size))
+        reports = rows.filter(pc.and_(rows["reason"].is_null(), rows["text"].is_valid())).slice(0, REPORTS_TO_WARM_UP)
+        Batch(reports.select(list(REPORTS.columns))).through(store.load_all(models).values())
 
 
 def execute(run: Run, task: str) -> None:

@@ -45,6 +45,18 @@ def imported_when_used(*names: str) -> Iterator[None]:
             stand_in.withdraw()
 
 
+@contextmanager
+def as_if_not_installed(*names: str) -> Iterator[None]:
+    """Importing these modules fails in the block, unless they are loaded already. It is for a library's options."""
+    hidden = [name for name in names if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+
+
 class _StandIn(ModuleType):
     def withdraw(self) -> None:
         if sys.modules.get(self.__name__) is self:

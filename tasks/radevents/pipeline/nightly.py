@@ -1,7 +1,7 @@
 """Run the steps on this machine, as `radevents run` does."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, as_completed, wait
+from concurrent.futures import Executor, Future, as_completed, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from datetime import date
@@ -32,12 +32,13 @@ def run_nightly(
     reads_inbox: bool = True,
     first: Callable[[], object] = lambda: None,
     workers: int = 1,
-    loads_ahead: bool = False,
+    second: Executor | None = None,
     progress: Progress = lambda *_: None,
 ) -> RunSummary:
     """Run every step and publish. A second run on the same home waits its turn, and then calls `first`.
 
-    `loads_ahead` is for a process that has just started, and would spend half of a small night loading libraries.
+    `second` is the `second_process` of a command that has just started, and would spend half of a small night loading
+    libraries. It is shut down when its steps are done.
     """
     require_files(files)  # a wrong call makes no home
     home.create()
@@ -52,7 +53,7 @@ def run_nightly(
         first()
         run = begin(home, files, institution, day, replay=replay, reads_inbox=reads_inbox)
         with suppress(RadeventsError):  # the step has recorded it
-            _execute_steps(run, workers, loads_ahead, progress)
+            _execute_steps(run, workers, second, progress)
         progress("Publishing", 0, 1)
         summary = publish(run)
         progress("Publishing", 1, 1)
@@ -64,13 +65,13 @@ def run_nightly(
         lock.release()
 
 
-def _execute_steps(run: Run, workers: int, loads_ahead: bool, progress: Progress) -> None:
+def _execute_steps(run: Run, workers: int, second: Executor | None, progress: Progress) -> None:
     """With a second process, each of the two loads its later steps while the other works."""
-    has_input = run.plan.deliveries or run.plan.pulls
-    second = start_workers(1) if loads_ahead and workers > 1 and has_input else None
+    if not (run.plan.deliveries or run.plan.pulls):
+        second = None
     unprepared = [step for step in STEPS if step.in_worker]
     try:
-        if second:
+        while second and not unprepared[0].is_mapped:  # the later ones wait until the night is known to be small
             second.submit(unprepared.pop(0).prepare, run)
         for number, step in enumerate(STEPS, 1):
             parts: list[tuple[str, ...]] = [(part,) for part in step.plan(run)] if step.is_mapped else [()]

@@ -2,8 +2,8 @@
 
 A run is begin, then STEPS, then publish, which runs whatever became of the others. Each step is the module of its name,
 with a function `execute(run)`. A mapped step has `plan(run)`, which lists its parts, and `execute(run, part)`. A step
-that takes long to load may have `prepare(run)`, which loads ahead and changes nothing. Steps do not import each other.
-They pass on the records of state.py, and give the same result when tried again.
+that takes long to load may have `prepare(run)`, which loads ahead and changes no result. Steps do not import each
+other. They pass on the records of state.py, and give the same result when tried again.
 """
 
 from collections.abc import Iterator
