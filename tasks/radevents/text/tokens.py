@@ -95,11 +95,11 @@ class Tokens:
     @cached_property
     def shapes(self) -> np.ndarray:
         """A Shape for each token."""
-        return np.fromiter(map(_shape, self.words), np.uint8, len(self.words)).take(self.ids)
+        return _of_tokens(np.fromiter(map(_shape, self.words), np.uint8, len(self.words)), self.ids)
 
     def where(self, test: Callable[[str], object]) -> np.ndarray:
         """For each token, whether its lower case passes the test."""
-        return np.fromiter(map(bool, map(test, self.lower)), bool, len(self.words)).take(self.ids)
+        return _of_tokens(np.fromiter(map(bool, map(test, self.lower)), bool, len(self.words)), self.ids)
 
     def equal_to(self, word: str) -> np.ndarray:
         """For each token, whether its lower case is this."""
@@ -110,7 +110,7 @@ class Tokens:
         numbers, number_of_word = self._lower_numbers
         is_listed = np.zeros(len(numbers) + 1, bool)
         is_listed[[numbers.get(word, -1) for word in words]] = True
-        return is_listed[number_of_word].take(self.ids) if is_listed[:-1].any() else np.zeros(len(self), bool)
+        return _of_tokens(is_listed[number_of_word], self.ids) if is_listed[:-1].any() else np.zeros(len(self), bool)
 
     @cached_property
     def _lower_numbers(self) -> tuple[dict[str, int], np.ndarray]:
@@ -119,13 +119,11 @@ class Tokens:
 
     def look_up(self, numbers: Mapping[str, int], default: int = 0) -> np.ndarray:
         """For each token, the number that its lower case has."""
-        return np.fromiter(map(numbers.get, self.lower, itertools.repeat(default)), np.int64, len(self.words)).take(
-            self.ids
-        )
+        return _of_tokens(np.fromiter(map(numbers.get, self.lower, itertools.repeat(default)), np.int64), self.ids)
 
     def values_in(self, table: WordTable) -> np.ndarray:
         """The same as `look_up`, and far quicker, for a table that is made once."""
-        return table.of(self.lower).take(self.ids)
+        return _of_tokens(table.of(self.lower), self.ids)
 
     def respelled(self, lower: Words) -> Self:
         """The same tokens, with each of `lower` read as another word. Offsets and quotations stay as written."""
@@ -211,8 +209,9 @@ class Tokens:
     def _byte_spans(self) -> tuple[np.ndarray, np.ndarray]:
         if len(self._bytes) == self._text_starts[-1]:
             return self._starts, self._ends
-        places = np.append(np.flatnonzero(self._bytes >> 6 != 0b10), len(self._bytes))  # of each character's first
-        return places[self._starts], places[self._ends]
+        further = np.flatnonzero(self._bytes >> 6 == 0b10)  # the bytes that are not their character's first
+        characters = further - np.arange(1, len(further) + 1)
+        return _in_bytes(self._starts, characters), _in_bytes(self._ends, characters)
 
 
 def _may_hold_escapes(text: str) -> bool:
@@ -280,13 +279,34 @@ def _split(
 
 
 @numba.njit(cache=True)
+def _in_bytes(places: np.ndarray, characters: np.ndarray) -> np.ndarray:
+    """Ascending places, each moved on by as many of the ascending characters as stand before it."""
+    moved, passed = np.empty_like(places), 0
+    for at in range(len(places)):
+        while passed < len(characters) and characters[passed] < places[at]:
+            passed += 1
+        moved[at] = places[at] + passed
+    return moved
+
+
+@numba.njit(cache=True)
+def _of_tokens(of_words: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """As of_words.take(ids), which would first copy the ids to make them wider."""
+    values = np.empty(len(ids), of_words.dtype)
+    for token in range(len(ids)):
+        values[token] = of_words[np.uint32(ids[token])]
+    return values
+
+
+@numba.njit(cache=True)
 def _gather(source: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     bounds = np.zeros(len(starts) + 1, np.int32)
     bounds[1:] = np.cumsum(np.maximum(ends - starts, 0))
     data = np.empty(bounds[-1], np.uint8)
     for n in range(len(starts)):
-        for at in range(bounds[n + 1] - bounds[n]):
-            data[bounds[n] + at] = source[starts[n] + at]
+        to, start = np.uint64(bounds[n]), np.uint64(starts[n])  # with no sign, the loop copies many bytes at once
+        for at in range(np.uint64(bounds[n + 1] - bounds[n])):
+            data[to + at] = source[start + at]
     return data, bounds
 
 

@@ -18,6 +18,7 @@ from radevents.text.tokens import Tokens
 
 ENCODER_FILE, TOKENIZER_FILE = "second_reader.onnx", "second_reader_tokenizer.json"
 MOST_WORDS = 70  # in a sentence that is read, so that its cost has a bound
+ANY_NUMBER = "3"  # all numbers are read as this one, so that a macro is read once, whatever its sizes and dates
 Words = tuple[str, ...]  # of a sentence, in lower case
 
 
@@ -31,9 +32,13 @@ class Question(NamedTuple):
 
 def words_of(tokens: Tokens, sentences: Ranges) -> list[Words]:
     """For each sentence. One that is too long to be read has none."""
+
+    def read(ids: np.ndarray) -> Words:
+        words = map(tokens.lower.__getitem__, ids.tolist())
+        return tuple([ANY_NUMBER if word[0].isdecimal() else word for word in words])
+
     return [
-        tuple(tokens.lower[word] for word in tokens.ids[first:end].tolist()) if end - first <= MOST_WORDS else ()
-        for first, end in zip(*sentences, strict=True)
+        read(tokens.ids[first:end]) if end - first <= MOST_WORDS else () for first, end in zip(*sentences, strict=True)
     ]
 
 
