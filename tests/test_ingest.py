@@ -213,3 +213,9 @@ def test_modality_and_region_are_inferred(tmp_path, exam, text, expected):
 def test_wrong_settings_are_refused(tmp_path, settings, cause):
     with pytest.raises(UsageError, match=cause):
         read(tmp_path, "", settings=settings)
+
+
+@pytest.mark.parametrize(("written", "age"), [("21996", 65), ("18375", 75), ("9500.0", 100), ("1950", None)])
+def test_a_birth_date_as_a_spreadsheets_day_number(tmp_path, written, age):
+    [row] = read(tmp_path, f"report_id,report_time,birth_date,text\n1,2026-01-16,{written},Clear.\n")
+    assert row["age_years"] == age

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
-from radevents.ingest.times import NUMERIC, parse_time, with_colons
+from radevents.ingest.times import NUMERIC, SPREADSHEET_DAY_ZERO, YEARS, parse_time, with_colons
 
 # "67", "67.5", "67 years", and DICOM's "067Y" or "006M".
 AGE = re.compile(r"(\d{1,3})(?:[.,]\d+)? ?(?:(y\w*|år)|([mwd]\w*))?", re.I)
+# A spreadsheet's number for a day before October 1954, which no exam has but many births do.
+EARLY_DAY_NUMBER = re.compile(r"(1\d{4}|\d{4})(?:[.,]0+)?")
 OLDEST_AGE = 125
 # Systems write such dates for "none".
 EARLIEST_DAY, LATEST_DAY = date(1900, 1, 2), date(2099, 1, 1)
@@ -17,6 +19,8 @@ def day_of(value: str | None, date_order: Callable[[], str | None]) -> date | No
     """A day of birth or death. None when its day and month could be either way round."""
     if not value or len(value) > len("Wednesday, 30 September 2026 at 12:00:00 +01:00"):
         return None
+    if (number := EARLY_DAY_NUMBER.fullmatch(value)) and int(number[1]) >= YEARS.stop:  # and so is no year
+        return SPREADSHEET_DAY_ZERO.date() + timedelta(days=int(number[1]))
     orders = [date_order() or "dmy", date_order() or "mdy"] if NUMERIC.search(value) else ["ymd"]
     days = {moment.date() for order in orders if (moment := parse_time(with_colons(value), order))}
     if len(days) != 1 or not EARLIEST_DAY <= (day := days.pop()) < LATEST_DAY:

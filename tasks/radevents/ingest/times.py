@@ -20,6 +20,7 @@ COMPACT = re.compile(r"(\d{8})(\d{4}(?:\d\d)?(?:\.\d+)?(?:[-+]\d{4})?)")
 MIDNIGHT = re.compile(r"[ T](?:0?0:00(?::00(?:\.0+)?)?|12:00(?::00)? ?[Aa][Mm])$")
 PART_OF_DAY = re.compile(r"0[.,]\d{3,}|0[.,][1-9]")
 SPREADSHEET_DAYS = re.compile(r"[2-6]\d{4}(?:[.,]\d+)?")
+SPREADSHEET_DAY_ZERO = datetime(1899, 12, 30)
 EPOCH = re.compile(r"1\d{9}(?:\d{3})?")
 CLOCK = re.compile(r"(?:(\d\d?[:.]\d\d(?:[:.]\d\d)?)|(\d{1,6}))(?:\.\d+)? ?([AaPp][Mm])?")
 CLOCK_AFTER_DAY = re.compile(r"(?<=\d[ T])\d\d?:\d\d.*")
@@ -97,7 +98,7 @@ def _has_valid_offset(moment: datetime) -> bool:
 
 def _parse(value: str, order: str | None) -> datetime:
     if SPREADSHEET_DAYS.fullmatch(value):
-        return datetime(1899, 12, 30) + timedelta(seconds=round(float(value.replace(",", ".")) * 86400))
+        return SPREADSHEET_DAY_ZERO + timedelta(seconds=round(float(value.replace(",", ".")) * 86400))
     if EPOCH.fullmatch(value):
         return datetime.fromtimestamp(int(value[:10]), UTC)
     try:
