@@ -22,6 +22,7 @@ MESSAGE = "MSH|^~\\&|RIS|H|||20260105||ORU^R01|1|P|2.5\rPID|1||7\rOBR|1||{}\rOBX
         ("Quill/*", "folder-0123456789"),
         ("north/Quill/Ada.HL7", "north/file-0123456789.hl7"),
         ("Ada.Quill", "file-0123456789"),
+        ("north/export.csv/Ada.hl7", "north/file-0123456789.hl7"),
         ("Quill.zip/a.csv", "file-0123456789.zip"),
     ],
 )

@@ -90,7 +90,10 @@ def _names_of(connection: duckdb.DuckDBPyConnection, label: str) -> list[str]:
     if not (key := LABEL.search(label)):
         raise UsageError("--file takes a file's label from a message, such as file-3fa2c19b07")
     if not (names := connection.execute(NAMES, [key[1]]).fetchall()):
-        raise RadeventsError(f"no version or reject in the warehouse came from {key[0]}")
+        raise RadeventsError(
+            f"no version or reject in the warehouse came from {key[0]}, as when a file has only known rows or images."
+            " Give your files to `radevents run --dry-run`, which shows each one's name and label"
+        )
     return [printable(name) for (name,) in names]
 
 

@@ -12,8 +12,10 @@ from pathlib import Path
 
 KEY_SHOWN = 10
 LABEL = re.compile(rf"\b(?:file|folder)-([0-9a-f]{{{KEY_SHOWN}}})\b")
-# In `rejects`, the name of a sheet or of an archive's member follows that of its file.
-TABLE = re.compile(r"(?!.*\.zip(\.gz)?/).*\.(csv|tsv|tab|psv|xlsx?|xlsm|parquet|pq|jsonl|ndjson)(\.gz)?(/[^/]*)?", re.I)
+# In `rejects`, the name of a sheet or of an archive's member follows that of its file. A folder may end in .csv too.
+TABLE = re.compile(
+    r"(?!.*\.zip(\.gz)?/).*\.((csv|tsv|tab|psv|parquet|pq|jsonl|ndjson)(\.gz)?|xls[xm]?(\.gz)?(/[^/*]*)?)", re.I
+)
 # What follows the last dot may be part of a person's name, so only these endings are shown.
 ENDING = re.compile(r"\.(hl7|oru|mllp|json|xml|zip|gz|txt|rtf|html?|pdf|docx?|dcm)(?=/|$)", re.I)
 
