@@ -153,10 +153,29 @@ def test_a_sites_faulty_rule_is_named(tmp_path, old, new, message):
 
 
 def test_a_field_left_blank_is_no_critical_finding():
-    blank = [f"FINDINGS:\nPneumothorax: {mark}\nLungs: Clear." for mark in ("-", "\u2014", "___", "[ ]")]
-    stated = [f"FINDINGS:\nPneumothorax{value}" for value in (": +", ": - small, right", ":-")]
-    assert len(radevents.extract(blank)["critical_findings"]) == 0
+    marks = ("-", "\u2014", "___", "[ ]", "***", "[present/absent]", "<...>", "[size] mm", "*** Heart: Normal.")
+    marks += ("{YES/NO:30421}", "@FINDING@")
+    values = (": +", ": - small, right", ":-", ": [present]", ": [small/moderate]", ": <1 cm", ": ***LARGE***")
+    blank = radevents.extract([f"FINDINGS:\nPneumothorax: {mark}\nLungs: Clear." for mark in marks])
+    stated = [f"FINDINGS:\nPneumothorax{value}" for value in values] + ["FINDINGS:\n**Pneumothorax:**\nSmall, right."]
+    assert len(blank["critical_findings"]) == len(blank["findings"]) == 0
     assert len(radevents.extract(stated)["critical_findings"]) == len(stated)
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("IMPRESSION:\nTension pneumothorax: ***", 1),
+        ("IMPRESSION:\nRight pneumothorax - ***", 1),
+        ("IMPRESSION:\n1. Acute subdural hematoma: [size] mm.", 1),
+        ("FINDINGS:\nNew left pneumothorax: ___ mm", 1),
+        ("FINDINGS:\nRight pneumothorax: ***", 0),
+        ("FINDINGS:\nAcute intracranial hemorrhage: ***", 0),
+        ("IMPRESSION:\nSmall bowel obstruction: ***", 0),
+    ],
+)
+def test_a_blank_detail_does_not_cancel_a_stated_finding(text, count):
+    assert len(radevents.extract([text])["critical_findings"]) == count
 
 
 def test_a_report_that_is_only_a_header_has_no_device():
@@ -165,8 +184,30 @@ def test_a_report_that_is_only_a_header_has_no_device():
 
 @pytest.mark.parametrize(
     "record",
-    ["Reviewed with Dr. Lee, pneumothorax is present.", "Dr. Lee was notified at 3 pm that there is a pneumothorax."],
+    [
+        "Reviewed with Dr. Lee, pneumothorax is present.",
+        "Dr. Lee was notified at 3 pm that there is a pneumothorax.",
+        "Findings of new right pneumothorax were discussed with Dr. Lee at 14:05.",
+        "Attempted to reach Dr. Lee at 13:00 about the free intraperitoneal air; a voicemail was left.",
+        "The left femoral DVT was discussed with the patient at 14:05 and return precautions were given.",
+        "Dr. Lee was notified at 14:05 that the ET tube is in the right main bronchus.",
+        "Right mainstem intubation was called to the ICU team at 05:55.",
+    ],
 )
 def test_a_call_record_that_also_states_a_finding_keeps_it(record):
     tables = radevents.extract([f"FINDINGS: Heart size is normal.\nIMPRESSION: No edema.\n\n{record}"])
     assert len(tables["critical_findings"]) == 1
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        "Discussed with Dr. Stone, stroke neurology, at 03:00.",
+        "The absence of pneumothorax was discussed with Dr. Lee at 09:12.",
+        "Discussed with Dr. Lee, who was concerned about subarachnoid hemorrhage, at 21:00.",
+        "The risks of bleeding and pneumothorax were discussed with the patient.",
+    ],
+)
+def test_a_call_record_that_states_no_finding_gives_none(record):
+    tables = radevents.extract([f"FINDINGS: Heart size is normal.\nIMPRESSION: No edema.\n\n{record}"])
+    assert not any(tables["findings"]["is_present"].to_pylist())

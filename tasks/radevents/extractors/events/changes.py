@@ -24,7 +24,9 @@ def read_changes(analysis: Analysis, rules: Sequence[Rule]) -> np.ndarray:
     levels = features.lexicons.source["levels"]["words"].split()
     is_ref = analysis.forest.types == REF
     says_again = analysis.over_entities(np.maximum, features.is_phrase("again"))
+    is_bare = features.is_class("seen") | tokens.among(("[", "]"))
     conditions = {
+        "only_says_seen": np.append(analysis.over_entities(np.maximum, ~is_bare) == 0, False)[tuples.cos],
         "change_is_negated": tuples.cos_negations >= 0,
         "is_level": tokens.among(levels)[analysis.heads],
         "names_earlier_study": analysis.over_events(np.maximum, is_ref) | says_interval[tuples.cos],

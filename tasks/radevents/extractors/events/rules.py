@@ -18,7 +18,7 @@ SCALES = {
     "experiencer": tuple(EXPERIENCERS.values()),
 }
 ANSWERS = {"change": ("none", *CHANGES), **SCALES}
-CHANGE_CONDITIONS = ("change_is_negated", "is_level", "names_earlier_study", "seen_again")
+CHANGE_CONDITIONS = ("change_is_negated", "is_level", "names_earlier_study", "seen_again", "only_says_seen")
 LAYOUT_CONDITIONS = (
     *("under_history", "under_family_history", "lead_in_denies", "lead_in_hedges", "lead_in_asks"),
     *("answered_yes", "answered_no", "answered_uncertain", "under_findings"),

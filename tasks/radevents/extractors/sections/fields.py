@@ -16,6 +16,9 @@ from radevents.text.tokens import Gap, Shape, Tokens
 
 LONGEST_NAME = 14  # tokens
 LONGEST_HEADING = 9  # tokens, for a name with no colon
+LONGEST_PLACEHOLDER = 40  # tokens
+LONGEST_BEFORE_DASH = 2  # tokens of a name, since more before "- ***" are a statement
+LONGEST_AFTER_BLANK = 3  # tokens of a name
 NO_ANSWER = -1
 WORD = re.compile(r"[^\W\d_]+(?:-de-sac)?|\d+")
 SPINAL_LEVEL = re.compile(r"\b[ctls]\d\d?(?:\s?[-/\u2013]\s?[ctls]?\d\d?)?\b")
@@ -76,6 +79,8 @@ class FieldReader:
         self.numbered_item = re.compile(
             rf"(?:\b(?:{'|'.join(sorted(self.words['item']))})\s*(?:#|no\.?|number)?|^#)\s*(?:\d\d?|\b[a-f])\s*(?:$|[(,])"
         )
+        self.placeholder = re.compile("|".join(lexicon["placeholders"].values()), re.VERBOSE)
+        self.describing = re.compile(lexicon["blank_fields"]["describing"], re.VERBOSE)
         self.read_name = lru_cache(maxsize=4096)(self._read_name)
 
     def find_answers(self, tokens: Tokens) -> Answers:
@@ -102,7 +107,7 @@ class FieldReader:
         is_last |= tokens.equal_to("?")[firsts - 1] & (tokens.gaps[firsts] < Gap.LINE)  # "Effusion? Yes, small"
         return Answers(firsts[is_whole], classes[firsts[is_whole]] - 1, is_last[is_whole])
 
-    def read(self, tokens: Tokens, sentences: Sentences, answers: Answers) -> Fields:
+    def read(self, tokens: Tokens, sentences: Sentences, answers: Answers, is_conclusion: np.ndarray) -> Fields:
         """A name ends at a colon, before an answer, or at a dash or line end if it names a place or an item."""
         firsts, ends, count = sentences.firsts, sentences.ends, len(tokens)
         gaps, shapes = np.append(tokens.gaps, Gap.START), np.append(tokens.shapes, Shape.SYMBOL)
@@ -141,12 +146,18 @@ class FieldReader:
         is_answered &= (value_firsts < ends) & (value_firsts > 0)
         is_question = tokens.among({":", "?"})[value_firsts - 1]  # "Is there an effusion? No"
         is_question &= ~tokens.among(self.words["denial"])[firsts]
+        is_dashed = (value_firsts == dash + 1) & (dash > 0) & (dash - firsts <= LONGEST_BEFORE_DASH)
+        asked = np.flatnonzero((kinds > Kind.NONE) & (is_question | is_dashed) & ~is_answered & (value_firsts < ends))
+        is_emphasised = tokens.equal_to("*")[name_firsts[asked] - 1] & (gaps[name_firsts[asked]] == Gap.NONE.value)
+        blank = self._left_blank(tokens, asked, value_firsts[asked], ends[asked], is_emphasised)
+        names_of_blanks = zip(tokens.read(name_firsts[blank], name_ends[blank]), is_conclusion[blank], strict=True)
+        blank = blank[[not self._states_finding(*name) for name in names_of_blanks]]
+        is_answered[blank], value_firsts[blank] = True, ends[blank]
         kinds[is_answered & is_question & (kinds == Kind.NONE)] = Kind.OTHER
         kinds[(colon == 0) & ~is_answered & (kinds > Kind.ITEM) | (name_firsts >= name_ends)] = Kind.NONE
         is_named = kinds > Kind.NONE
         values = np.where(is_answered & is_named, np.append(answers.values, NO_ANSWER)[place], NO_ANSWER)
-        asked = np.flatnonzero(is_named & is_question & ~is_answered & (value_firsts < ends))
-        values[self._left_blank(tokens, asked, value_firsts[asked], ends[asked])] = ANSWERS.index("empty")
+        values[blank] = ANSWERS.index("empty")
         return Fields(
             name_firsts,
             np.where(is_named, name_ends, name_firsts),
@@ -157,15 +168,26 @@ class FieldReader:
             traits[:, 2] > 0,
         )
 
-    def _left_blank(self, tokens: Tokens, fields: np.ndarray, firsts: np.ndarray, ends: np.ndarray) -> list[int]:
+    def _left_blank(
+        self, tokens: Tokens, fields: np.ndarray, firsts: np.ndarray, ends: np.ndarray, is_emphasised: np.ndarray
+    ) -> np.ndarray:
         """Those of some fields whose value, on the line of its name, only marks where an answer would stand."""
-        opens_with_mark = (tokens.shapes[firsts] == Shape.SYMBOL.value) & (tokens.gaps[firsts] < Gap.LINE.value)
-        opens_with_mark &= (tokens.gaps[firsts] > Gap.NONE.value) | ~tokens.among(DASHES)[firsts]  # ":-" is a colon
-        return [
-            field
-            for field, first, end in zip(*(c[opens_with_mark].tolist() for c in (fields, firsts, ends)), strict=True)
-            if all(self.words["blank"].issuperset(tokens.words[word]) for word in tokens.ids[first:end])
-        ]
+        may_be = (tokens.shapes[firsts] == Shape.SYMBOL.value) | tokens.among(self.words["opens_placeholder"])[firsts]
+        may_be &= (tokens.gaps[firsts] < Gap.LINE.value) & (ends - firsts <= LONGEST_PLACEHOLDER)
+        may_be &= (tokens.gaps[firsts] > Gap.NONE.value) | ~tokens.among(DASHES)[firsts]  # ":-" is a colon
+        may_be &= ~((tokens.gaps[firsts] == Gap.NONE.value) & is_emphasised)  # "**Pneumothorax:**"
+        rows = np.flatnonzero(may_be)
+        # Most values that open with a word are like "No effusion", so a mark of a choice must follow soon.
+        soon = np.minimum(firsts[rows, None] + (1, 2), ends[rows, None] - 1)
+        rows = rows[~tokens.equal_to("no")[firsts[rows]] | tokens.among({"/", "|"})[soon].any(axis=1)]
+        values = tokens.read(firsts[rows], ends[rows])
+        return fields[rows[[not self.placeholder.sub("", value.lower()) for value in values]]]
+
+    def _states_finding(self, name: str, is_conclusion: bool) -> bool:
+        """Whether a name is no label, as in "New left pneumothorax: *** mm". In a conclusion, one sign is enough."""
+        lower = name.lower()
+        signs = bool(self.describing.search(lower)), not self.words["side"].isdisjoint(WORD.findall(lower))
+        return any(signs) if is_conclusion else all(signs)
 
     def _read_name(self, text: str) -> Name:
         lower = text.lower()
@@ -196,6 +218,19 @@ def follows_leader(tokens: Tokens, places: np.ndarray) -> np.ndarray:
     """For each of some tokens, whether a row of dots or underscores leads to it on its line."""
     is_leader = tokens.among(LEADERS)
     return is_leader[places - 1] & is_leader[np.maximum(places - 2, 0)] & (tokens.gaps[places] < Gap.LINE)
+
+
+def names_after_blanks(tokens: Tokens) -> np.ndarray:
+    """Where the next field starts on the line of a blank one, as in "Pneumothorax: *** Effusion: None"."""
+    colons = np.flatnonzero(tokens.equal_to(":"))
+    at = (colons[:, None] - np.arange(1, LONGEST_AFTER_BLANK + 1)).ravel()
+    at = at[at > 2]
+    at = at[(tokens.gaps[at] == Gap.SPACE.value) & (tokens.shapes[at - 1] == Shape.SYMBOL.value)]
+    at = at[(tokens.shapes[at] == Shape.TITLE.value) | (tokens.shapes[at] == Shape.UPPER.value)]
+    if not len(at):
+        return at
+    is_rule, is_word = tokens.among("*_"), tokens.ends[at - 2] - tokens.starts[at - 2] > 1  # and not the tick of "[x]"
+    return at[(is_rule[at - 1] & is_rule[at - 2] & is_rule[at - 3]) | (tokens.among("]>}")[at - 1] & is_word)]
 
 
 def excess_leaders(tokens: Tokens) -> np.ndarray:

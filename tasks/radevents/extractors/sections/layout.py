@@ -23,6 +23,7 @@ from radevents.extractors.sections.fields import (
     Kind,
     excess_leaders,
     follows_leader,
+    names_after_blanks,
 )
 from radevents.extractors.sections.outline import NOTHING, Entry, read_outline
 from radevents.extractors.sections.page_breaks import PageBreakFinder
@@ -71,6 +72,9 @@ class Layout:
             tokens, is_page_break = tokens.without(is_dropped), is_page_break[~is_dropped]
             boundaries = boundaries[np.append(~is_dropped, True)]
 
+        names = names_after_blanks(tokens)
+        names = names[~tokens.among(self.fields.words["sign_off"])[names]]
+        boundaries[names[boundaries[names] == Boundary.UNKNOWN]] = Boundary.ALWAYS
         answers = self.fields.find_answers(tokens)
         boundaries[_answers_to_join(tokens, answers, boundaries)] = Boundary.NEVER
         rows, is_unbroken = find_rows(tokens), is_page_break.copy()
@@ -81,9 +85,9 @@ class Layout:
         boundaries[rows.firsts] = boundaries[rows.ends] = Boundary.ALWAYS
         return Page(tokens, boundaries, is_page_break, is_unbroken, rows, answers, options, blank_fields)
 
-    def read_fields(self, page: Page, sentences: Sentences) -> Fields:
+    def read_fields(self, page: Page, sentences: Sentences, is_conclusion: np.ndarray) -> Fields:
         """Each sentence's name and value. A checkbox that stands alone is named by its words."""
-        fields = self.fields.read(page.tokens, sentences, page.answers)
+        fields = self.fields.read(page.tokens, sentences, page.answers, is_conclusion)
         if len(sentences.firsts):
             holders, is_held = _holders(sentences, page.options[:, 1])
             holders, (_, name_firsts, name_ends, answers) = holders[is_held], page.options[is_held].T

@@ -1,5 +1,6 @@
 """Train and apply the stages in their order: layout, sections, sentences, boilerplate, outline."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -33,6 +34,7 @@ VARIANTS = {
     "in_capitals": 0.15,
     "in_lower_case": 0.1,
 }
+CONCLUSIONS = (CATEGORIES.index("impression"), CATEGORIES.index("addendum"))
 
 
 class Split(NamedTuple):
@@ -55,6 +57,7 @@ class Model:
         )
         self.layout, self.splitter = Layout(layout, sentences["open_ended"]), SentenceSplitter(sentences)
         self.observing = Lexicon({"observing": layout["phrases"]["observing"]})
+        self.call_records = {name: re.compile(pattern, re.VERBOSE) for name, pattern in layout["call_records"].items()}
         self.cues, self.examples = (
             Lexicon(layout["boilerplate_cues"]),
             Examples(read_examples(folder / "examples.toml")),
@@ -75,7 +78,8 @@ class Model:
         split = self.split(batch)
         sentences, names = split.passages.sentences, pa.array(CATEGORIES).take(split.categories)
         roles = np.array([ROLES.index(name) for name in CLASSES])[choose(self._role_probabilities(batch, split))]
-        fields = self.layout.read_fields(split.page, sentences)
+        is_conclusion = np.isin(split.passages.categories, CONCLUSIONS)
+        fields = self.layout.read_fields(split.page, sentences, is_conclusion)
         return {
             "sections": batch.build(SECTIONS, split.sections, section=names),
             "sentences": batch.build(
@@ -130,11 +134,29 @@ class Model:
         seen = np.flatnonzero(self.observing.find(batch.tokens)[1])
         observes = np.searchsorted(seen, firsts) < np.searchsorted(seen, split.passages.sentences.ends)
         is_administrative = choose(probabilities) == CLASSES.index(ADMINISTRATIVE)
+        observes[self._calls_with_findings(batch, split, is_administrative)] = True
         probabilities[observes & is_administrative] = certain[CLASSES.index(STATEMENT)]
         for role, is_matched in self.examples.matches(batch.tokens, split.passages.sentences):
             probabilities[is_matched] = certain[CLASSES.index(role)]
         probabilities[split.page.is_page_break[firsts]] = certain[CLASSES.index(ADMINISTRATIVE)]
         return probabilities
+
+    def _calls_with_findings(self, batch: Batch, split: Split, is_administrative: np.ndarray) -> list[int]:
+        """The administrative sentences that record a call and name the finding that it was about."""
+        rows, sentences = np.flatnonzero(is_administrative), split.passages.sentences
+        told = np.flatnonzero(batch.tokens.among(self.layout.fields.words["telling"]))
+        rows = rows[np.searchsorted(told, sentences.firsts[rows]) < np.searchsorted(told, sentences.ends[rows])]
+        texts = map(str.lower, batch.tokens.read(sentences.firsts[rows], sentences.ends[rows]))
+        return [row for row, text in zip(rows.tolist(), texts, strict=True) if self._tells_finding(text)]
+
+    def _tells_finding(self, record: str) -> bool:
+        """Whether it names a finding before any clause that is about risks, questions or policy."""
+        finding = self.call_records["finding"].search(record)
+        aside = finding and self.call_records["unless"].search(record)
+        if not finding or not aside:
+            return bool(finding)
+        clause = self.call_records["clause"].search(record, finding.end())
+        return bool(clause and clause.start() <= aside.start())
 
 
 def train(training: TrainingData) -> int:

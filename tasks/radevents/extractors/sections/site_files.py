@@ -30,9 +30,10 @@ def read_headers(path: Path) -> dict[str, Any]:
 def read_layout(path: Path) -> dict[str, Any]:
     """A copy of layout.toml."""
     source = _read_copy(path, "layout.toml")
-    for name in ("page_line", "banner"):
+    patterns = {name: source["page_breaks"][name] for name in ("page_line", "banner")}
+    for name, pattern in (patterns | source["placeholders"] | source["blank_fields"] | source["call_records"]).items():
         try:
-            re.compile(source["page_breaks"][name], re.VERBOSE)
+            re.compile(pattern, re.VERBOSE)
         except re.error as error:
             raise UsageError(f"{path}: {name} is no pattern: {error}") from None
     return source
