@@ -13,7 +13,7 @@ from radevents.learn.ranges import of_next, of_previous
 
 REACH = 90  # characters read on either side of a number, so that time stays linear in a sentence's length
 FRACTION_SIGNS = "¼½¾"
-FRACTION = rf"(?:\d{{1,2}}[ -])?(?:1/[234]|2/3|3/4)(?!\d)|\d{{0,2}} ?[{FRACTION_SIGNS}]"
+FRACTION = rf"(?:\d{{1,2}}[ -])?(?:1/[234]|2/3|3/4)(?!\d| ?mm)|\d{{0,2}} ?[{FRACTION_SIGNS}]"
 AND_A_HALF = "[ -]and[ -](?:a|one)[ -]half"
 DECIMAL = r"\d{1,3}(?:[.,]\d{1,2}|\.\d{3})?(?![.,]?\d)|\.\d{1,2}(?!\d)"
 TIMES = re.compile(r"x|\u00d7|\*|by|/")
@@ -38,8 +38,8 @@ class Lengths(NamedTuple):
 class LengthFinder:
     """Finds lengths by the units, number words and patterns of measures.toml."""
 
-    def __init__(self, source: Mapping[str, Any], between: Patterns, before: Patterns) -> None:
-        self.between, self.before = between, before
+    def __init__(self, source: Mapping[str, Any], between: Patterns, before: Patterns, after: Patterns) -> None:
+        self.between, self.before, self.after = between, before, after
         self.units, self.number_words = source["millimetres"], source["number_words"]
         unit = rf"[\s-]{{0,2}}({'|'.join(self.units)})s?(?![a-wyz]|[23]\b)"
         tens = "|".join(f"{word}[ -]" for word, value in self.number_words.items() if value >= 20)
@@ -66,6 +66,7 @@ class LengthFinder:
         links = self._links(passages, starts, ends, sentence_starts, units)
         is_slashed = passages.holds(lambda gap: gap.strip() == "/", of_previous(ends), starts, links == DIMENSIONS)
         links[of_previous(follows("slashed_places", of_next(is_slashed)))] = LIST
+        links[passages.holds(self.after["slashed_places"].match, ends, ends + REACH, is_slashed)] = LIST
         opens_range = of_next(links) == RANGE
         is_span = follows("span", opens_range)
         is_growth = follows("prior_size", opens_range & ~is_span)  # "from 5 to 9 mm"

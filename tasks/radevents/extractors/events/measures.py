@@ -47,7 +47,7 @@ class Measures:
         )
         self.before = {name: self.compiled(pattern, "$") for name, pattern in source["before"].items()}
         self.short_axis = self.compiled(source["short_axis"]["label"])
-        self.lengths = LengthFinder(source, self.between, self.before)
+        self.lengths = LengthFinder(source, self.between, self.before, self.after)
         self.quantities = (*LENGTH_QUANTITIES, *self.other_numbers)
         telling = LENGTH_QUANTITIES[:PART_SIZE]
         self._telling_before = [self.before[name].search for name in telling]
@@ -143,10 +143,11 @@ class Measures:
         is_paired[first] = is_paired[second] = True
         is_now, is_past = around.says("now", "now", is_paired), around.says("past", "dated", is_paired)
         is_near = around.passages.holds(is_few_words, *around.before, is_paired)[second]
+        goes_on = around.says("same_finding", None, is_past)[second]
         turns_to_now = is_now[second] & ~is_now[first]
         is_remembered = around.says("remembered", None, is_paired & ~is_now & is_now.any())
         quantities[first[turns_to_now & (is_near | is_past[first] | is_remembered[first])]] = PRIOR_SIZE
-        quantities[second[~turns_to_now & is_near & is_past[second] & ~is_past[first]]] = PRIOR_SIZE
+        quantities[second[~turns_to_now & (is_near | goes_on) & is_past[second] & ~is_past[first]]] = PRIOR_SIZE
 
     def _column_ages(self, header: str) -> list[tuple[int, ...]]:
         """For each column of sizes, a key by which the current one sorts last and the latest earlier one next."""

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from radevents.extractors.events.certainty import ABSENT
 from radevents.extractors.events.lengths import REACH
-from radevents.extractors.events.measures import SIZE, SOLID_SIZE, Measurements, Measures, is_few_words
+from radevents.extractors.events.measures import PRIOR_SIZE, SIZE, SOLID_SIZE, Measurements, Measures, is_few_words
 from radevents.extractors.events.passages import Passages
 from radevents.extractors.events.readings import DIAGNOSIS, Events
 from radevents.learn.ranges import group_bounds, group_index, of_previous, rank_in_group, spread
@@ -38,6 +38,7 @@ class Findings(NamedTuple):
     ends: np.ndarray
     has_concept: np.ndarray
     is_measurable: np.ndarray
+    is_unmeasured: np.ndarray
     is_diagnosis: np.ndarray
     is_existing: np.ndarray
 
@@ -50,6 +51,8 @@ class Owners:
     ) -> None:
         measurable = set(source["measurable"].split())
         self.is_measurable = np.array([concept in measurable for concept in concepts])
+        unmeasured = set(source["unmeasured"].split())
+        self.is_unmeasured = np.array([concept in unmeasured for concept in concepts])
         self.not_a_modifier, self.finite_verb, self.respectively = (
             measures.compiled(source[name]) for name in ("not_a_modifier", "finite_verb", "respectively")
         )
@@ -58,6 +61,9 @@ class Owners:
         )
         self.stated, self.qualifier, self.subject, self.opens_part = (
             measures.compiled(source[name], "$") for name in ("stated", "qualifier", "subject", "opens_part")
+        )
+        self.opens_neighbour, self.opens_cause, self.after_comma = (
+            measures.compiled(source[name], "$") for name in ("opens_neighbour", "opens_cause", "after_comma")
         )
         self.further_finding = measures.compiled(source["further_finding"])
         self.anatomy, self.aspects = set(words["anatomy"].split()), set(words["aspect"].split())
@@ -77,6 +83,8 @@ class Owners:
         bounds = group_bounds(sentences[findings.events[:-1]], len(passages.starts))
         owners = self._findings_measured(passages, measured, findings, bounds)
         self._return_sizes_to_hosts(passages, measured, findings, owners)
+        self._pass_sizes_to_parts(passages, measured, findings, owners)
+        _keep_prior_sizes_with_sizes(measured, findings, owners)
 
         sizes = (measured.quantities == SIZE).nonzero()[0]
         counts = np.bincount(measured.sentences[sizes], minlength=len(passages.starts))
@@ -97,7 +105,8 @@ class Owners:
         is_aspect = passages.holds(self._ends_in_aspect, starts, ends, has_attr & ~has_concept)
         rows = (has_attr & ~is_aspect).nonzero()[0]
         is_measurable, is_diagnosis = self.is_measurable[events.concept], events.kind == DIAGNOSIS
-        columns = starts, ends, has_concept, is_measurable, is_diagnosis, events.certainty < ABSENT
+        is_unmeasured = self.is_unmeasured[events.concept]
+        columns = starts, ends, has_concept, is_measurable, is_unmeasured, is_diagnosis, events.certainty < ABSENT
         padded = (np.concatenate([column[rows], np.zeros(1, column.dtype)]) for column in columns)
         return Findings(np.append(rows, NONE), *padded)
 
@@ -140,22 +149,49 @@ class Owners:
     ) -> None:
         """In "a mass with a 5 mm nodule, measuring 3 cm" the nodule has its size already, so the last is the mass's."""
         is_size = measured.quantities == SIZE
-        sizes = (is_size | (measured.quantities == SOLID_SIZE)).nonzero()[0]
+        # Before "now measuring", the part's size has been taken for an earlier one.
+        sizes = (is_size | (measured.quantities == SOLID_SIZE) | (measured.quantities == PRIOR_SIZE)).nonzero()[0]
         small, large = sizes[:-1], sizes[1:]
-        parts = owners[large]
-        is_pair = is_size[large] & (parts > 0) & (measured.values[large] >= HOST_TO_PART * measured.values[small])
+        parts = np.where(measured.quantities[small] == SOLID_SIZE, owners[large], owners[small])
+        is_pair = is_size[large] & (parts > 0) & (measured.sentences[small] == measured.sentences[large])
         is_pair &= (measured.starts[small] < findings.ends[parts]) & (findings.ends[parts] <= measured.starts[large])
+        is_pair &= (owners[large] == parts) | (owners[large] == parts - 1)
         if not is_pair.any():
             return
         small, large, parts = small[is_pair], large[is_pair], parts[is_pair]
         hosts = parts - 1
         lead = findings.ends[hosts], measured.starts[small]
-        is_host = findings.is_measurable[hosts] & findings.is_existing[hosts] & ~np.isin(hosts, owners[is_size])
+        is_host = findings.is_measurable[hosts] & findings.is_existing[hosts]
+        is_host &= np.bincount(owners[is_size] + 1, minlength=len(findings.events))[hosts + 1] == (
+            owners[large] == hosts
+        )
         is_host &= (lead[0] > passages.starts[measured.sentences[large]]) & (lead[0] < lead[1])
         is_host &= measured.starts[large] - lead[0] <= LONGEST_CLAUSE
         is_host &= passages.holds(self.opens_part.search, *lead, is_host)
         is_host &= ~passages.holds(self.further_finding.search, findings.ends[parts], measured.starts[large], is_host)
+        is_neighbour = passages.holds(self.opens_neighbour.search, *lead, is_host)
+        is_neighbour &= passages.holds(
+            self.after_comma.search, findings.ends[parts], measured.starts[large], is_neighbour
+        )
+        is_host &= is_neighbour | (measured.values[large] >= HOST_TO_PART * measured.values[small])
         owners[large[is_host]] = hosts[is_host]
+        measured.quantities[small[is_host & (measured.quantities[small] == PRIOR_SIZE)]] = SIZE
+
+    def _pass_sizes_to_parts(
+        self, passages: Passages, measured: Measurements, findings: Findings, owners: np.ndarray
+    ) -> None:
+        """In "a 3 cm mass abutting a cyst, measuring 8 mm" the mass has its size already, so the last is the cyst's."""
+        sizes = (measured.quantities == SIZE).nonzero()[0]
+        large, small = sizes[:-1], sizes[1:]
+        hosts, parts = owners[large], owners[large] + 1
+        is_part = (hosts != NONE) & (owners[small] == hosts) & (measured.starts[large] < findings.starts[parts])
+        is_part &= measured.values[large] >= HOST_TO_PART * measured.values[small]
+        is_part &= findings.is_measurable[parts] & findings.is_existing[parts] & ~findings.is_diagnosis[parts]
+        lead, tail = (findings.ends[hosts], findings.starts[parts]), (findings.ends[parts], measured.starts[small])
+        is_part &= (tail[0] < tail[1]) & (tail[1] - lead[0] <= LONGEST_CLAUSE)
+        is_part &= passages.holds(self.opens_part.search, *lead, is_part)
+        is_part &= passages.holds(self.after_comma.match, *tail, is_part)
+        owners[small[is_part]] = parts[is_part]
 
     def _ends_item(
         self,
@@ -232,14 +268,29 @@ class Owners:
         is_near = gap[1] - gap[0] <= LONGEST_CLAUSE
         is_adjacent = passages.holds(self._is_short_gap, *gap, is_near)
         is_qualifier &= ~passages.holds(self.further_finding.search, *gap, is_qualifier & is_near)
+        outranks_first = findings.is_unmeasured[earliest[measurements]] & findings.is_measurable[options]
+        is_qualifier &= ~outranks_first
+        is_cause = passages.holds(self.opens_cause.search, lead_starts, option_starts, outranks_first)
         has_concept = findings.has_concept[options]
-        is_main = is_adjacent | (~is_qualifier & (~findings.is_diagnosis[options] | (numbers == 0)))
+        is_main = is_adjacent | is_cause | (~is_qualifier & (~findings.is_diagnosis[options] | (numbers == 0)))
         has_size = findings.is_measurable[options] | (is_adjacent & has_concept & ~is_qualifier)
         standing = 8 * findings.is_existing[options] + is_main * (4 * has_size + 2 * has_concept + 1)
         return earliest + np.maximum.reduceat(standing * FARTHEST + numbers, bounds[:-1]) % FARTHEST
 
     def _is_short_gap(self, gap: str) -> bool:
         return "," not in gap and is_few_words(gap) and not self.finite_verb.search(gap)
+
+
+def _keep_prior_sizes_with_sizes(measured: Measurements, findings: Findings, owners: np.ndarray) -> None:
+    """In "a mass with a 9 mm cyst, previously 7 mm" the earlier size is of the finding that was just measured."""
+    lengths = ((measured.quantities == SIZE) | (measured.quantities == PRIOR_SIZE)).nonzero()[0]
+    size, prior = lengths[:-1], lengths[1:]
+    follows = (measured.quantities[size] == SIZE) & (measured.quantities[prior] == PRIOR_SIZE)
+    follows &= (measured.sentences[size] == measured.sentences[prior]) & (owners[size] != NONE)
+    # A finding that is named after the measured one, or has resolved, keeps an earlier size of its own.
+    is_passed = findings.starts[owners[prior]] < np.maximum(measured.starts[size], findings.starts[owners[size]])
+    follows &= is_passed & findings.is_existing[owners[prior]]
+    owners[prior[follows]] = owners[size[follows]]
 
 
 def _give_to_statements(

@@ -29,7 +29,7 @@ class Sides:
     def __init__(self, lexicon: Mapping[str, Any]) -> None:
         self.words = WordTable({word: n for n, side in enumerate(SIDES, 1) for word in lexicon["sides"][side].split()})
         self.phrases = Lexicon({name: lexicon["side_phrases"][name] for name in ("none", *SIDES)})
-        letters = lexicon["side_letters"]["sides"]
+        letters = self.of_letters = lexicon["side_letters"]["sides"]
         self.letters = WordTable({letter: SIDES.index(side) + 1 for letter, side in letters.items()})
         self.titles, self.before_litres, self.after_litres = (
             set(lexicon["side_letters"][name].split()) for name in ("titles", "before_litres", "after_litres")

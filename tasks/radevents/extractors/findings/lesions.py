@@ -45,10 +45,12 @@ def sort_into_lesions(text: str, measurements: list[Measurement], wording: Wordi
 
 def _spans(text: str, sizes: list[Measurement], wording: Wording) -> list[tuple[int, int]]:
     if wording.says("respectively", text):
+        if places := wording.patterns["places_in_turn"].match(text, sizes[-1].end):
+            return _split(text, *places.span(1), len(sizes), wording)
         return _split(text, 0, sizes[0].start, len(sizes), wording)
     if len(sizes) == 2 and text[sizes[0].end : sizes[1].start].strip() == "/":
-        start = sizes[0].start
-        if places := wording.patterns["slashed_places"].search(text, max(0, start - LONGEST_PLACE), start):
+        start, after = sizes[0].start, wording.patterns["slashed_places_after"].match(text, sizes[1].end)
+        if places := after or wording.patterns["slashed_places"].search(text, max(0, start - LONGEST_PLACE), start):
             return [places.span(1), places.span(2)]
     cuts = [_last_cut(text, one.end, other.start, wording) for one, other in pairwise(sizes)]
     return list(zip([0, *cuts], [*cuts, len(text)], strict=True))

@@ -84,6 +84,15 @@ class Placer:
         self.is_confined, self.home = possible > 0, _first_given(known, homes[:, 1][of_concept])
         self.allowed = np.where(known, 1 << known, np.where(self.is_confined, possible, ANY_ORGAN))
 
+        # What is named with a device or a trace of surgery lies at it, unless it is typical of the lung.
+        listed, kinds = self.wording.concepts, self.wording.kinds
+        self.is_surgical = mentions.among("concept", listed["devices"] | listed["surgical"])
+        is_beside = marked(self.sentences[self.is_surgical], len(reports.sections))[self.sentences]
+        places, of_place = mentions.distinct("loc")
+        says_so = self.wording.is_said_in("at_surgery", Spans.of(attrs + places))
+        is_beside |= says_so[of_attr] | says_so[len(attrs) + of_place]
+        self.is_at_surgery = is_beside & ~mentions.among("concept", kinds["lump"] | kinds["airspace"])
+
     def place(self) -> None:
         """Fill in the mentions' organ, site and laterality."""
         mentions, setting, anatomy, sets = self.mentions, self.setting, self.anatomy, self.index.organ_sets
@@ -114,21 +123,27 @@ class Placer:
         landmarks = sets[around.sentence] & ~sets[around.plain] & ~(1 << setting.exam_organ)
         has_setting = (allowed == ANY_ORGAN) & ((sets[setting.organ_heading] > 0) | (setting.exam_organ > 0))
         usual = self.anatomy.organ_of[self.home]
+        # In "a port, and a right upper lobe nodule" only the nodule is in the lung.
+        in_sentence = allowed & ~((self.is_surgical & ~self.mentions["is_alone"]).astype(np.int64) << code["lung"])
+        is_outside_lung = self.mentions.among("concept", self.wording.concepts["outside_lung"])
+        in_context = allowed & ~(is_outside_lung.astype(np.int64) << code["lung"])
         stated = _first_given(
             usual * (allowed == 1 << usual.astype(np.int64)),
             index.organ(words, in_words & ~landmarks),
             index.organ(self.shared_loc, allowed),
             index.organ(self.concept, allowed),
-            index.organ(around.plain, allowed & ~(has_setting * self.anatomy.groups["named_in_passing"])),
-            index.organ(setting.organ_heading, allowed),
+            index.organ(around.plain, in_sentence & ~(has_setting * self.anatomy.groups["named_in_passing"])),
+            index.organ(setting.organ_heading, in_context),
         )
         may_lie_anywhere = ~self.is_confined & ~self.mentions.among("concept", self.wording.concepts["signs"])
-        is_left_open = may_lie_anywhere & setting.reaches_abdomen & (setting.exam_organ == code["lung"])
+        is_left_open = (may_lie_anywhere & setting.reaches_abdomen) | self.is_at_surgery
+        is_left_open &= setting.exam_organ == code["lung"]
         implied = _first_given(
-            index.organ(around.earlier, allowed),
+            index.organ(around.earlier, in_context),
             setting.exam_organ * (allowed >> setting.exam_organ & 1) * ~is_left_open,
             usual * self.is_confined,
-            index.organ(words, in_words),
+            index.organ(words, in_words)
+            * ~(is_left_open & self.is_surgical),  # a tube below the diaphragm is not in it
             usual,
         )
         return _first_given(stated, implied), stated > 0

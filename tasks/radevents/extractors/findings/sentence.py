@@ -93,6 +93,8 @@ class Sentence:
     def side(self, span: Span | None) -> str | None:
         """The side in a span, or in the whole sentence. "Bilateral nodes, 6 mm on the right" is on the right."""
         start, end = span or (0, len(self.text))
+        if end - start == 1:  # a letter of "R/L"
+            return self.reports.sides.of_letters.get(self.lower[start])
         sides = self.reports.sides_in(self.start + start, self.start + end)
         single = set(sides) - {"bilateral"}
         return single.pop() if len(single) == 1 else "bilateral" if sides else None
