@@ -24,6 +24,16 @@ CT chest | 60 | Solid 7 mm right upper lobe nodule. Recommend chest radiograph i
 CT chest | 60 | Solid 7 mm right upper lobe nodule. No follow-up is needed. | fleischner missing
 CT guided lung biopsy | 60 | The needle tip lay within the 11 mm right upper lobe nodule. |
 CT BX LUNG RT | 60 | Cores were taken from the 11 mm right upper lobe nodule. |
+CT | 60 | INDICATION: Nodule.~PROCEDURE: CT-guided lung biopsy.~FINDINGS: 13 mm right lower lobe nodule. |
+CT chest | 60 | CT-guided biopsy is recommended for the 12 mm solid lingular nodule. | fleischner concordant
+CT chest | 60 | The 9 mm lingular nodule, which was biopsied last month, has grown. | fleischner missing
+CT chest for aspiration | 60 | 11 mm solid left lower lobe nodule. | fleischner missing
+CT guided fiducial placement | 60 | Solid 15 mm left lower lobe nodule. |
+CT abdomen | 60 | 3.1 cm right adrenal mass. Uncomplicated CT-guided biopsy of the right adrenal mass. |
+CT guided lung biopsy | 60 | 14 mm right lower lobe nodule. The procedure was aborted. | fleischner missing
+CT guided lung biopsy | 60 | The left lower lobe mass was sampled. 10 mm right upper lobe nodule. | fleischner missing
+CT guided biopsy | 60 | 4 cm liver mass. Four cores were obtained. 10 mm right lower lobe nodule. | fleischner missing
+CT chest pre-ablation pulmonary vein mapping | 60 | Solid 10 mm right lower lobe nodule. | fleischner missing
 CT guided liver biopsy | 60 | Solid 11 mm right lower lobe lung nodule. | fleischner missing
 CT chest | 60 | Solid 7 mm right upper lobe nodule. 3 cm liver mass; recommend liver MRI. | fleischner missing
 CT chest | 60 | 7 mm lung nodule. Recommend CT in 6 months.~ADDENDUM: The CT is cancelled. | fleischner missing

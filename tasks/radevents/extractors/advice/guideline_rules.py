@@ -5,6 +5,20 @@ from pathlib import Path
 from radevents.extractors.policy_files import Names, Policy, Wording, read_policy
 
 
+class ProcedureWords(Policy):
+    """Wording that shows which finding a procedure samples or treats."""
+
+    named: Wording
+    title: Wording
+    advises: Wording
+    done: Wording
+    other_day: Wording
+    abandoned: Wording
+    organs: Wording
+    targets: Names
+    aside: Wording
+
+
 class LesionWords(Policy):
     """Wording that holds for every guideline."""
 
@@ -18,6 +32,7 @@ class LesionWords(Policy):
     denial: Wording
     not_so_now: Wording
     goes_on: Wording
+    procedures: ProcedureWords
 
 
 class Conditions(Policy):
@@ -38,7 +53,7 @@ class Conditions(Policy):
     wording: Wording | None = None
     or_exam: Wording | None = None
     unless_wording: Wording | None = None
-    unless_exam: Wording | None = None
+    unless_sampled: Wording | None = None
     unless_report: Wording | None = None
     unless_known_cancer: bool = False
     unless_screening: bool = False

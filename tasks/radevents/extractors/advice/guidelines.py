@@ -77,7 +77,7 @@ def holds(
         and (not wanted.stable_days or lesion.stable_days >= wanted.stable_days)
         and (not wanted.wording or lesion.says(wanted.wording) or _is_placed_by_exam(wanted, lesion))
         and not (wanted.unless_wording and lesion.says(wanted.unless_wording))
-        and not (wanted.unless_exam and wanted.unless_exam.search(exam.row.exam or ""))
+        and not (wanted.unless_sampled and lesion.is_sampled(wanted.unless_sampled))
         and not (wanted.unless_report and exam.says(wanted.unless_report))
         and not (wanted.unless_known_cancer and exam.has_known_cancer)
         and not (wanted.unless_screening and exam.is_screening)

@@ -21,6 +21,9 @@ from radevents.text.written_dates import dates_in
 
 LONGEST_SENTENCE = 600  # characters read
 MOST_LESIONS = 60  # of one report
+OF_OTHER_DAYS = ("indication", "history", "comparison", "recommendation")  # sections
+OF_TITLES = ("exam", "technique")
+OF_FIRST_TITLES = (*OF_TITLES, "findings")  # a title with no header may be taken for the first finding
 CLAUSE_END = re.compile(r"[.;,\n]|\bbut\b", re.I)
 PARTING = re.compile(r"[;,]|\b(?:and|while)\b", re.I)
 
@@ -107,6 +110,37 @@ class Exam:
         )
 
     @cached_property
+    def procedure(self) -> list[str]:
+        """The description and the sentences that show the exam to be a biopsy or the like. Mostly there are none."""
+        words, title = self.words.procedures, self.row.exam or ""
+        texts = [title] if words.named.search(title) else []
+        opening = (s for n, s in enumerate(self.sentences) if s.section in (OF_TITLES if n else OF_FIRST_TITLES))
+        titles = filter(words.title.search, (sentence.text[:LONGEST_SENTENCE] for sentence in opening))
+        texts += [text for text in titles if words.named.search(text) and not words.advises.search(text)]
+        if words.done.may_match(self.text):
+            told = (s for s in self.sentences if s.role != REFERENCE and s.section not in OF_OTHER_DAYS)
+            sentences = (sentence.text[:LONGEST_SENTENCE] for sentence in told)
+            texts += [text for text in sentences if affirms(words.done, text, self.words.denial)]
+        if texts and words.abandoned.search(self.text):
+            return []
+        return [text for text in texts if not words.other_day.search(text)]
+
+    @cached_property
+    def first_target(self) -> int | None:
+        """The first of its findings that a needle could be aimed at, as a row of the batch's findings."""
+        events = (event for number in range(len(self.sentences)) for event in self.events_in(number))
+        return next((event.finding for event in events if event.concept in self.words.procedures.targets), None)
+
+    @cached_property
+    def named_targets(self) -> set[int]:
+        """Those that the procedure names with their place, as in "the left lower lobe mass was sampled"."""
+        words = self.words.procedures
+        placed = {text for text in self.procedure if words.done.search(text) and words.organs.search(text)}
+        numbers = (n for n, sentence in enumerate(self.sentences) if sentence.text[:LONGEST_SENTENCE] in placed)
+        stated = (n for n in numbers if self.sentences[n].section not in ORDER_SECTIONS)
+        return {event.finding for n in stated for event in self.events_in(n) if event.concept in words.targets}
+
+    @cached_property
     def is_screening(self) -> bool:
         """Whether it is a screening exam for lung cancer."""
         return self.has_lung_rads or bool(self.words.screening.search(self.reason))
@@ -159,6 +193,16 @@ class Lesion:
             text = f"{self.text}; {(self.row.site or '').replace('_', ' ')}"
             self._said[pattern] = affirms(pattern, text, self.exam.words.denial)
         return self._said[pattern]
+
+    def is_sampled(self, organ: Pattern) -> bool:
+        """Whether the report is that of its own biopsy or treatment. The first words that name an organ decide."""
+        procedure, words = self.exam.procedure, self.exam.words.procedures
+        if not procedure or words.aside.search(self.text):
+            return False
+        if self.exam.named_targets:
+            return self.place in self.exam.named_targets
+        placed = next((text for text in procedure if organ.search(text) or words.organs.search(text)), None)
+        return bool(organ.search(placed)) if placed else self.place == self.exam.first_target
 
     def _piece(self, number: int) -> str:
         """The sentence without the clauses about other findings, and the next one if that names nothing."""
