@@ -16,6 +16,7 @@ from typing import Any
 import numba
 import numpy as np
 
+from radevents.learn.classifier import SCATTER
 from radevents.text.clues import clues_of, fold
 
 ALPHABET = " abcdefghijklmnopqrstuvwxyz"
@@ -24,7 +25,6 @@ SYMBOLS = np.array([SPACE + ALPHABET.index(fold(chr(byte))) for byte in range(25
 KEY_LENGTHS = (3, 4, 5, 6, 8, 11)  # a clue is cut to one of these, since each costs a look-up for each character
 KEY_MASKS = tuple((1 << SYMBOL_BITS * length) - 1 for length in KEY_LENGTHS)
 FILTER_BITS = 18
-SCATTER = 0x2545F4914F6CDD1D  # odd, so that multiplying by it mixes a key into the high bits
 RECENT_TEXTS = 256  # a text is asked about several times in a row
 END = sys.maxsize
 
