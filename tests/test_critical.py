@@ -211,3 +211,10 @@ def test_a_call_record_that_also_states_a_finding_keeps_it(record):
 def test_a_call_record_that_states_no_finding_gives_none(record):
     tables = radevents.extract([f"FINDINGS: Heart size is normal.\nIMPRESSION: No edema.\n\n{record}"])
     assert not any(tables["findings"]["is_present"].to_pylist())
+
+
+def test_an_answer_that_settles_nothing_is_neither_a_critical_finding_nor_a_denial():
+    answers = ("Undetermined", "Unable to determine", "Not sure", "Pending", "Nondiagnostic", "Not able to assess")
+    tables = radevents.extract([f"FINDINGS:\nLungs: Clear.\nPneumothorax: {answer}." for answer in answers])
+    assert len(tables["critical_findings"]) == 0
+    assert tables["findings"]["certainty"].to_pylist() == ["possibly_positive"] * 3
