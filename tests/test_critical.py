@@ -213,6 +213,43 @@ def test_a_call_record_that_states_no_finding_gives_none(record):
     assert not any(tables["findings"]["is_present"].to_pylist())
 
 
+@pytest.mark.parametrize(
+    ("value", "side"),
+    [
+        (":\nRight: No\nLeft: Yes", "left"),
+        ("\nRight lung: Present\nLeft lung: Absent", "right"),
+        (":\n  a. Right: None.\n  b. Left: Small, 12 mm.", "left"),
+        (": Right: [ ] Yes [x] No  Left: [x] Yes [ ] No", "left"),
+        (": Left present / right absent", "left"),
+        (": left 12 mm, right none.", "left"),
+        (": None on the right, small on the left.", "left"),
+        (": (R) present (L) absent", "right"),
+        (" (R/L): Yes/No", "right"),
+        (" (R/L): no/small", "left"),
+        (":\nRight: ___\nLeft: Yes", "left"),
+        (":\nR: Small\nL: Large", "bilateral"),
+        (": ***\nModerate, on the right.", "right"),
+        (": {yes/no}\nYes, left.", "left"),
+        (":\nRight: No\nLeft: No", None),
+        (": ***\nModerate cardiomegaly.", None),
+        (": []\nLeft lung measures 21 cm.", None),
+        (": Unable to assess due to motion.", None),
+    ],
+)
+def test_a_value_for_each_side_or_below_a_placeholder_belongs_to_its_field(value, side):
+    tables = radevents.extract([f"FINDINGS:\nPneumothorax{value}\nHeart: Normal."])
+    assert tables["critical_findings"]["laterality"].to_pylist() == ([side] if side else [])
+
+
+def test_a_call_counts_though_the_clinician_will_go_on_to_obtain_consent():
+    talks = [
+        "This was discussed with Dr. Ames at 10:15, who will obtain consent.",
+        "Consent was discussed with Dr. Ames.",
+    ]
+    calls = [len(radevents.extract([f"Large right pneumothorax.\n{talk}"])["communications"]) for talk in talks]
+    assert calls == [1, 0]
+
+
 def test_an_answer_that_settles_nothing_is_neither_a_critical_finding_nor_a_denial():
     answers = ("Undetermined", "Unable to determine", "Not sure", "Pending", "Nondiagnostic", "Not able to assess")
     tables = radevents.extract([f"FINDINGS:\nLungs: Clear.\nPneumothorax: {answer}." for answer in answers])

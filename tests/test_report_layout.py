@@ -41,8 +41,8 @@ def present(text):
         ("Right kidney: Stone.\nLeft: Normal.", ["Right kidney", "Left"]),
         ("Right kidney: Stone. Ascites: none.", ["Right kidney", "Ascites"]),
         (
-            "Pneumothorax:\n  Right: None\n  Left: Small\nEffusion: None",
-            ["Pneumothorax", "Pneumothorax > Right", "Pneumothorax > Left", "Effusion"],
+            "Flow:\n  Right: None\n  Left: Normal\nEffusion: None",
+            ["Flow", "Flow > Right", "Flow > Left", "Effusion"],
         ),
         ("Thrombus: Absent\nThe liver is cirrhotic.", ["Thrombus", None]),
         ("**Liver:** Cyst.", ["Liver"]),

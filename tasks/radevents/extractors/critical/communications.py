@@ -141,10 +141,12 @@ class Communications:
         is_answered = self._is_acknowledged(rest)
         verb = rules.told.search(clause, start) or rules.dialled.search(clause, start)
         verb = verb or (rules.acknowledged.search(clause, start) if is_answered else None)
-        if not verb or (rules.other_subject.search(clause) and not rules.result.search(clause)):
+        if not verb:
             return None, False
-        # What the recipient will do next is no promise to call.
-        sequel = rules.sequel.search(clause, verb.end())
+        # What the recipient will do next is neither what the talk was of, nor a promise to call.
+        sequel, plan = rules.sequel.search(clause, verb.end()), rules.plan.search(clause, verb.end())
+        if rules.other_subject.search(clause[: plan.start() if plan else None]) and not rules.result.search(clause):
+            return None, False
         deed = clause[start : sequel.start() if sequel else len(clause)]
         if rules.not_done.search(deed) or (
             rules.one_way.search(rest) and not is_answered and not rules.spoken.search(deed)

@@ -133,6 +133,7 @@ class CommunicationRules(Policy):
     failed_call: Wording
     spoken: Wording
     sequel: Wording
+    plan: Wording
     detail: Wording
     people: PeopleWords
     methods: dict[str, Wording]

@@ -3,6 +3,7 @@
 A side is a place in SIDES, from 1, so that the bitwise union of left and right is bilateral. 0 is no side.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -20,6 +21,7 @@ from radevents.text.tokens import Gap, Shape, Tokens
 BILATERAL = SIDES.index("bilateral") + 1
 # NumPy compares its numbers with plain ones a hundred times faster than with the members of an enumeration.
 NO_GAP, LINE, LOWER = map(int, (Gap.NONE, Gap.LINE, Shape.LOWER))
+LABEL = re.compile(r"\b((?:[^\W\d]+ )?[^\W\d]+) ?(?:[:=]| [-\u2013] )")
 LEVEL_NUMBERS = ("1", "2", "3", "4", "5")  # of the lumbar spine
 
 
@@ -55,6 +57,10 @@ class Sides:
         headings = batch.coded(batch.tables["sentences"], "heading")
         sides = self.of_texts([heading or "" for heading in headings.values])
         return np.where(sides == BILATERAL, 0, sides)[headings.codes]
+
+    def of_labels(self, values: Sequence[str]) -> np.ndarray:
+        """For some fields' values the sides that label their parts, as in "R: small, L: moderate"."""
+        return self.of_texts([", ".join(LABEL.findall(value)) for value in values])
 
     def _is_side_letter(self, tokens: Tokens, at: int) -> bool:
         """True of "R hip", "R. hip" and "(R) hip", and not of "2 L of oxygen", "L4", "R/O" or "Dr. R. Lee"."""

@@ -11,10 +11,19 @@ from radevents.extractors.events import CHANGES, EVENTS, EXTRACTOR, SENTENCE_CUE
 from radevents.extractors.events.attributes import RELATIONS
 from radevents.extractors.events.certainty import ABSENT, UNLIKELY, Assessment, words_of
 from radevents.extractors.events.reader import Reader
-from radevents.extractors.events.readings import DIAGNOSIS, KINDS, PHRASE_COLUMNS, Entities, Events, Phrases, Readings
+from radevents.extractors.events.readings import (
+    DIAGNOSIS,
+    KINDS,
+    PHRASE_COLUMNS,
+    Cues,
+    Entities,
+    Events,
+    Phrases,
+    Readings,
+)
 from radevents.extractors.events.referring import Referring
 from radevents.extractors.events.rows import ATTRIBUTES
-from radevents.extractors.events.sides import Sides
+from radevents.extractors.events.sides import BILATERAL, Sides
 from radevents.extractors.events.sizes import Sizes
 from radevents.extractors.events.tuples import TYPE_NAMES
 from radevents.learn.ranges import group_bounds
@@ -57,6 +66,7 @@ class Tables:
         # A finding with no side of its own takes its heading's. A diagnosis takes none.
         takes_side = (events.laterality == 0) & (events.is_attr > 0) & (events.kind != DIAGNOSIS)
         sides = np.where(takes_side, self.sides.of_headings(batch)[events.sentence], events.laterality)
+        sides[self._named_for_both_sides(batch, events, cues)] = BILATERAL
 
         is_uncertain = np.zeros(len(firsts), bool)
         is_uncertain[cues.sentence[cues.is_speculation > 0]] = True
@@ -74,6 +84,18 @@ class Tables:
             "entities": entity_table,
             "is_uncertain": batch.build(EXTRACTOR.outputs["is_uncertain"], batch.sentences.take(is_uncertain)),
         }
+
+    def _named_for_both_sides(self, batch: Batch, events: Events, cues: Cues) -> np.ndarray:
+        """The events that name a field with a value for each side, where nothing is denied."""
+        tokens, value_starts = batch.tokens, batch.tables["sentences"]["value_start"].fill_null(0).to_numpy()
+        is_name = (events.is_attr > 0) & (tokens.starts[events.first] < value_starts[events.sentence])
+        rows = np.flatnonzero(is_name & (events.laterality > 0) & (events.laterality < BILATERAL))
+        if not len(rows):
+            return rows
+        rows = rows[~np.isin(events.sentence[rows], cues.sentence[cues.is_speculation == 0])]
+        starts = value_starts[events.sentence[rows]]
+        firsts = tokens.covering(tokens.doc_index[events.first[rows]], starts, starts)[0]
+        return rows[self.sides.of_labels(tokens.read(firsts, batch.sentences.ends[events.sentence[rows]])) == BILATERAL]
 
     def _entities(self, batch: Batch, entities: Entities) -> pa.Table:
         start = batch.sentences.firsts[entities.sentence]

@@ -105,7 +105,11 @@ class FieldReader:
         is_last = (signs == 1) | ((gaps >= Gap.WIDE) & ~goes_on)
         is_whole = is_last | (signs == 2) | ((signs == 3) & (gaps > Gap.NONE))
         is_last |= tokens.equal_to("?")[firsts - 1] & (tokens.gaps[firsts] < Gap.LINE)  # "Effusion? Yes, small"
-        return Answers(firsts[is_whole], classes[firsts[is_whole]] - 1, is_last[is_whole])
+        values = classes[firsts] - 1
+        is_excused = (values == ANSWERS.index("empty")) & ~is_whole & tokens.equal_to(":")[firsts - 1]
+        is_excused &= np.append(tokens.among(self.words["excuse"]), False)[ends]
+        values[is_excused], is_whole = ANSWERS.index("uncertain"), is_whole | is_excused
+        return Answers(firsts[is_whole], values[is_whole], is_last[is_whole])
 
     def read(self, tokens: Tokens, sentences: Sentences, answers: Answers, is_conclusion: np.ndarray) -> Fields:
         """A name ends at a colon, before an answer, or at a dash or line end if it names a place or an item."""

@@ -27,6 +27,7 @@ from radevents.extractors.sections.fields import (
 )
 from radevents.extractors.sections.outline import NOTHING, Entry, read_outline
 from radevents.extractors.sections.page_breaks import PageBreakFinder
+from radevents.extractors.sections.scattered_values import ScatteredValues
 from radevents.extractors.sections.tables import Rows, find_rows
 from radevents.learn.ranges import rank_in_group, spread
 from radevents.text.sentences import Boundary, Sentences
@@ -54,6 +55,7 @@ class Layout:
 
     def __init__(self, lexicon: Mapping[str, Any], open_ended: str) -> None:
         self.fields, self.page_breaks = FieldReader(lexicon), PageBreakFinder(lexicon["page_breaks"], open_ended)
+        self.scattered_values = ScatteredValues(lexicon, self.fields)
 
     def prepare(self, tokens: Tokens) -> Page:
         """Drop footers inside sentences and unticked values, and settle the boundaries that forms and tables imply."""
@@ -66,11 +68,17 @@ class Layout:
                 tokens.gaps[end] = Gap.SPACE
         options, blank_fields = _read_checklists(tokens, boundaries, is_dropped)
         is_dropped[excess_leaders(tokens)] = True
-        if is_dropped.any():
-            renumbered = np.append(0, np.cumsum(~is_dropped))
-            options[:, :3], blank_fields = renumbered[options[:, :3]], renumbered[blank_fields]
-            tokens, is_page_break = tokens.without(is_dropped), is_page_break[~is_dropped]
-            boundaries = boundaries[np.append(~is_dropped, True)]
+
+        def drop(is_dropped: np.ndarray) -> None:
+            nonlocal tokens, boundaries, is_page_break, blank_fields
+            if is_dropped.any():
+                renumbered = np.append(0, np.cumsum(~is_dropped))
+                options[:, :3], blank_fields = renumbered[options[:, :3]], renumbered[blank_fields]
+                tokens, is_page_break = tokens.without(is_dropped), is_page_break[~is_dropped]
+                boundaries = boundaries[np.append(~is_dropped, True)]
+
+        drop(is_dropped)
+        drop(self.scattered_values.join(tokens, boundaries))  # after the boxes, since each side may have its own
 
         names = names_after_blanks(tokens)
         names = names[~tokens.among(self.fields.words["sign_off"])[names]]
