@@ -16,6 +16,7 @@ from radevents.text.sentences import Boundary
 from radevents.text.tokens import Gap, Shape, Tokens
 
 LONGEST_NAME, LONGEST_VALUE = 8, 80  # tokens
+REACH = 400  # characters of each, so that no pattern takes long
 SIDE_WITHIN = 6  # tokens from the start of a value, as in "None seen on the right"
 AFTER_NAME = frozenset({":", "?", *DASHES})
 OPENS_PLACEHOLDER = frozenset({*"*_[{<", "xx", "xxx", "xxxx"})
@@ -78,8 +79,8 @@ class ScatteredValues:
     def join(self, tokens: Tokens, boundaries: np.ndarray) -> np.ndarray:
         """Mark each such value as part of its name's sentence. Returns for each token whether it is not to be read."""
         is_dropped, end = np.zeros(len(tokens), bool), 0
-        for first, limit, text in self._candidates(tokens):
-            if first >= end and (value := self._read(text)) and self._follows_finding(tokens, first):
+        for first, limit, before, text in self._candidates(tokens):
+            if first >= end and self._is_finding(before[-REACH:]) and (value := self._read(text[:REACH])):
                 offsets = tokens.starts[first:limit] - tokens.starts[first]
                 end = first + int(offsets.searchsorted(value.end))
                 for start, stop in first + offsets.searchsorted(value.dropped):
@@ -88,8 +89,8 @@ class ScatteredValues:
                 gaps[(gaps > Gap.SPACE) | np.append(True, is_dropped[first : end - 1])] = Gap.SPACE
         return is_dropped
 
-    def _candidates(self, tokens: Tokens) -> Iterator[tuple[int, int, str]]:
-        """Where a value may start, how far it may reach, and that text. Few reports have any."""
+    def _candidates(self, tokens: Tokens) -> Iterator[tuple[int, int, str, str]]:
+        """Where a value may start, how far it may reach, and the text before and from there. Few reports have any."""
         sides, last = np.flatnonzero(tokens.among(self.sides)), len(tokens) - 1
         after, opens, is_set_off = np.minimum(sides + 1, last), tokens.among(self.openers), tokens.among(AFTER_NAME)
         is_marked = (tokens.shapes[after] == Shape.SYMBOL) | (tokens.gaps[after] >= Gap.LINE) | (sides == last)
@@ -106,11 +107,11 @@ class ScatteredValues:
         is_pair = tokens.equal_to("/")[np.minimum(firsts + 1, last)]
         firsts = firsts[(gaps < Gap.START) & ((gaps == Gap.LINE) | is_set_off[firsts - 1] | is_pair)]
         limits = np.minimum(firsts + LONGEST_VALUE, tokens.bounds[tokens.doc_index[firsts] + 1])
-        return zip(firsts.tolist(), limits.tolist(), tokens.read(firsts, limits), strict=True)
+        names = tokens.read(np.maximum(firsts - LONGEST_NAME, tokens.bounds[tokens.doc_index[firsts]]), firsts)
+        return zip(firsts.tolist(), limits.tolist(), names, tokens.read(firsts, limits), strict=True)
 
-    def _follows_finding(self, tokens: Tokens, first: int) -> bool:
-        start = max(first - LONGEST_NAME, tokens.bounds[tokens.doc_index[first]])
-        [before] = tokens.read(np.array([start]), np.array([first]))
+    def _is_finding(self, before: str) -> bool:
+        """Whether the text before a value ends in a name that is a finding's, with no side."""
         if before.endswith(".") or not (named := NAME.search(before.rpartition("\n")[2])):
             return False
         name = self.fields.read_name(named["name"])
