@@ -163,6 +163,7 @@ def test_a_sites_tables_and_views_are_published(modelled):
     assert modelled.sql("select comment from duckdb_views() where view_name = 'advised'") == [("Ours.",)]
 
 
+@pytest.mark.slow
 def test_the_dbt_command_leaves_what_is_published_alone(modelled, capfd):
     def published():
         return {
@@ -179,6 +180,7 @@ def test_the_dbt_command_leaves_what_is_published_alone(modelled, capfd):
     assert published() == before
 
 
+@pytest.mark.slow
 def test_the_dbt_command_works_between_an_upgrade_and_the_next_run(modelled, site):
     shutil.copytree(modelled.home, site.home)
     shutil.rmtree(site.home / "private/runs/dbt", ignore_errors=True)

@@ -30,6 +30,7 @@ def rows(damage=lambda n: {}):
     return [{"report_id": str(n), "text": f"Zebulon has {n} nodules.", **damage(n)} for n in range(25)]
 
 
+@pytest.mark.slow
 def test_the_input_gate_sets_damaged_batches_aside_and_publishes_the_rest(site, capsys):
     for name, damage in DAMAGE.items():
         site.write(f"home/inbox/{name}/a.csv", rows(damage))

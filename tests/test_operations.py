@@ -37,6 +37,7 @@ def test_a_dry_run_stores_nothing_and_a_replay_needs_no_file(site, capsys):
     assert dict(site.sql("select report_id, text from reports")) == texts
 
 
+@pytest.mark.slow
 def test_a_file_that_is_being_written_waits(site):
     path = site.write("home/inbox/a.csv", [{"report_id": "1", "text": "One."}])
     with path.open("a") as file:
@@ -55,6 +56,7 @@ def everything_in(home):
         yield str(pq.ParquetFile(path).read().to_pylist()) if path.suffix == ".parquet" else path.read_text("latin-1")
 
 
+@pytest.mark.slow
 def test_a_forgotten_patient_is_in_no_file_and_stays_out(site, capsys):
     theirs = {"patient_id": "ZZ9001", "patient_name": "Zebulon", "exam": "XR chest", "report_time": "2026-01-01"}
     rows = [

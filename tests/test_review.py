@@ -72,6 +72,7 @@ def counting(home, task="recommendation"):
     return [(label.annotator, label.value) for label in LabelStore(home).current(task)]
 
 
+@pytest.mark.slow
 def test_reviewers_share_a_queue_and_only_an_adjudicator_has_the_last_word(home, sign_in):
     ada, bo, judge = sign_in("Ada", "Bo", "Judge")
     item = asked(ada)
@@ -106,6 +107,7 @@ def test_reviewers_share_a_queue_and_only_an_adjudicator_has_the_last_word(home,
     assert {"opened a review item", "listed their answers"} <= {r["action"] for r in Journal(home, "audit").read()}
 
 
+@pytest.mark.slow
 def test_double_reading_is_blind_and_ends_in_adjudication(home, sign_in):
     home.settings.write_text("[workbench]\ndouble_reading = true")
     ada, bo = sign_in("Ada", "Bo")
@@ -162,6 +164,7 @@ def test_with_the_token_only_its_author_changes_an_adjudication(browser, home):
         expect(page.locator(".answer button[value]:enabled")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_a_findings_size_side_and_organ_are_corrected_and_used_as_labels(browser, home, tmp_path, capsys):
     site = Site(tmp_path)
     with opened(browser, home.root) as page:

@@ -127,6 +127,7 @@ def test_a_sign_in_proxy_names_the_person(browser, home, monkeypatch):
             )
 
 
+@pytest.mark.slow
 def test_a_day_at_the_worklist(browser, home):
     with opened(browser, home.home) as page, browser.new_context(base_url=page.url.split("/?")[0].rstrip("/")) as other:
         page.goto("/worklist")
