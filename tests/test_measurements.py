@@ -120,6 +120,9 @@ BOUND = {
     "A mass with a 5 mm satellite nodule, measuring 3 cm.": [(None, 30), (None, 5)],
     "A mass adjacent to a 1.2 cm cyst measures 4.4 cm.": [(None, 44), (None, 12)],
     "A mass with a 4 mm nodule, and another measuring 9 mm.": [(None, None), (None, 9)],
+    "A cyst measuring 4 cm with a mural nodule measuring 8 mm.": [(None, 40), (None, 8)],
+    "A cyst of 32 mm with a mural nodule that measures 4 mm.": [(None, 32), (None, 4)],
+    "Nodule measuring 12 mm with solid component.": [(None, 12)],
     "R-sided effusion.": [("right", None)],
     "A cyst and a stone measure 2 cm and 3 mm, respectively.": [(None, 20), (None, 3)],
     "Middle lobe atelectasis.": [("right", None)],
@@ -141,3 +144,19 @@ def test_a_side_and_a_size_go_to_their_own_finding():
     events = [event for event in tables["events"].to_pylist() if event["concept"]]
     for key, (text, expected) in zip(tables["reports"]["report_key"].to_pylist(), BOUND.items(), strict=True):
         assert [(e["laterality"], e["size_mm"]) for e in events if e["report_key"] == key] == expected, text
+
+
+def test_a_measured_cause_is_a_finding_of_its_own_but_a_sign_and_its_diagnosis_are_one():
+    texts = [
+        "Acute cholecystitis secondary to a gallstone, measuring 14 mm.",
+        "Cord compression is due to a meningioma, which measures 1.4 cm.",
+        "Liver lesion consistent with a hemangioma, measuring 14 mm.",
+    ]
+    findings = radevents.extract(texts)["findings"].to_pylist()
+    assert [(row["concept"], row["size_mm"]) for row in findings] == [
+        ("cholecystitis", None),
+        ("cholelithiasis", 14),
+        ("cord_compression", None),
+        ("meningioma", 14),
+        ("lesion", 14),
+    ]

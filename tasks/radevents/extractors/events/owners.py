@@ -270,7 +270,8 @@ class Owners:
         is_qualifier &= ~passages.holds(self.further_finding.search, *gap, is_qualifier & is_near)
         outranks_first = findings.is_unmeasured[earliest[measurements]] & findings.is_measurable[options]
         is_qualifier &= ~outranks_first
-        is_cause = passages.holds(self.opens_cause.search, lead_starts, option_starts, outranks_first)
+        may_cause = ~findings.is_measurable[earliest[measurements]] & findings.is_measurable[options]
+        is_cause = passages.holds(self.opens_cause.search, lead_starts, option_starts, may_cause)
         has_concept = findings.has_concept[options]
         is_main = is_adjacent | is_cause | (~is_qualifier & (~findings.is_diagnosis[options] | (numbers == 0)))
         has_size = findings.is_measurable[options] | (is_adjacent & has_concept & ~is_qualifier)

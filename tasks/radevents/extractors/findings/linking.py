@@ -28,7 +28,8 @@ FACTS = np.dtype(
     [
         *((name, "f8") for name in ("mean_size_mm", "short_axis_mm")),
         ("kinds", "i8"),
-        *((name, "?") for name in ("is_sign", "is_device", "is_node", "is_in_addendum", "corrects", *OFFERED)),
+        *((name, "?") for name in ("is_sign", "is_device", "is_node", "is_lesion")),
+        *((name, "?") for name in ("is_in_addendum", "corrects", *OFFERED)),
     ],
     align=True,
 )
@@ -61,6 +62,9 @@ class Linker:
         facts["kinds"], facts["is_node"] = kinds.take(mentions["concept"]), mentions.has("organ", "lymph_node")
         facts["is_sign"] = mentions.among("concept", wording.concepts["signs"])
         facts["is_device"] = mentions.among("concept", wording.concepts["devices"])
+        facts["is_lesion"] = mentions.among(
+            "concept", wording.kinds["lump"] | wording.kinds["stone"] | wording.kinds["disc"]
+        )
         facts["is_in_addendum"] = mentions.has("section", "addendum")
         for introduction in OFFERED:
             facts[introduction] = mentions.has("introduction", introduction)
@@ -151,6 +155,14 @@ def _sizes(earlier: Any, later: Any, of_earlier: Any) -> int:
 
 
 @numba.njit(cache=True)
+def _is_measured_cause(earlier: Any, later: Any, of_earlier: Any, of_later: Any) -> bool:
+    """In "cholecystitis due to a gallstone of 14 mm" the stone is a finding of its own, and no name for the disease."""
+    is_disease = earlier.concept > 0 and not (of_earlier.is_sign or earlier.size_mm > 0)
+    is_other_thing = of_later.is_lesion and later.size_mm > 0 and not of_earlier.kinds & of_later.kinds
+    return bool(is_disease and is_other_thing and earlier.sentence == later.sentence)
+
+
+@numba.njit(cache=True)
 def _are_apart(
     earlier: Any,
     later: Any,
@@ -163,7 +175,7 @@ def _are_apart(
     """Whether two mentions state values that one finding cannot have."""
     if earlier.is_present != later.is_present or _differ(earlier.list_no, later.list_no):
         return True
-    if of_earlier.is_device != of_later.is_device:
+    if of_earlier.is_device != of_later.is_device or _is_measured_cause(earlier, later, of_earlier, of_later):
         return True
     if earlier.organ != later.organ and earlier.is_organ_stated and later.is_organ_stated:
         # A diagnosis may lie in another organ than its sign, as an effusion does that shows as an opacity.
