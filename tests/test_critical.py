@@ -255,3 +255,36 @@ def test_an_answer_that_settles_nothing_is_neither_a_critical_finding_nor_a_deni
     tables = radevents.extract([f"FINDINGS:\nLungs: Clear.\nPneumothorax: {answer}." for answer in answers])
     assert len(tables["critical_findings"]) == 0
     assert tables["findings"]["certainty"].to_pylist() == ["possibly_positive"] * 3
+
+
+@pytest.mark.parametrize(
+    ("section", "value", "certainty"),
+    [
+        ("FINDINGS", "See separate CT.", "possibly_positive"),
+        ("FINDINGS", "Apex excluded from field of view.", "possibly_positive"),
+        ("FINDINGS", "As discussed under Pleura.", "possibly_positive"),
+        ("FINDINGS", "Large and incompletely imaged.", "certainly_positive"),
+        ("FINDINGS", "Left apex, as described above.", "certainly_positive"),
+        ("IMPRESSION", "See above.", "certainly_positive"),
+    ],
+)
+def test_a_field_that_only_points_elsewhere_does_not_state_its_finding(section, value, certainty):
+    tables = radevents.extract([f"{section}:\nPneumothorax: {value}"])
+    assert tables["findings"]["certainty"].to_pylist() == [certainty]
+    assert len(tables["critical_findings"]) == (certainty == "certainly_positive")
+
+
+@pytest.mark.parametrize(
+    ("field", "side"),
+    [
+        ("Consolidation: (R) present", "right"),
+        ("Hydronephrosis:\nRt. Grade 2\nLt. Grade 3", "bilateral"),
+        ("Pleural effusion: Rt moderate; Lt trace.", "bilateral"),
+        ("Hip osteoarthritis: Severe on the right side.\nMild on the left side.", "bilateral"),
+        ("Foraminal narrowing: None on the right, moderate to severe on the left.", "left"),
+        ("Pneumothorax:\nRight apical\nLeft lung clear", "right"),
+    ],
+)
+def test_a_side_needs_no_colon_before_its_value(field, side):
+    findings = radevents.extract([f"FINDINGS:\n{field}"])["findings"].to_pylist()
+    assert [(row["laterality"], row["is_present"]) for row in findings] == [(side, True)]

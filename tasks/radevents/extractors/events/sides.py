@@ -21,7 +21,16 @@ from radevents.text.tokens import Gap, Shape, Tokens
 BILATERAL = SIDES.index("bilateral") + 1
 # NumPy compares its numbers with plain ones a hundred times faster than with the members of an enumeration.
 NO_GAP, LINE, LOWER = map(int, (Gap.NONE, Gap.LINE, Shape.LOWER))
-LABEL = re.compile(r"\b((?:[^\W\d]+ )?[^\W\d]+) ?(?:[:=]| [-\u2013] )")
+GRADE = r"(?i:trace|tiny|small|mild|moderate|large|severe|grade\ \w+)"
+# Where a side labels a part of a field's value.
+LABEL = re.compile(
+    rf"""\b (?:[^\W\d]+\ )? [^\W\d]+ (?= \ ?[:=] | \ \ ?[-\u2013]\  )  # "Right: small"
+    | \b {GRADE} \ on\ (?:the\ )? \w+  # "Small on the right"
+    | \b [^\W\d]+ (?= \.?\ {GRADE} \ ?(?:[.;,/]|$) )  # "Right small"
+    | ^\W* [A-Z][^\W\d]*  # at the start of a line
+    """,
+    re.M | re.X,
+)
 LEVEL_NUMBERS = ("1", "2", "3", "4", "5")  # of the lumbar spine
 
 

@@ -17,6 +17,7 @@ from radevents.text.tokens import Gap, Shape, Tokens
 LONGEST_NAME = 14  # tokens
 LONGEST_HEADING = 9  # tokens, for a name with no colon
 LONGEST_PLACEHOLDER = 40  # tokens
+LONGEST_NON_ANSWER = 24  # tokens
 LONGEST_BEFORE_DASH = 2  # tokens of a name, since more before "- ***" are a statement
 LONGEST_AFTER_BLANK = 3  # tokens of a name
 NO_ANSWER = -1
@@ -81,6 +82,7 @@ class FieldReader:
         )
         self.placeholder = re.compile("|".join(lexicon["placeholders"].values()), re.VERBOSE)
         self.describing = re.compile(lexicon["blank_fields"]["describing"], re.VERBOSE)
+        self.unanswered = {name: re.compile(pattern, re.VERBOSE) for name, pattern in lexicon["unanswered"].items()}
         self.read_name = lru_cache(maxsize=4096)(self._read_name)
 
     def find_answers(self, tokens: Tokens) -> Answers:
@@ -162,6 +164,10 @@ class FieldReader:
         is_named = kinds > Kind.NONE
         values = np.where(is_answered & is_named, np.append(answers.values, NO_ANSWER)[place], NO_ANSWER)
         values[blank] = ANSWERS.index("empty")
+        asked = asked[(kinds[asked] == Kind.OTHER) & ~is_answered[asked] & ~is_conclusion[asked]]
+        asked = asked[ends[asked] - value_firsts[asked] <= LONGEST_NON_ANSWER]
+        is_open = [self._gives_no_answer(value) for value in tokens.read(value_firsts[asked], ends[asked])]
+        values[asked[is_open]] = ANSWERS.index("uncertain")
         return Fields(
             name_firsts,
             np.where(is_named, name_ends, name_firsts),
@@ -186,6 +192,12 @@ class FieldReader:
         rows = rows[~tokens.equal_to("no")[firsts[rows]] | tokens.among({"/", "|"})[soon].any(axis=1)]
         values = tokens.read(firsts[rows], ends[rows])
         return fields[rows[[not self.placeholder.sub("", value.lower()) for value in values]]]
+
+    def _gives_no_answer(self, value: str) -> bool:
+        """Whether a value only points elsewhere, or only says that the place was not seen."""
+        words, patterns = " ".join(value.lower().split()).lstrip("(["), self.unanswered
+        is_put_off = patterns["elsewhere"].match(words) or patterns["unseen"].match(words)
+        return bool(is_put_off) and not patterns["answering"].search(words)
 
     def _states_finding(self, name: str, is_conclusion: bool) -> bool:
         """Whether a name is no label, as in "New left pneumothorax: *** mm". In a conclusion, one sign is enough."""

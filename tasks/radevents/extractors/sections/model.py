@@ -1,7 +1,7 @@
 """Train and apply the stages in their order: layout, sections, sentences, boilerplate, outline."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -135,6 +135,7 @@ class Model:
         observes = np.searchsorted(seen, firsts) < np.searchsorted(seen, split.passages.sentences.ends)
         is_administrative = choose(probabilities) == CLASSES.index(ADMINISTRATIVE)
         observes[self._calls_with_findings(batch, split, is_administrative)] = True
+        observes[self._finding_fields(batch, split, is_administrative)] = True
         probabilities[observes & is_administrative] = certain[CLASSES.index(STATEMENT)]
         for role, is_matched in self.examples.matches(batch.tokens, split.passages.sentences):
             probabilities[is_matched] = certain[CLASSES.index(role)]
@@ -143,11 +144,13 @@ class Model:
 
     def _calls_with_findings(self, batch: Batch, split: Split, is_administrative: np.ndarray) -> list[int]:
         """The administrative sentences that record a call and name the finding that it was about."""
-        rows, sentences = np.flatnonzero(is_administrative), split.passages.sentences
-        told = np.flatnonzero(batch.tokens.among(self.layout.fields.words["telling"]))
-        rows = rows[np.searchsorted(told, sentences.firsts[rows]) < np.searchsorted(told, sentences.ends[rows])]
-        texts = map(str.lower, batch.tokens.read(sentences.firsts[rows], sentences.ends[rows]))
-        return [row for row, text in zip(rows.tolist(), texts, strict=True) if self._tells_finding(text)]
+        told = _holding(self.layout.fields.words["telling"], batch, split, is_administrative)
+        return [row for row, text in told if self._tells_finding(text.lower())]
+
+    def _finding_fields(self, batch: Batch, split: Split, is_administrative: np.ndarray) -> list[int]:
+        """The fields that answer for a finding, and only look like "Attending: present"."""
+        fields = _holding({":"}, batch, split, is_administrative)
+        return [row for row, text in fields if self.layout.scattered_values.is_finding_field(text)]
 
     def _tells_finding(self, record: str) -> bool:
         """Whether it names a finding before any clause that is about risks, questions or policy."""
@@ -157,6 +160,17 @@ class Model:
             return bool(finding)
         clause = self.call_records["clause"].search(record, finding.end())
         return bool(clause and clause.start() <= aside.start())
+
+
+def _holding(words: set[str], batch: Batch, split: Split, is_chosen: np.ndarray) -> Iterator[tuple[int, str]]:
+    """The row and text of each chosen sentence that holds one of the words."""
+    rows, sentences, places = (
+        np.flatnonzero(is_chosen),
+        split.passages.sentences,
+        np.flatnonzero(batch.tokens.among(words)),
+    )
+    rows = rows[np.searchsorted(places, sentences.firsts[rows]) < np.searchsorted(places, sentences.ends[rows])]
+    return zip(rows.tolist(), batch.tokens.read(sentences.firsts[rows], sentences.ends[rows]), strict=True)
 
 
 def train(training: TrainingData) -> int:

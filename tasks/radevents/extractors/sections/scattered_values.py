@@ -36,7 +36,7 @@ PATTERNS = {
     "next_side": r"\W+ (?:(?:and|but)\s)? (?: <side><link> (?:<absent>|<blank>|<stated>|<size>) | <absent><on_side> )",
     "side_first": r"""<side> <link> (?: (?P<no><absent>) \]? <ends> | (?P<blank><blank>) <ends> |
         (?:<stated>|<size>) [^\n]*? (?= <next_side> | \.(?!\d) | \n | \Z ) )""",
-    "side_last": r"(?: (?P<no_first><absent>) | <stated> (?:\s<grade>)* ) <on_side> <ends>",
+    "side_last": r"(?: (?P<no_first><absent>) | <stated> (?:[\s-](?:to[\s-])?<grade>)* ) <on_side> <ends>",
     "part": r"""(?: [^\w\n] | and\b | but\b )*? (?:\n[^\w\n]*?)? (?:[a-d][.)]\s+)?
         (?P<part> <side_first> | <side_last> )""",
     "pair": r"""(?P<side_1> <sides> \s?/\s? ) (?P<side_2><sides>) \)? <link>
@@ -89,14 +89,18 @@ class ScatteredValues:
                 gaps[(gaps > Gap.SPACE) | np.append(True, is_dropped[first : end - 1])] = Gap.SPACE
         return is_dropped
 
+    def is_finding_field(self, sentence: str) -> bool:
+        """Whether it is a finding's name and a plain value, as "Consolidation: (R) present" is."""
+        name, colon, value = sentence[:REACH].partition(":")
+        return bool(colon and (self.part.match(value) or self.dictated.match(value)) and self._is_finding(name))
+
     def _candidates(self, tokens: Tokens) -> Iterator[tuple[int, int, str, str]]:
         """Where a value may start, how far it may reach, and the text before and from there. Few reports have any."""
         sides, last = np.flatnonzero(tokens.among(self.sides)), len(tokens) - 1
         after, opens, is_set_off = np.minimum(sides + 1, last), tokens.among(self.openers), tokens.among(AFTER_NAME)
         is_marked = (tokens.shapes[after] == Shape.SYMBOL) | (tokens.gaps[after] >= Gap.LINE) | (sides == last)
-        leading = sides[
-            is_marked | opens[after] | (tokens.shapes[after] == Shape.NUMBER) | tokens.among(self.paired)[after]
-        ]
+        is_marked |= tokens.among(self.paired)[after]
+        leading = sides[is_marked | opens[after] | (tokens.shapes[after] == Shape.NUMBER)]
         marked = leading[tokens.shapes[leading - 1] == Shape.SYMBOL]  # by "-" or "a."
         bullets = np.append(marked - 1, (marked - 2)[tokens.gaps[marked - 2] == Gap.LINE])
         before = (sides[is_marked, None] - np.arange(1, SIDE_WITHIN)).ravel().clip(0)
