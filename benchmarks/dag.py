@@ -42,6 +42,7 @@ def main() -> None:
     command = [COMMAND, "airflow", "--home", options.home, "--port", options.port]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
+            assert server.stdout
             address, user, password = (server.stdout.readline().split()[-1] for _ in range(3))
             airflow = httpx.Client(base_url=address, timeout=120, trust_env=False)
             token = airflow.post("/auth/token", json={"username": user, "password": password}).json()["access_token"]
