@@ -20,6 +20,7 @@ LENGTH_QUANTITIES = ("other", "distance", "retracted_size", "prior_size", "solid
 OTHER, DISTANCE, RETRACTED_SIZE, PRIOR_SIZE, SOLID_SIZE, PART_SIZE, SIZE = range(len(LENGTH_QUANTITIES))
 LABEL_BEFORE, LABEL_AFTER = 35, 25  # characters between a length and the words "short axis"
 NEAR = 4  # words
+LARGEST_LONE_PART = 10  # mm, for a wall or a neck in a sentence that gives no size of the whole before it
 WORD_START = r"(?<![a-z](?=[a-z]))(?=[a-z(])"
 CONTEXTS_KEPT = 1 << 14  # since stock phrases come again in every batch
 
@@ -100,7 +101,11 @@ class Measures:
         passages, before, after, has_previous = around.passages, around.before, around.after, around.has_previous
         said = np.minimum(passages.read(self._said_before, *before), passages.read(self._said_after, *after))
         is_plain, is_told = said == PART_SIZE, lengths.is_span | lengths.is_before_arrow
-        quantities = np.where(is_plain & ~around.says("part", "part", is_plain & has_previous), SIZE, said)
+        may_be_lone_part = is_plain & ~has_previous & (lengths.longest < LARGEST_LONE_PART)
+        is_part = around.says("part", "part", is_plain & has_previous) | around.says("own_part", None, may_be_lone_part)
+        is_part |= around.says("named_part", None, is_plain & ~has_previous)
+        is_part |= around.says("has_part", None, around.says(None, "part", may_be_lone_part))
+        quantities = np.where(is_plain & ~is_part, SIZE, said)
         quantities[around.says("mean", None, has_previous)] = OTHER
         quantities[lengths.is_span], quantities[lengths.is_before_arrow] = SIZE, PRIOR_SIZE
 
@@ -191,9 +196,11 @@ class _Around:
         last = np.where(of_next(self.has_previous), of_next(starts) + 1, passages.ends[sentences])
         self.after = ends, np.minimum(last, ends + REACH)
 
-    def says(self, before: str, after: str | None, where: np.ndarray) -> np.ndarray:
+    def says(self, before: str | None, after: str | None, where: np.ndarray) -> np.ndarray:
         """For some lengths, whether the named pattern of [before] matches, or that of [after]."""
-        is_said = self.passages.holds(self._before_patterns[before].search, *self.before, where)
+        is_said = np.zeros_like(where)
+        if before:
+            is_said |= self.passages.holds(self._before_patterns[before].search, *self.before, where)
         if after:
             is_said |= self.passages.holds(self._after_patterns[after].match, *self.after, where)
         return is_said

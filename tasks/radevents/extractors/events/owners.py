@@ -65,6 +65,7 @@ class Owners:
         self.opens_neighbour, self.opens_cause, self.after_comma = (
             measures.compiled(source[name], "$") for name in ("opens_neighbour", "opens_cause", "after_comma")
         )
+        self.opens_aside = measures.compiled(source["opens_aside"], "$")
         self.further_finding = measures.compiled(source["further_finding"])
         self.anatomy, self.aspects = set(words["anatomy"].split()), set(words["aspect"].split())
         self.can_stand_before = np.isin(measures.quantities, STAND_BEFORE)
@@ -236,7 +237,10 @@ class Owners:
         """Whether each measurement describes the finding after it, as in "an 8 mm solid nodule"."""
         starts, gap = measured.starts, (measured.ends.copy(), findings.starts[later])
         is_label = may_lead & (starts == passages.starts[measured.sentences])
-        gap[0][:] += passages.read(self._length_after_label, *gap, is_label)
+        is_bracketed = passages.holds(lambda between: between.startswith(")"), *gap, may_lead)
+        is_aside = passages.holds(self.opens_aside.search, context_starts, starts, is_bracketed)
+        is_aside &= (described == NONE) | (findings.ends[described] < starts - len(" ("))
+        gap[0][:] += passages.read(self._length_after_label, *gap, is_label | is_aside)
         leads = may_lead & (gap[1] - gap[0] <= LONGEST_CLAUSE)
         leads &= findings.has_concept[later] | ~findings.is_measurable[described]
         words = passages.read(lambda between: len(between.split()), *gap, leads)
