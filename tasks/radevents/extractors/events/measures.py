@@ -101,10 +101,10 @@ class Measures:
         passages, before, after, has_previous = around.passages, around.before, around.after, around.has_previous
         said = np.minimum(passages.read(self._said_before, *before), passages.read(self._said_after, *after))
         is_plain, is_told = said == PART_SIZE, lengths.is_span | lengths.is_before_arrow
-        may_be_lone_part = is_plain & ~has_previous & (lengths.longest < LARGEST_LONE_PART)
-        is_part = around.says("part", "part", is_plain & has_previous) | around.says("own_part", None, may_be_lone_part)
-        is_part |= around.says("named_part", None, is_plain & ~has_previous)
-        is_part |= around.says("has_part", None, around.says(None, "part", may_be_lone_part))
+        is_first = is_plain & ~has_previous
+        is_part = around.says("part", "part", is_plain & has_previous) | around.says("named_part", None, is_first)
+        is_part |= around.says("own_part", None, is_first & (lengths.longest < LARGEST_LONE_PART))
+        is_part |= around.says("has_part", None, around.says(None, "lone_part", is_first))
         quantities = np.where(is_plain & ~is_part, SIZE, said)
         quantities[around.says("mean", None, has_previous)] = OTHER
         quantities[lengths.is_span], quantities[lengths.is_before_arrow] = SIZE, PRIOR_SIZE
