@@ -16,6 +16,8 @@ from radevents.errors import UsageError
 from radevents.extractors import EXTRACTORS, reference_tables
 from radevents.extractors.events.vocabulary import read_terms
 
+pytestmark = pytest.mark.slow
+
 CODES = reference_tables()["concept_codes"].to_pylist()
 
 

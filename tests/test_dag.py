@@ -4,8 +4,12 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from radevents.cli.airflow import airflow_environment
 from radevents.lake.home import Home
+
+pytestmark = pytest.mark.slow
 
 NIGHTS = """
 from pathlib import Path

@@ -19,6 +19,8 @@ from radevents.lake.dbt_catalog import dbt_models, sources_read, with_parents
 from radevents.lake.views import published_tables
 from radevents.pipeline import mart_sources, mart_storage
 
+pytestmark = pytest.mark.slow
+
 NEW_MARTS = {
     "exam_numbers.sql": """
         select report_key, patient_key, row_number() over (
@@ -91,7 +93,6 @@ def test_only_a_per_patient_mart_is_made_from_the_touched_patients_alone():
             assert "touched" not in sources_read(needed), model.name
 
 
-@pytest.mark.slow
 def test_a_new_mart_is_right_over_all_history_and_then_follows_the_touched_patients(site, tmp_path, monkeypatch):
     first = [report("a1", "a", 1), report("a2", "a", 2), report("b1", "b", 3), report("b2", "b", 4)]
     assert site.run(site.write("1.csv", [*first, report("c1", "c"), report("x", ""), report("y", "")])) == 0
@@ -163,7 +164,6 @@ def test_a_sites_tables_and_views_are_published(modelled):
     assert modelled.sql("select comment from duckdb_views() where view_name = 'advised'") == [("Ours.",)]
 
 
-@pytest.mark.slow
 def test_the_dbt_command_leaves_what_is_published_alone(modelled, capfd):
     def published():
         return {
@@ -180,7 +180,6 @@ def test_the_dbt_command_leaves_what_is_published_alone(modelled, capfd):
     assert published() == before
 
 
-@pytest.mark.slow
 def test_the_dbt_command_works_between_an_upgrade_and_the_next_run(modelled, site):
     shutil.copytree(modelled.home, site.home)
     shutil.rmtree(site.home / "private/runs/dbt", ignore_errors=True)
@@ -190,7 +189,6 @@ def test_the_dbt_command_works_between_an_upgrade_and_the_next_run(modelled, sit
     assert site.command("dbt", "show", "--select", "advised_count") == 0
 
 
-@pytest.mark.slow
 def test_a_sites_failure_holds_back_nothing_else_and_forget_reaches_its_tables(modelled, site, capsys):
     shutil.copytree(modelled.home, site.home)
     broken = {

@@ -17,6 +17,8 @@ from radevents.lake.home import Home
 from radevents.pipeline import erase
 from radevents.pipeline.patients import survivors
 
+pytestmark = pytest.mark.slow
+
 FORGET = Path(__file__).parent / "faults" / "forget"
 
 
@@ -263,7 +265,6 @@ def test_asking_again_keeps_what_a_stopped_erasure_had_found(home, tmp_path):
     assert erase.request(copy, "people", "dead")["report_keys"] == first["report_keys"] != []
 
 
-@pytest.mark.slow
 def test_forget_follows_every_id_and_names_every_file(site, capsys):
     inbox = site.home / "inbox" / "north"
     shutil.copytree(FORGET, inbox)

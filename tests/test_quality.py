@@ -13,6 +13,8 @@ from conftest import Site
 from radevents.extractors import EXTRACTORS
 from radevents.ingest.signatures import may_be_signed, signer_of
 
+pytestmark = pytest.mark.slow
+
 DOCS = Path(__file__).parent.parent / "docs"
 MANUAL = (DOCS / "quality.md").read_text() + (DOCS / "rules.md").read_text()
 # exam | age | text | guideline and verdict. A ~ is a line break.
@@ -229,7 +231,6 @@ def test_a_snapshot_has_the_tables_with_no_name_or_true_day(home):
     assert duckdb.sql(f"select reports from '{folder}/radiologist_stats.parquet' order by 1").fetchall() == [(1,), (4,)]
 
 
-@pytest.mark.slow
 def test_forget_reaches_every_table(home):
     [(key,)] = home.sql("select report_key from reports where report_id = 'R1'")
     assert all(home.sql(f"from {name} where report_key = '{key}'") for name in NEW_TABLES)

@@ -22,6 +22,8 @@ from radevents.training.challenge import challenge_all
 from radevents.training.registry import Registry
 from radevents.web import accounts
 
+pytestmark = pytest.mark.slow
+
 PASSWORD = "correct horse battery"
 TWO_KEYS = "for (const key of '12') document.body.dispatchEvent(new KeyboardEvent('keydown', {key, bubbles: true}))"
 ROLES = {"Ada": "review", "Bo": "review", "Judge": "adjudicate"}
@@ -72,7 +74,6 @@ def counting(home, task="recommendation"):
     return [(label.annotator, label.value) for label in LabelStore(home).current(task)]
 
 
-@pytest.mark.slow
 def test_reviewers_share_a_queue_and_only_an_adjudicator_has_the_last_word(home, sign_in):
     ada, bo, judge = sign_in("Ada", "Bo", "Judge")
     item = asked(ada)
@@ -107,7 +108,6 @@ def test_reviewers_share_a_queue_and_only_an_adjudicator_has_the_last_word(home,
     assert {"opened a review item", "listed their answers"} <= {r["action"] for r in Journal(home, "audit").read()}
 
 
-@pytest.mark.slow
 def test_double_reading_is_blind_and_ends_in_adjudication(home, sign_in):
     home.settings.write_text("[workbench]\ndouble_reading = true")
     ada, bo = sign_in("Ada", "Bo")
@@ -164,7 +164,6 @@ def test_with_the_token_only_its_author_changes_an_adjudication(browser, home):
         expect(page.locator(".answer button[value]:enabled")).to_have_count(0)
 
 
-@pytest.mark.slow
 def test_a_findings_size_side_and_organ_are_corrected_and_used_as_labels(browser, home, tmp_path, capsys):
     site = Site(tmp_path)
     with opened(browser, home.root) as page:

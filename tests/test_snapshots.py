@@ -22,6 +22,8 @@ from radevents.snapshots import corpus, deidentify
 from radevents.snapshots.cohort import Cohort
 from radevents.snapshots.pseudonyms import Key
 
+pytestmark = pytest.mark.slow
+
 ADVICE = "Recommend follow-up chest CT in 6 months."
 SMALL = "Small effusion and a small 7 mm nodule. Mrs. Small, MRN 7, was told."
 NAMES = st.from_regex(r"[QXZ][aeiouåé][bdgkvz][aeiou][qxz][a-z]{1,3}", fullmatch=True)

@@ -13,6 +13,8 @@ from radevents.labels.store import LabelStore
 from radevents.lake.home import Home
 from radevents.training.trials import Trials
 
+pytestmark = pytest.mark.slow
+
 SIZE = 400
 # A house word that the starter models cannot know.
 TEXTS = ["The lungs show glimmerwash on image {}.", "The lungs are clear on image {}. Recommend chest CT."]
@@ -45,7 +47,6 @@ def rows_of(path):
         return list(csv.DictReader(file))
 
 
-@pytest.mark.slow
 def test_good_labels_get_a_challenger_promoted_and_shuffled_ones_do_not(site, capsys):
     good = ["probable", "none"] * (SIZE // 2)
     shuffled = random.Random(0).sample(good, SIZE)
@@ -72,7 +73,6 @@ def test_good_labels_get_a_challenger_promoted_and_shuffled_ones_do_not(site, ca
     assert len(set(site.sql("from models")) - set(models)) == 1
 
 
-@pytest.mark.slow
 def test_shuffled_labels_do_not_replace_a_starter_model(site, capsys):
     path = site.write(
         "a.csv",
@@ -86,7 +86,6 @@ def test_shuffled_labels_do_not_replace_a_starter_model(site, capsys):
     assert "is not promoted" in capsys.readouterr().out
 
 
-@pytest.mark.slow
 def test_no_label_is_held_out_whose_patient_is_now_also_trained_on(site, capsys):
     assert teach(site, ["probable", "none"] * (SIZE // 2)) == 0
     site.write("home/links.csv", [{"institution": "default", "patient_id": n, "person_id": "x"} for n in range(SIZE)])
@@ -95,7 +94,6 @@ def test_no_label_is_held_out_whose_patient_is_now_also_trained_on(site, capsys)
     assert site.sql("select distinct held_out_labels, is_promoted from model_scores") == [(0, False)]
 
 
-@pytest.mark.slow
 def test_refinement_finds_the_wrong_label_and_takes_the_adjudication(site, capsys):
     site.configure('tasks.glimmer.labels = ["no", "yes"]')
     assert teach(site, ["no", "no", *["yes", "no"] * 20], "--annotator", "ada", task="glimmer") == 0
@@ -138,7 +136,6 @@ def test_a_label_that_does_not_fit_stops_the_import(site, capsys, row, cause):
 
 
 @pytest.mark.parametrize("task", TASKS)
-@pytest.mark.slow
 def test_every_model_learns_from_its_own_exported_marks(demo, tmp_path, task):
     site, kind = Site(tmp_path), TASKS[task].kind
     shutil.copytree(demo.home, site.home)

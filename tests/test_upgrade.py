@@ -16,6 +16,8 @@ from radevents.lake.home import Home
 from radevents.lake.parquet import read_table, write_table
 from radevents.pipeline.dry_run import rehearse
 
+pytestmark = pytest.mark.slow
+
 
 def unpack(folder):
     with tarfile.open(Path(__file__).parent / "released" / "release_0_1_0.tar.xz") as archive:

@@ -19,6 +19,8 @@ from radevents.lake.home import Home
 from radevents.training.registry import Registry
 from radevents.web.finding_names import with_names
 
+pytestmark = pytest.mark.slow
+
 PAGES = {"/": "Overview", "/worklist": "Worklist", "/search": "Search", "/review": "Review", "/try": "Try it"}
 PAGES |= {"/quality": "Quality", "/review/answers": "My answers"}
 ADVICE = "IMPRESSION: 8 mm right lung nodule. Recommend chest CT in 3 months."
@@ -260,7 +262,6 @@ def test_an_empty_home_has_every_page(browser, site):
             expect(page.locator("h1")).to_have_text(heading)
 
 
-@pytest.mark.slow
 def test_a_copy_with_no_private_half_and_fewer_tables_is_read_only(browser, demo, tmp_path):
     with radevents.connect(demo.home) as source, duckdb.connect(tmp_path / "warehouse.duckdb") as copy:
         for name in ("reports", "runs", "follow_ups", "modality_stats", "sentences"):
@@ -280,7 +281,6 @@ def test_a_copy_with_no_private_half_and_fewer_tables_is_read_only(browser, demo
     assert [path.name for path in tmp_path.iterdir()] == ["warehouse.duckdb"]
 
 
-@pytest.mark.slow
 def test_decisions_corrections_and_new_reports_go_through_a_run(browser, demo, tmp_path):
     site = Site(tmp_path)
     shutil.copytree(demo.home, site.home)
