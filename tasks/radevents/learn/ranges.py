@@ -24,6 +24,11 @@ def spread(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return positions, bounds
 
 
+def holds_any(places: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Whether each range holds one of the places, which are in order."""
+    return places.searchsorted(starts) < places.searchsorted(ends)
+
+
 def group_bounds(doc_index: np.ndarray, groups: int) -> np.ndarray:
     """The inverse of group_index."""
     return bounds_of(np.bincount(doc_index, minlength=groups)[:groups])

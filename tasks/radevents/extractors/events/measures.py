@@ -102,11 +102,11 @@ class Measures:
         said = np.minimum(passages.read(self._said_before, *before), passages.read(self._said_after, *after))
         is_plain, is_told = said == PART_SIZE, lengths.is_span | lengths.is_before_arrow
         is_first = is_plain & ~has_previous
-        is_part = around.says("part", "part", is_plain & has_previous) | around.says("named_part", None, is_first)
-        is_part |= around.says("own_part", None, is_first & (lengths.longest < LARGEST_LONE_PART))
-        is_part |= around.says("has_part", None, around.says(None, "lone_part", is_first))
+        is_part = around.says("part", "part", is_plain & has_previous) | around.says_before("named_part", is_first)
+        is_part |= around.says_before("own_part", is_first & (lengths.longest < LARGEST_LONE_PART))
+        is_part |= around.says_before("has_part", around.says_after("lone_part", is_first))
         quantities = np.where(is_plain & ~is_part, SIZE, said)
-        quantities[around.says("mean", None, has_previous)] = OTHER
+        quantities[around.says_before("mean", has_previous)] = OTHER
         quantities[lengths.is_span], quantities[lengths.is_before_arrow] = SIZE, PRIOR_SIZE
 
         label_starts = np.maximum(before[0], lengths.starts - LABEL_BEFORE)
@@ -148,9 +148,9 @@ class Measures:
         is_paired[first] = is_paired[second] = True
         is_now, is_past = around.says("now", "now", is_paired), around.says("past", "dated", is_paired)
         is_near = around.passages.holds(is_few_words, *around.before, is_paired)[second]
-        goes_on = around.says("same_finding", None, is_past)[second]
+        goes_on = around.says_before("same_finding", is_past)[second]
         turns_to_now = is_now[second] & ~is_now[first]
-        is_remembered = around.says("remembered", None, is_paired & ~is_now & is_now.any())
+        is_remembered = around.says_before("remembered", is_paired & ~is_now & is_now.any())
         quantities[first[turns_to_now & (is_near | is_past[first] | is_remembered[first])]] = PRIOR_SIZE
         quantities[second[~turns_to_now & (is_near | goes_on) & is_past[second] & ~is_past[first]]] = PRIOR_SIZE
 
@@ -196,14 +196,17 @@ class _Around:
         last = np.where(of_next(self.has_previous), of_next(starts) + 1, passages.ends[sentences])
         self.after = ends, np.minimum(last, ends + REACH)
 
-    def says(self, before: str | None, after: str | None, where: np.ndarray) -> np.ndarray:
-        """For some lengths, whether the named pattern of [before] matches, or that of [after]."""
-        is_said = np.zeros_like(where)
-        if before:
-            is_said |= self.passages.holds(self._before_patterns[before].search, *self.before, where)
-        if after:
-            is_said |= self.passages.holds(self._after_patterns[after].match, *self.after, where)
-        return is_said
+    def says_before(self, name: str, where: np.ndarray) -> np.ndarray:
+        """For some lengths, whether the named pattern of [before] matches."""
+        return self.passages.holds(self._before_patterns[name].search, *self.before, where)
+
+    def says_after(self, name: str, where: np.ndarray) -> np.ndarray:
+        """For some lengths, whether the named pattern of [after] matches."""
+        return self.passages.holds(self._after_patterns[name].match, *self.after, where)
+
+    def says(self, before: str, after: str, where: np.ndarray) -> np.ndarray:
+        """For some lengths, whether either pattern matches."""
+        return self.says_before(before, where) | self.says_after(after, where)
 
 
 def _first_said(tests: list[Any], words: str) -> int:

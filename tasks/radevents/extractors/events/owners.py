@@ -62,10 +62,10 @@ class Owners:
         self.stated, self.qualifier, self.subject, self.opens_part = (
             measures.compiled(source[name], "$") for name in ("stated", "qualifier", "subject", "opens_part")
         )
-        self.opens_neighbour, self.opens_cause, self.after_comma = (
-            measures.compiled(source[name], "$") for name in ("opens_neighbour", "opens_cause", "after_comma")
+        self.opens_neighbour, self.opens_cause, self.opens_aside, self.after_comma = (
+            measures.compiled(source[name], "$")
+            for name in ("opens_neighbour", "opens_cause", "opens_aside", "after_comma")
         )
-        self.opens_aside = measures.compiled(source["opens_aside"], "$")
         self.further_finding = measures.compiled(source["further_finding"])
         self.anatomy, self.aspects = set(words["anatomy"].split()), set(words["aspect"].split())
         self.can_stand_before = np.isin(measures.quantities, STAND_BEFORE)

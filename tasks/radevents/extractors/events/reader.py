@@ -17,7 +17,7 @@ from radevents.extractors.events.mentions import Mentions
 from radevents.extractors.events.rules import read_rules
 from radevents.extractors.events.scopes import Scopes
 from radevents.learn.classifier import Classifier
-from radevents.learn.ranges import spread
+from radevents.learn.ranges import holds_any, spread
 from radevents.text.lexicon import Lexicon
 from radevents.text.tokens import Tokens
 
@@ -111,6 +111,6 @@ class Reader:
         start, stop = features.sentences.take(features.sentences.firsts.searchsorted(firsts, "right") - 1)
         amount_words = (kinds == amount_word).nonzero()[0]
         reach = np.maximum(start, firsts - AMOUNT_REACH), np.minimum(stop, ends + AMOUNT_REACH)
-        is_amount = amount_words.searchsorted(reach[0]) < amount_words.searchsorted(reach[1])
+        is_amount = holds_any(amount_words, reach[0], reach[1])
         is_other[spread(firsts[is_amount], ends[is_amount])[0]] = True
         return is_other

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from radevents.extractors.batch import Ranges
-from radevents.learn.ranges import spread
+from radevents.learn.ranges import holds_any, spread
 from radevents.text.lexicon import Lexicon
 from radevents.text.tokens import Shape, Tokens
 
@@ -104,7 +104,7 @@ class Scopes:
     def holds(self, names: Sequence[str], firsts: np.ndarray, ends: np.ndarray) -> np.ndarray:
         """For each range of tokens, whether a cue of one of the classes named starts in it."""
         places = self.places[self.cues.among(self.classes[self.places], names)]
-        return np.searchsorted(places, firsts) < np.searchsorted(places, ends)
+        return holds_any(places, firsts, ends)
 
     def cue_inside(self, spans: Ranges) -> np.ndarray:
         """The class of the first cue of certainty in each span, or 0."""

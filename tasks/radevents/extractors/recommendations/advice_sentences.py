@@ -14,6 +14,7 @@ from radevents.extractors.second_reader.opinion import SecondReader
 from radevents.extractors.sections import REFERENCE
 from radevents.learn.classifier import Classifier
 from radevents.learn.distinct import distinct_rows
+from radevents.learn.ranges import holds_any
 from radevents.text.tokens import Shape
 
 CLASSES = (ADVICE, NO_FOLLOW_UP, OTHER)
@@ -90,7 +91,7 @@ def _may_advise(features: Features, telling_words: frozenset[str]) -> np.ndarray
     """Most sentences hold no word that advice is ever given with, and are skipped."""
     places = np.flatnonzero(features.tokens.among(telling_words))
     firsts, ends = features.sentences
-    has_word = np.searchsorted(places, firsts) < np.searchsorted(places, ends)
+    has_word = holds_any(places, firsts, ends)
     is_advised = features.places == PLACES.index("recommendation")
     return has_word | is_advised | features.holds(features.sentences, *features.lexicon.reach["opens"])
 

@@ -13,6 +13,7 @@ from radevents.extractors.batch import Batch
 from radevents.extractors.recommendations import ASSESSMENTS
 from radevents.extractors.recommendations.categories import Category, CategoryReader
 from radevents.extractors.sections import ORDER_SECTIONS, REFERENCE, TABLE_ROW
+from radevents.learn.ranges import holds_any
 from radevents.text.tokens import Gap
 
 CELL = re.compile(r"(?:(?!  )[^|\t])+")
@@ -34,7 +35,7 @@ def find_assessments(batch: Batch, reader: CategoryReader, intervals: Mapping[st
         & tokens.equal_to(":")[firsts - 1]
         & (tokens.gaps[firsts] != Gap.START)
     )
-    which = _searched(batch, np.searchsorted(triggers, firsts) < np.searchsorted(triggers, ends))
+    which = _searched(batch, holds_any(triggers, firsts, ends))
 
     implied, rows = cache(partial(_implied_systems, batch, reader)), []
     text_of = cache(lambda at: tokens.read(firsts[at : at + 1], ends[at : at + 1])[0][:LONGEST_SENTENCE])

@@ -11,7 +11,7 @@ from radevents.extractors.batch import Batch, Ranges
 from radevents.extractors.recommendations.cues import Cues
 from radevents.extractors.sections import CATEGORIES, ORDER_SECTIONS
 from radevents.learn.classifier import Channel
-from radevents.learn.ranges import group_index, spread
+from radevents.learn.ranges import group_index, holds_any, spread
 from radevents.learn.word_tables import Words
 from radevents.text.tokens import Shape
 
@@ -32,7 +32,7 @@ class Features:
     def holds(self, ranges: Ranges, *classes: str) -> np.ndarray:
         """For each range, whether it holds a cue of one of these classes."""
         places = np.flatnonzero(self.lexicon.among(set(classes))[self.cue_starts])
-        return np.searchsorted(places, ranges.firsts) < np.searchsorted(places, ranges.ends)
+        return holds_any(places, ranges.firsts, ranges.ends)
 
     @cached_property
     def places(self) -> np.ndarray:

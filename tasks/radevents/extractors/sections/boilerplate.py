@@ -13,6 +13,7 @@ import numpy as np
 from radevents.extractors.sections import ADMINISTRATIVE, CATEGORIES, ORDER_SECTIONS, REFERENCE, STATEMENT
 from radevents.learn.classifier import Channel, Classifier
 from radevents.learn.distinct import distinct_rows
+from radevents.learn.ranges import holds_any
 from radevents.learn.weights import load_weights, save_weights
 from radevents.text.lexicon import Lexicon
 from radevents.text.sentences import Sentences
@@ -149,7 +150,7 @@ def _channels(cues: Lexicon, tokens: Tokens, sentences: Sentences) -> dict[str, 
 def _has_cue(cues: Lexicon, channels: dict[str, Channel], *names: str) -> np.ndarray:
     classes = channels["cues"]
     places = np.flatnonzero(np.array([name in names for name in cues.names])[classes.ids])
-    return np.searchsorted(places, classes.starts) < np.searchsorted(places, classes.ends)
+    return holds_any(places, classes.starts, classes.ends)
 
 
 def _log_odds(words: Classifier, channels: dict[str, Channel]) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from radevents.extractors.sections import CATEGORIES, CLOSING_SECTIONS, ORDER_SECTIONS
 from radevents.extractors.sections.layout import Page
 from radevents.extractors.sections.lines import Lines, find_lines
-from radevents.learn.ranges import group_bounds, rank_in_group
+from radevents.learn.ranges import group_bounds, holds_any, rank_in_group
 from radevents.learn.tagger import Column, Tagger
 from radevents.text.lexicon import Lexicon
 from radevents.text.tokens import Gap, Tokens
@@ -95,9 +95,7 @@ class SectionFinder:
         is_doubtful &= (sections.header_classes == 0) & ~np.isin(self.named[sections.hints], ORDER)
         if is_doubtful.any():
             names = np.flatnonzero(tokens.among(self.exam_words))
-            is_titled = np.searchsorted(names, sections.firsts) < np.searchsorted(
-                names, np.minimum(sections.firsts + TITLE_WITHIN, sections.ends)
-            )
+            is_titled = holds_any(names, sections.firsts, np.minimum(sections.firsts + TITLE_WITHIN, sections.ends))
             is_followed = np.append(reports[1:] == reports[:-1], False)
             is_doubtful &= ~(is_followed & (is_titled | (sections.ends - sections.firsts <= 3)))
         return is_doubtful
@@ -132,10 +130,8 @@ class SectionFinder:
         if not self.rules["field_stays_in_findings"]:
             return np.zeros(len(categories), bool)
         colons, units = (np.flatnonzero(tokens.among(signs)) for signs in ({":"}, {"mm", "cm"}))
-        has_fields = np.searchsorted(colons, sections.ends) > np.searchsorted(colons, sections.header_ends)
-        has_size = np.searchsorted(units, np.minimum(sections.header_ends + 5, sections.ends)) > np.searchsorted(
-            units, sections.firsts
-        )
+        has_fields = holds_any(colons, sections.header_ends, sections.ends)
+        has_size = holds_any(units, sections.firsts, np.minimum(sections.header_ends + 5, sections.ends))
         gaps, is_comparison = tokens.gaps[sections.firsts], categories == CATEGORIES.index("comparison")
         is_order = is_comparison | (categories == CATEGORIES.index("technique"))
         # The report's own impression or advice is not followed by another impression.

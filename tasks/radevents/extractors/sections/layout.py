@@ -29,7 +29,7 @@ from radevents.extractors.sections.outline import NOTHING, Entry, read_outline
 from radevents.extractors.sections.page_breaks import PageBreakFinder
 from radevents.extractors.sections.scattered_values import ScatteredValues
 from radevents.extractors.sections.tables import Rows, find_rows
-from radevents.learn.ranges import rank_in_group, spread
+from radevents.learn.ranges import holds_any, rank_in_group, spread
 from radevents.text.sentences import Boundary, Sentences
 from radevents.text.tokens import Gap, Tokens
 
@@ -167,7 +167,7 @@ class Layout:
 
     def _holds(self, tokens: Tokens, firsts: np.ndarray, ends: np.ndarray, words: str) -> np.ndarray:
         places = np.flatnonzero(tokens.among(self.fields.words[words]))
-        return np.searchsorted(places, firsts) < np.searchsorted(places, ends)
+        return holds_any(places, firsts, ends)
 
     def _entries(self, tokens: Tokens, sentences: Sentences, fields: Fields, which: np.ndarray) -> list[Entry]:
         firsts, ends, markers, leads = (column[which] for column in sentences)

@@ -20,6 +20,7 @@ from radevents.extractors.sections.layout import Layout, Page
 from radevents.extractors.sections.site_files import read_examples
 from radevents.extractors.sections.variants import ReportVariants
 from radevents.extractors.training_data import EvaluationBatch, TrainingData, as_reports, require_classes
+from radevents.learn.ranges import holds_any
 from radevents.text.labels import Label
 from radevents.text.lexicon import Lexicon, read_toml
 from radevents.text.markup import LabelledReport, read_markup
@@ -132,7 +133,7 @@ class Model:
         is_read = batch.reports_where("language", "en") & batch.reports_where("report_type", "radiology")
         probabilities[~is_read[batch.tokens.doc_index[firsts]]] = certain[CLASSES.index(STATEMENT)]
         seen = np.flatnonzero(self.observing.find(batch.tokens)[1])
-        observes = np.searchsorted(seen, firsts) < np.searchsorted(seen, split.passages.sentences.ends)
+        observes = holds_any(seen, firsts, split.passages.sentences.ends)
         is_administrative = choose(probabilities) == CLASSES.index(ADMINISTRATIVE)
         observes[self._calls_with_findings(batch, split, is_administrative)] = True
         observes[self._finding_fields(batch, split, is_administrative)] = True
@@ -164,12 +165,9 @@ class Model:
 
 def _holding(words: set[str], batch: Batch, split: Split, is_chosen: np.ndarray) -> Iterator[tuple[int, str]]:
     """The row and text of each chosen sentence that holds one of the words."""
-    rows, sentences, places = (
-        np.flatnonzero(is_chosen),
-        split.passages.sentences,
-        np.flatnonzero(batch.tokens.among(words)),
-    )
-    rows = rows[np.searchsorted(places, sentences.firsts[rows]) < np.searchsorted(places, sentences.ends[rows])]
+    rows, sentences = np.flatnonzero(is_chosen), split.passages.sentences
+    places = np.flatnonzero(batch.tokens.among(words))
+    rows = rows[holds_any(places, sentences.firsts[rows], sentences.ends[rows])]
     return zip(rows.tolist(), batch.tokens.read(sentences.firsts[rows], sentences.ends[rows]), strict=True)
 
 
